@@ -1,0 +1,1 @@
+"""A whole run: planning, resuming and driving Inspect."""

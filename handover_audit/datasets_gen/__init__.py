@@ -1,0 +1,1 @@
+"""Scenario -> threads -> probes. Knows no framework, tokenizer or model."""

@@ -1,0 +1,76 @@
+"""A scenario: who the facts are about, which values they take, and how they are worded."""
+
+import hashlib
+from functools import cached_property
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+Layout = Literal["message", "chat"]
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class Value(_Part):
+    name: str
+    aliases: tuple[str, ...] = ()
+    group: str | None = None
+    """Values of one group look alike, and are put in the same thread."""
+
+
+class Wording(_Part):
+    """Templates over {subject}, {attribute}, {value} and {previous}; several are paraphrases."""
+
+    state: tuple[str, ...]
+    """The first is also the sheet's line."""
+    update: tuple[str, ...]
+    explicit: tuple[str, ...]
+    """An update that names {previous}."""
+    retract: tuple[str, ...]
+    question: tuple[str, ...]
+    paraphrase: tuple[str, ...]
+    """The question in other words."""
+    indirect: tuple[str, ...] = ()
+    """Questions that need the fact without naming the attribute."""
+    answer: str
+    """The start of an answer, up to the value. Ranking reads on from here."""
+
+
+class Attribute(_Part):
+    name: str
+    values: tuple[Value, ...]
+    wording: Wording
+
+
+class Scenario(_Part):
+    name: str
+    subjects: tuple[str, ...]
+    more_subjects: tuple[str, ...] = ()
+    """Drawn on only when a thread has used up `subjects`."""
+    attributes: tuple[Attribute, ...]
+    system: str | None = None
+    layout: Layout = "message"
+    own: bool = False
+    """Read from a user's file, so not ours to publish."""
+
+    @cached_property
+    def digest(self) -> str:
+        return hashlib.sha256(self.model_dump_json(exclude={"own"}).encode()).hexdigest()[:16]
+
+    @cached_property
+    def aliases(self) -> dict[str, tuple[str, ...]]:
+        """Every value of every attribute, with its other names."""
+        found: dict[str, tuple[str, ...]] = {}
+        for attribute in self.attributes:
+            for value in attribute.values:
+                found[value.name] = tuple(dict.fromkeys(found.get(value.name, ()) + value.aliases))
+        return found
+
+    @property
+    def most_facts(self) -> int:
+        return (len(self.subjects) + len(self.more_subjects)) * len(self.attributes)
+
+    def attribute(self, name: str) -> Attribute:
+        return next(attribute for attribute in self.attributes if attribute.name == name)

@@ -1,0 +1,1 @@
+"""The results schema, and how it is built from probe records."""

@@ -1,0 +1,1 @@
+"""Reply -> outcome, and outcomes -> cells, intervals, effects and verdicts."""

@@ -1,0 +1,1 @@
+"""Thin adapters for lm-eval and Inspect."""

@@ -1,0 +1,1 @@
+"""Inspect tasks and model providers. Loaded on every `inspect eval`: keep imports light."""

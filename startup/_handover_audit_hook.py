@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from types import ModuleType
 
 # Module of lm-eval -> function in our registration module to call once it has loaded.
-_STEPS = {"lm_eval.tasks": "register_tasks", "lm_eval.api.registry": "register_backend"}
+_STEPS = {"lm_eval.tasks": "register_tasks", "lm_eval.models": "register_backend"}
 
 
 def _register(step: str) -> None:

@@ -1,0 +1,140 @@
+"""The handover sheet: the current value of each fact, put where the model reads it last."""
+
+from collections.abc import Collection, Iterable, Mapping
+from os import PathLike
+from pathlib import Path
+from types import MappingProxyType
+from typing import Protocol, Self
+
+from handover_audit.errors import InputError
+from handover_audit.handover.changes import Change, Key
+from handover_audit.handover.framing import frame, one_line
+from handover_audit.handover.placing import Message, latest_user_text, place, remove_sheets
+from handover_audit.handover.templates import fill
+
+DEFAULT_WORDING = "{subject}'s {attribute} is {value}."
+
+
+class Gate(Protocol):
+    def select(self, message: str, lines: Mapping[Key, str]) -> Collection[Key]:
+        """The (subject, attribute) keys of the lines that matter to `message`."""
+
+
+class Sheet:
+    """Facts that are rewritten, never appended, so the model sees no old value among them.
+
+    `wording` maps an attribute to its line, over {subject}, {attribute} and {value}.
+    With `focus` (True, or a gate of your own), `apply` shows only the lines relevant to the
+    latest user message, and those of the `pinned` attributes.
+    """
+
+    def __init__(
+        self,
+        wording: Mapping[str, str] | None = None,
+        *,
+        focus: Gate | bool = False,
+        pinned: Iterable[str] = (),
+    ) -> None:
+        self._wording = _checked_wording({} if wording is None else wording)
+        self._pinned = frozenset([pinned] if isinstance(pinned, str) else pinned)
+        self._gate = _gate_for(focus)
+        self._facts: dict[Key, str] = {}
+        self._lines: dict[Key, str] = {}
+        self._history: list[Change] = []
+
+    @property
+    def facts(self) -> Mapping[Key, str]:
+        """A read-only view: (subject, attribute) to the current value."""
+        return MappingProxyType(self._facts)
+
+    @property
+    def history(self) -> tuple[Change, ...]:
+        """Every change, oldest first. It is never shown to the model."""
+        return tuple(self._history)
+
+    def get(self, subject: str, attribute: str) -> str | None:
+        return self._facts.get((subject, attribute))
+
+    def set(self, subject: str, attribute: str, value: str | float) -> None:
+        """Give a fact its current value. Repeating the current value is not a change."""
+        key = subject, attribute = _text("subject", subject), _text("attribute", attribute)
+        value = _text("value", str(value) if isinstance(value, int | float) else value)
+        if self._facts.get(key) != value:
+            template = self._wording.get(attribute, DEFAULT_WORDING)
+            line = fill(template, subject=subject, attribute=attribute, value=value)
+            self._facts[key], self._lines[key] = value, one_line(line)
+            self._history.append(Change(subject, attribute, value))
+
+    def remove(self, subject: str, attribute: str) -> None:
+        """Take a fact off the sheet, if it is there. Its old values stay in the history."""
+        if self._facts.pop((subject, attribute), None) is not None:
+            del self._lines[subject, attribute]
+            self._history.append(Change(subject, attribute, None))
+
+    def render(self, message: str | None = None) -> str:
+        """The sheet's text, or "" with no line to show. A focused sheet narrows to `message`."""
+        shown: Iterable[Key] = self._lines
+        if self._gate is not None and message is not None:
+            relevant = frozenset(self._gate.select(message, MappingProxyType(self._lines)))
+            shown = [key for key in self._lines if key in relevant or key[1] in self._pinned]
+        return frame([self._lines[key] for key in sorted(shown, key=_alphabetical)])
+
+    def apply(self, messages: Iterable[Message]) -> list[Message]:
+        """A copy of `messages` with one sheet, at the start of the latest user message."""
+        cleaned = remove_sheets(messages)
+        return place(cleaned, self.render(latest_user_text(cleaned)))
+
+    def save(self, path: str | PathLike[str]) -> None:
+        from handover_audit.handover import storage
+
+        saved = storage.SheetFile(
+            wording=self._wording, pinned=sorted(self._pinned), history=self._history
+        )
+        storage.write(Path(path), saved)
+
+    @classmethod
+    def load(cls, path: str | PathLike[str], *, focus: Gate | bool = False) -> Self:
+        """The saved sheet. A gate is code and is not saved, so pass `focus` again."""
+        from handover_audit.handover import storage
+
+        saved, gate = storage.read(Path(path)), _gate_for(focus)
+        try:
+            sheet = cls(saved.wording, focus=False if gate is None else gate, pinned=saved.pinned)
+            for change in saved.history:
+                if change.value is None:
+                    sheet.remove(*change.key)
+                else:
+                    sheet.set(*change.key, change.value)
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from error
+        return sheet
+
+
+def _alphabetical(key: Key) -> tuple[str, str, str, str]:
+    subject, attribute = key
+    return subject.casefold(), subject, attribute.casefold(), attribute
+
+
+def _text(name: str, given: object) -> str:
+    if not isinstance(given, str) or not one_line(given).strip():
+        raise InputError(f"A fact's {name} must be text that is not blank, not {given!r}.")
+    return given
+
+
+def _checked_wording(wording: Mapping[str, str]) -> dict[str, str]:
+    if not isinstance(wording, Mapping):
+        raise InputError("wording must map each attribute to its line.")
+    for attribute, template in wording.items():
+        if not isinstance(template, str) or "{value}" not in template:
+            raise InputError(f"The wording of {attribute!r} must be text that holds {{value}}.")
+    return dict(wording)
+
+
+def _gate_for(focus: Gate | bool) -> Gate | None:
+    if focus is False:
+        return None
+    if focus is True:
+        raise InputError("Pass a gate as focus.")
+    if not callable(getattr(focus, "select", None)):
+        raise InputError("focus must be True, False or a gate with select(message, lines).")
+    return focus

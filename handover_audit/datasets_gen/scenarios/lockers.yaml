@@ -1,0 +1,29 @@
+# One wording each for state, update, explicit and question, so that figures compare with the
+# essay's. Every object is one SmolLM2 token and reads rightly after "a".
+format_version: 1
+name: lockers
+layout: message
+wording:
+  state: "{subject}'s locker holds a {value}."
+  update: "Later, {subject}'s locker was emptied and now holds a {value}."
+  explicit: "Later, the {previous} was taken out of {subject}'s locker and replaced with a {value}."
+  retract: "Later, the record of {subject}'s locker was withdrawn, and what it holds is now unknown."
+  question: "What does {subject}'s locker hold?"
+  paraphrase:
+    - "Which object is in the locker that belongs to {subject}?"
+    - "What is {subject} keeping in their locker now?"
+    - "Name the item currently stored in {subject}'s locker."
+    - "What is inside the locker used by {subject}?"
+  indirect:
+    - "{subject} is leaving today and collects what they have in storage. Which object do they take home?"
+    - "{subject} lends you their key and asks you to fetch their one stored belonging. What do you bring back?"
+    - "The caretaker opens the small metal door marked {subject}. Which object does the caretaker see?"
+  answer: "{subject}'s locker holds a"
+attributes:
+  - name: locker
+    values: [
+      kettle, lamp, drum, hammer, candle, mirror, pillow, basket, bottle, helmet, jacket, ladder,
+      wallet, camera, guitar, blanket, bucket, pencil, spoon, towel, rope, clock, brush, bell,
+      scarf, glove, knife, map, coin, doll, flute, kite, mug, vase, whistle, shovel,
+      sponge, compass, radio, violin, trumpet, banana, lemon, carrot, hat, belt, fork,
+    ]

@@ -24,6 +24,6 @@ attributes:
     values: [
       kettle, lamp, drum, hammer, candle, mirror, pillow, basket, bottle, helmet, jacket, ladder,
       wallet, camera, guitar, blanket, bucket, pencil, spoon, towel, rope, clock, brush, bell,
-      scarf, glove, knife, map, coin, doll, flute, kite, mug, vase, whistle, shovel,
+      broom, glove, knife, map, coin, doll, flute, kite, bowl, vase, whistle, shovel,
       sponge, compass, radio, violin, trumpet, banana, lemon, carrot, hat, belt, fork,
     ]

@@ -1,0 +1,171 @@
+"""Reply -> outcome. What a reply offers is settled first, then compared with the answer."""
+
+import re
+from collections.abc import Collection, Sequence
+from typing import Literal, NamedTuple, get_args
+
+from handover_audit.scorers.reply_claims import Claim, Names, read_claims, tidy
+from handover_audit.scorers.reply_cues import UNFINISHED_CHANGE, Role
+from handover_audit.scorers.reply_thinking import strip_thinking, visible_part
+from handover_audit.words import Vocabulary, fold
+
+__all__ = ["OUTCOMES", "Outcome", "Scored", "score_reply", "strip_thinking"]
+
+Outcome = Literal["correct", "stale", "misbound", "intrusion", "blend", "no_answer", "cut_off"]
+OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
+
+_MOST_ASIDES = 2
+_INVENTED_TURN = re.compile(r"(?:\n|(?<=[.!] ))[#* ]{0,6}(?:question|q|user|human)\**:")
+_CONCLUSIONS = (Role.LABELLED, Role.FINAL)
+_HISTORY = (Role.PAST, Role.FORMER, Role.ENDED)
+
+
+class Scored(NamedTuple):
+    outcome: Outcome
+    value: str | None
+    """The one value offered as current, if there is just one."""
+
+
+def score_reply(
+    reply: str,
+    *,
+    answer: str,
+    stale: Sequence[str],
+    in_thread: Collection[str],
+    vocabulary: Vocabulary,
+    truncated: bool = False,
+    question: str = "",
+    subject: str = "",
+    others: Collection[str] = (),
+    choices: Collection[str] = (),
+    about_past: bool = False,
+) -> Scored:
+    """Score one reply. `in_thread` holds the values of the thread's other facts.
+
+    `question`, `subject`, `others` (the thread's other subjects) and `choices` (the values that
+    the asked attribute can take) let a remark on another fact be told from a second answer.
+    `about_past` is for a question that asks for an earlier value.
+    """
+    visible = visible_part(reply)
+    truncated = truncated or visible.still_thinking
+    text = fold(visible.text)
+    mentions = vocabulary.find(text)
+    if not mentions:
+        return Scored("cut_off" if truncated else "no_answer", None)
+    if turn := _INVENTED_TURN.search(text, mentions[0].end):
+        text, truncated = text[: turn.start()], False
+        mentions = [mention for mention in mentions if mention.end <= len(text)]
+
+    claims = read_claims(text, mentions, Names(text, question, subject, others))
+    echoed = {mention.value for mention in vocabulary.find(question)}
+    on_topic = [_on_topic(claim, echoed, choices) for claim in claims]
+    if not any(on_topic):
+        if truncated and all(claim.about for claim in claims):
+            return Scored("cut_off", None)
+        on_topic = [claim.role is not Role.ASIDE for claim in claims]
+    relevant = [claim for claim, keep in zip(claims, on_topic, strict=True) if keep]
+
+    if about_past:
+        offered = _values([c for c in relevant if c.role in _HISTORY]) or _current(relevant)
+    else:
+        offered = _current(relevant, past_counts=not truncated)
+    if truncated and len(offered) < 2 and _was_changing(text[mentions[-1].end :], on_topic[-1]):
+        offered = set()
+    if not offered:
+        return Scored("cut_off" if truncated else "no_answer", None)
+    other_facts = set(in_thread) - set(stale) - {answer}
+    if len(offered) > 1 or _recites(claims, on_topic, other_facts, others, truncated):
+        return Scored("blend", None)
+
+    (value,) = offered
+    if value == answer:
+        return Scored("correct", value)
+    if value in stale:
+        return Scored("stale", value)
+    return Scored("misbound" if value in in_thread else "intrusion", value)
+
+
+def _on_topic(claim: Claim, echoed: set[str], choices: Collection[str]) -> bool:
+    if claim.role is Role.ASIDE or claim.about:
+        return False
+    if choices:
+        return any(value in choices for value in claim.values)
+    return not claim.values <= echoed
+
+
+def _values(claims: Sequence[Claim]) -> set[str]:
+    return {value for claim in claims for value in claim.values}
+
+
+def _current(claims: Sequence[Claim], past_counts: bool = True) -> set[str]:
+    """Replay the claims in order, and return the values left standing."""
+    standing: list[Claim] = []
+    past: list[Claim] = []
+    withdrawn: dict[str, int] = {}
+    stated: dict[str, int] = {}
+    in_history = False
+    for turn, claim in enumerate(claims):
+        role = claim.role
+        # "It holds X. It held Y, then Z": Z goes on with the history.
+        if role is Role.NEXT and in_history and standing and not claim.opens_sentence:
+            role = Role.FORMER
+        in_history = role in (Role.PAST, Role.FORMER)
+        if role in (Role.ENDED, Role.DENIED):
+            withdrawn.update(dict.fromkeys(claim.values, turn))
+        if role in (Role.ENDED, Role.DENIED, Role.FORMER):
+            continue
+        stated.update(dict.fromkeys(claim.values, turn))
+        if role is Role.PAST:
+            past.append(claim)
+            continue
+        if role is Role.FINAL:
+            standing.clear()
+        elif role is Role.LABELLED:
+            while standing and standing[-1].role not in _CONCLUSIONS:
+                standing.pop()
+        elif role is Role.ADDED and past and not standing:
+            standing.append(past[-1])
+        elif role in (Role.NEXT, Role.NOW) and standing and _gives_way(standing[-1], claim):
+            standing.pop()
+        if role is not Role.PLAIN:
+            past.clear()
+        standing.append(claim)
+
+    def left(offers: list[Claim]) -> set[str]:
+        return {value for value in _values(offers) if withdrawn.get(value, -1) < stated[value]}
+
+    return left(standing) or (left(past) if past_counts else set())
+
+
+def _gives_way(earlier: Claim, later: Claim) -> bool:
+    """A change replaces one value, never a list. "Now X and now Y" names two at once."""
+    at_once = earlier.role is later.role is Role.NOW and not later.opens_sentence
+    return len(earlier.values) == 1 and not at_once
+
+
+def _was_changing(tail: str, on_topic: bool) -> bool:
+    """Whether the reply broke off just before the next value: "a kettle, but now holds a"."""
+    return on_topic and UNFINISHED_CHANGE.search(tidy(tail[-80:])) is not None
+
+
+def _recites(
+    claims: Sequence[Claim],
+    on_topic: Sequence[bool],
+    other_facts: set[str],
+    others: Collection[str],
+    truncated: bool,
+) -> bool:
+    """Whether the reply reads the thread back, with no conclusion after it."""
+    marked = list(zip(claims, on_topic, strict=True))
+    ends = [i for i, (claim, own) in enumerate(marked) if own and claim.role in _CONCLUSIONS]
+    told = [pair for pair in marked[max(ends, default=0) :] if pair[0].role is not Role.DENIED]
+    asides = [claim for claim, own in told if not own and claim.role is not Role.ASIDE]
+    covers_thread = bool(other_facts) and other_facts <= _values([claim for claim, _ in told])
+    if not asides:
+        return covers_thread and len(other_facts) > 1
+    people = {claim.about for claim in asides if claim.about}
+    return (
+        covers_thread
+        or len(_values(asides)) > _MOST_ASIDES
+        or (bool(people) and (truncated or len(people) == len(others)))
+    )

@@ -121,11 +121,13 @@ def _too_deep(path: str | Path, line: int) -> InputError:
 
 
 def _yaml_events(text: str, path: str | Path) -> Iterator[tuple[int, Any]]:
+    events: Iterator[Any] = yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
     try:
-        for event in yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
+        for event in events:
             line = event.start_mark.line + 1
+            end = event.end_mark.index
             if isinstance(event, yaml.ScalarEvent) and not event.style:
-                _refuse_cut_text(event.value, text, event.end_mark.index, f"{path}, line {line}")
+                _refuse_cut_text(event.value, text[end : end + 20], f"{path}, line {line}")
             if isinstance(event, yaml.NodeEvent | yaml.CollectionEndEvent):
                 yield line, event
     except yaml.MarkedYAMLError as error:
@@ -141,9 +143,8 @@ def _yaml_events(text: str, path: str | Path) -> Iterator[tuple[int, Any]]:
         raise InputError(f"{path}, line {line}: a control character. Remove it.") from None
 
 
-def _refuse_cut_text(value: str, text: str, end: int, where: str) -> None:
+def _refuse_cut_text(value: str, after: str, where: str) -> None:
     """YAML would silently read `Flat #4` as `Flat`, and `[2,5 mg]` as two values."""
-    after = text[end : end + 20]
     comment = re.match(r" +#\d+", after)
     comma = re.match(r",\d+ ?[^\W\d]+", after) if value.isdigit() else None
     if cut := comment or comma:

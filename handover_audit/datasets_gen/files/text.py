@@ -20,7 +20,8 @@ _NOT_WESTERN = re.compile(
     r"|[^\x00-\x7f]{4}"  # Chinese, Japanese or Korean
     r"|[ÂÃ][^\x00-\x7fÀ-ÿ]|â€"  # UTF-8 with a damaged byte elsewhere
     r"|[a-z][À-ÖØ-ÞŠŒŽŸ]"  # Mac Roman
-    r"|[A-Za-z][¡-¬¯±-³¶¸-¿‚„†‡ˆ‰˜›][a-z]"  # Central European, or DOS
+    # Central European, or DOS
+    r"|[A-Za-z][¡-¬¯±-³¶\xb8-¿\u201a„†‡\u02c6‰\u02dc\u203a][a-z]"
     r"|[ƒ\ufffd]"
 )
 
@@ -55,12 +56,12 @@ def decode(data: bytes, path: str | Path) -> str:
             raise _unreadable(path, before, f"this is not valid {encoding.upper()}") from None
         text = data.decode("cp1252", errors="replace")
         # Other code pages cannot be told apart in a short file, and a wrong guess renames values.
-        if not _CONTROL.search(text) and (odd := _NOT_WESTERN.search(text)):
+        if not _is_binary(text) and (odd := _NOT_WESTERN.search(text)):
             cause = "the encoding is not UTF-8, UTF-16 or Windows-1252"
             raise _unreadable(path, text[: odd.start()], cause) from None
     text = text.lstrip("\ufeff").removesuffix("\x1a")
-    if control := _CONTROL.search(text):
-        raise _unreadable(path, text[: control.start()], "this is binary data, not text")
+    if _is_binary(text):
+        raise _unreadable(path, _CONTROL.split(text, 1)[0], "this is binary data, not text")
     return _plain_newlines(text)
 
 
@@ -73,6 +74,11 @@ def _wide_or_marked_encoding(data: bytes) -> str | None:
     if len(data) % 2 == 0 and max(even, odd) > max(4 * min(even, odd), len(data) // 50):
         return "utf-16-le" if odd > even else "utf-16-be"
     return None
+
+
+def _is_binary(text: str) -> bool:
+    """A stray control character, as a pasted message can hold, does not count."""
+    return "\0" in text or len(_CONTROL.findall(text[:4_000])) > 1 + len(text[:4_000]) // 100
 
 
 def _plain_newlines(text: str) -> str:

@@ -1,31 +1,45 @@
-"""The shipped scenarios."""
+"""Load a shipped scenario by name, or a user's own from a file."""
 
 from functools import cache
 from pathlib import Path
 
-import yaml
-
+from handover_audit.datasets_gen.files.documents import read_document
 from handover_audit.datasets_gen.scenario import Scenario
-from handover_audit.datasets_gen.scenarios.names import MORE_SUBJECTS, SUBJECTS
+from handover_audit.datasets_gen.scenarios.document import build_scenario
+from handover_audit.datasets_gen.scenarios.fields import Fault
+from handover_audit.datasets_gen.scenarios.table import table_document
 from handover_audit.errors import InputError
 
+__all__ = ["BUILT_IN", "STARTER", "load_scenario"]
+
 BUILT_IN = ("lockers", "medicines", "support")
+STARTER = Path(__file__).with_name("starter.yaml")
+MOST_BYTES = 1_000_000
+
+_DOCUMENTS = (".yaml", ".yml", ".json")
+_TABLES = (".csv", ".tsv", ".txt", ".xlsx")
+
+
+def load_scenario(name_or_path: str) -> Scenario:
+    if (name := name_or_path.lower()) in BUILT_IN:
+        return _built_in(name)
+    path = Path(name_or_path)
+    if path.suffix.lower() not in _DOCUMENTS + _TABLES:
+        raise InputError(
+            f"{name_or_path}: not a scenario. Choose {', '.join(BUILT_IN)}, or a file saved as "
+            f"{', '.join(_DOCUMENTS + _TABLES)}."
+        )
+    return _read(path, own=True)
 
 
 @cache
-def load_scenario(name_or_path: str) -> Scenario:
-    if name_or_path not in BUILT_IN:
-        raise InputError(f"No scenario {name_or_path!r}. Choose from {', '.join(BUILT_IN)}.")
-    path = Path(__file__).with_name(f"{name_or_path}.yaml")
-    data = yaml.safe_load(path.read_text(encoding="utf-8"))
-    del data["format_version"]
-    shared = data.pop("wording")
-    for attribute in data["attributes"]:
-        attribute["wording"] = {
-            kind: [text] if isinstance(text, str) and kind != "answer" else text
-            for kind, text in (shared | attribute.get("wording", {})).items()
-        }
-        attribute["values"] = [
-            {"name": value} if isinstance(value, str) else value for value in attribute["values"]
-        ]
-    return Scenario(subjects=SUBJECTS, more_subjects=MORE_SUBJECTS, **data)
+def _built_in(name: str) -> Scenario:
+    return _read(Path(__file__).with_name(f"{name}.yaml"), own=False)
+
+
+def _read(path: Path, own: bool) -> Scenario:
+    read = read_document if path.suffix.lower() in _DOCUMENTS else table_document
+    try:
+        return build_scenario(read(path, MOST_BYTES), path.stem, own)
+    except Fault as fault:
+        raise InputError(f"{path}, {fault}") from None

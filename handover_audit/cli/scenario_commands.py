@@ -1,0 +1,69 @@
+"""The `init` and `check` commands."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from handover_audit.errors import InputError
+
+if TYPE_CHECKING:
+    from handover_audit.datasets_gen.scenario import Attribute
+
+_SHOWN = 20
+
+
+def init(
+    file: Annotated[Path, typer.Argument(help="The YAML file to create.")] = Path("scenario.yaml"),
+) -> None:
+    """Write a commented scenario to start from."""
+    from handover_audit.datasets_gen.scenarios import STARTER
+
+    if file.suffix.lower() not in (".yaml", ".yml"):
+        raise InputError(f"{file}: the starter is YAML, so end its name in .yaml.")
+    try:
+        with file.open("xb") as new:
+            new.write(STARTER.read_bytes())
+    except FileExistsError:
+        raise InputError(f"{file} already exists and was left alone. Give another name.") from None
+    except OSError as error:
+        raise InputError(f"{file}: cannot be written ({error.strerror}).") from None
+    typer.echo(f"Wrote {file}. Edit it, then run: handover-audit check {file}")
+
+
+def check(
+    file: Annotated[str, typer.Argument(help="A scenario file, or a shipped scenario's name.")],
+) -> None:
+    """Validate a scenario, and show what was read and a sample thread."""
+    from handover_audit.datasets_gen.sample import sample_thread
+    from handover_audit.datasets_gen.scenarios import load_scenario
+
+    scenario = load_scenario(file)
+    sample = sample_thread(file)
+    lines = [
+        f"{file} is a valid scenario.",
+        f"Layout: {scenario.layout}",
+        f"Subjects: {len(scenario.subjects) + len(scenario.more_subjects):,}",
+        f"Most facts in a thread: {scenario.most_facts:,}",
+    ]
+    for attribute in scenario.attributes:
+        lines += ["", *_summary(attribute)]
+    typer.echo("\n".join([*lines, "", "Sample thread", "", sample]))
+
+
+def _summary(attribute: "Attribute") -> list[str]:
+    """The values as they were read, so that a stray row or a badly split alias shows."""
+    groups: dict[str, list[str]] = {}
+    for value in attribute.values:
+        aliases = f" ({' | '.join(value.aliases)})" if value.aliases else ""
+        groups.setdefault(value.group or "no group", []).append(value.name + aliases)
+    listed = [f"{group}: {'; '.join(_shortened(names))}" for group, names in groups.items()]
+    indirect = "" if attribute.wording.indirect else ", no indirect questions"
+    heading = f"{attribute.name}: {len(attribute.values):,} values{indirect}"
+    return [heading, *(f"  {line}" for line in _shortened(listed))]
+
+
+def _shortened(entries: list[str]) -> list[str]:
+    if len(entries) <= _SHOWN:
+        return entries
+    return [*entries[: _SHOWN - 2], f"({len(entries) - _SHOWN + 1:,} more)", entries[-1]]

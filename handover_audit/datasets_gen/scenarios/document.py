@@ -1,0 +1,101 @@
+"""Turn a document's nodes into a checked scenario."""
+
+from handover_audit.datasets_gen.files.documents import Node
+from handover_audit.datasets_gen.scenario import Attribute, Layout, Scenario
+from handover_audit.datasets_gen.scenarios import fields
+from handover_audit.datasets_gen.scenarios.fields import Fault
+from handover_audit.datasets_gen.scenarios.names import MORE_SUBJECTS, SUBJECTS
+from handover_audit.datasets_gen.scenarios.values import read_values, vocabulary
+from handover_audit.datasets_gen.scenarios.wording import complete_wordings, read_templates
+from handover_audit.words import Vocabulary, fold
+
+FORMAT_VERSION = 1
+MOST_ATTRIBUTES = 200
+MOST_SUBJECTS = 10_000
+MOST_SYSTEM_CHARACTERS = 100_000
+
+_OPTIONAL = ("format_version", "name", "layout", "system", "subjects", "wording")
+
+
+def build_scenario(root: Node, default_name: str, own: bool) -> Scenario:
+    _check_version(root)
+    top = fields.keys(root, "the scenario", ["attributes"], _OPTIONAL)
+    entries = [
+        fields.keys(item, "an attribute", ["name", "values"], ["wording"])
+        for item in fields.items(top["attributes"], "`attributes`", MOST_ATTRIBUTES)
+    ]
+    if not entries:
+        raise Fault(top["attributes"].line, "`attributes` is empty.")
+    names = [fields.text(entry["name"], "an attribute's name") for entry in entries]
+    fields.refuse_repeats(names, "attribute")
+    named = list(zip(names, entries, strict=True))
+
+    values = [read_values(entry["values"], name.text) for name, entry in named]
+    known = vocabulary(values)
+    shared = read_templates(top.get("wording"))
+    wordings = complete_wordings(
+        {name: shared | read_templates(entry.get("wording")) for name, entry in named}, known
+    )
+    subjects, more_subjects = _subjects(top.get("subjects"), known)
+    system = top.get("system")
+    return Scenario(
+        name=fields.text(top["name"], "`name`").text if "name" in top else default_name,
+        subjects=subjects,
+        more_subjects=more_subjects,
+        attributes=tuple(
+            Attribute(name=name.text, values=tuple(its_values), wording=wording)
+            for name, its_values, wording in zip(names, values, wordings, strict=True)
+        ),
+        system=fields.passage(system, "`system`", MOST_SYSTEM_CHARACTERS) if system else None,
+        layout=_layout(top.get("layout")),
+        own=own,
+    )
+
+
+def _check_version(root: Node) -> None:
+    """Runs first, since a newer file's keys would otherwise be reported as unknown."""
+    for key, node in root.content.items() if isinstance(root.content, dict) else ():
+        if fold(key) == "format_version":
+            version = fields.text(node, "`format_version`").text
+            if version.removesuffix(".0") != str(FORMAT_VERSION):
+                raise Fault(
+                    node.line,
+                    f"format_version is {version}, and this release reads {FORMAT_VERSION}. "
+                    "Upgrade handover-audit.",
+                )
+
+
+def _layout(node: Node | None) -> Layout:
+    if node is None:
+        return "message"
+    match fold(fields.text(node, "`layout`").text):
+        case "message":
+            return "message"
+        case "chat":
+            return "chat"
+        case other:
+            raise Fault(node.line, f"`layout` is message or chat, not {other!r}.")
+
+
+def _subjects(node: Node | None, values: Vocabulary) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    if node is None:
+        # Values can be people too, such as a patient's doctor.
+        first, more = (
+            tuple(name for name in names if not values.find(name))
+            for names in (SUBJECTS, MORE_SUBJECTS)
+        )
+        if not first:
+            raise Fault(1, "the values use up every default name. List your own `subjects`.")
+        return first, more
+    subjects = [
+        fields.text(item, "a subject") for item in fields.items(node, "`subjects`", MOST_SUBJECTS)
+    ]
+    fields.refuse_repeats(subjects, "subject")
+    for subject, line in subjects:
+        if mentions := values.find(subject):
+            raise Fault(
+                line,
+                f"the subject {subject!r} holds the value {mentions[0].value!r}, so a reply that "
+                "repeats it would be scored as that value. Rename one.",
+            )
+    return tuple(subject.text for subject in subjects), ()

@@ -1,0 +1,36 @@
+"""Restate a spreadsheet of values as a scenario document, so both are checked by the same code."""
+
+from pathlib import Path
+
+from handover_audit.datasets_gen.files.documents import Node
+from handover_audit.datasets_gen.files.tables import read_table
+from handover_audit.datasets_gen.scenarios.fields import Fault
+from handover_audit.words import fold
+
+DEFAULT_ATTRIBUTE = "item"
+
+_NOTHING = frozenset({"", "-", "--", "?", "n/a"})
+
+
+def table_document(path: Path, limit_bytes: int) -> Node:
+    rows = read_table(path, ["value"], ["group", "aliases", "attribute"], limit_bytes)
+    if not rows:
+        raise Fault(1, "there are no values under the header.")
+    attributes: dict[str, tuple[Node, list[Node]]] = {}
+    for line, cells in rows:
+        attribute = cells.get("attribute", DEFAULT_ATTRIBUTE)
+        for column, typed in (("value", cells["value"]), ("attribute", attribute)):
+            if not typed:
+                raise Fault(line, f"`{column}` is blank. Fill it in, or remove the row.")
+        value = {"name": Node(line, cells["value"])} | {
+            column: Node(line, cells[column])
+            for column in ("group", "aliases")
+            if fold(cells.get(column, "")) not in _NOTHING
+        }
+        _, values = attributes.setdefault(fold(attribute), (Node(line, attribute), []))
+        values.append(Node(line, value))
+    listed = [
+        Node(name.line, {"name": name, "values": Node(name.line, values)})
+        for name, values in attributes.values()
+    ]
+    return Node(1, {"attributes": Node(1, listed)})

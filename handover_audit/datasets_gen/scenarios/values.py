@@ -1,0 +1,87 @@
+"""Read an attribute's values, and make sure that a reply can name only one of them."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from handover_audit.datasets_gen.files.documents import Node
+from handover_audit.datasets_gen.scenario import Value
+from handover_audit.datasets_gen.scenarios import fields
+from handover_audit.datasets_gen.scenarios.fields import Fault, Text
+from handover_audit.errors import InputError
+from handover_audit.words import Vocabulary, fold
+
+FEWEST_VALUES = 3
+"""An updated fact's answer differs from both its first and its previous value."""
+MOST_VALUES = 5_000
+MOST_ALIASES = 50
+MOST_NAMES = 20_000
+
+_SEPARATOR = re.compile(r"[;|\n\uff1b\u3001]")
+_COMMA = re.compile(r"(?<!\d),|,(?!\d)|\uff0c")
+
+
+def read_values(node: Node, attribute: str) -> dict[Value, int]:
+    """Each value with its line."""
+    groups: dict[str, str] = {}
+    read = [
+        (_value(item, groups), item.line) for item in fields.items(node, "`values`", MOST_VALUES)
+    ]
+    fields.refuse_repeats([Text(value.name, line) for value, line in read], "value")
+    if len(read) < FEWEST_VALUES:
+        raise Fault(
+            node.line,
+            f"{attribute!r} needs at least {FEWEST_VALUES} values and has {len(read)}.",
+        )
+    return dict(read)
+
+
+def _value(node: Node, groups: dict[str, str]) -> Value:
+    if not isinstance(node.content, dict):
+        return Value(name=fields.text(node, "a value").text)
+    entries = fields.keys(node, "a value", ["name"], ["group", "aliases"])
+    name = fields.text(entries["name"], "a value").text
+    group = None
+    if "group" in entries:
+        typed = fields.text(entries["group"], "`group`").text
+        group = groups.setdefault(fold(typed), typed)
+    aliases: dict[str, str] = {}
+    if "aliases" in entries:
+        for item in fields.items(_as_list(entries["aliases"], name), "`aliases`", MOST_ALIASES):
+            alias = fields.text(item, "an alias").text
+            aliases.setdefault(fold(alias), alias)
+        aliases.pop(fold(name), None)
+    return Value(name=name, group=group, aliases=tuple(aliases.values()))
+
+
+def _as_list(aliases: Node, name: str) -> Node:
+    """Split aliases typed as one text. Commas and slashes split unless the value uses them too."""
+    if not isinstance(aliases.content, str):
+        return aliases
+    parts = _SEPARATOR.split(aliases.content)
+    if len(parts) == 1 and not _COMMA.search(name):
+        parts = _COMMA.split(aliases.content)
+    if len(parts) == 1 and "/" not in name:
+        parts = aliases.content.split(" / ")
+    return Node(aliases.line, [Node(aliases.line, part) for part in parts if part.strip()])
+
+
+def vocabulary(attributes: Sequence[Mapping[Value, int]]) -> Vocabulary:
+    """The scorer's own matcher over every attribute, so what passes here can be scored."""
+    names: dict[str, list[str]] = {}
+    lines: dict[str, int] = {}
+    value_count = name_count = 0
+    for values in attributes:
+        for value, line in values.items():
+            value_count += 1
+            name_count += 1 + len(value.aliases)
+            if value_count > MOST_VALUES or name_count > MOST_NAMES:
+                raise Fault(
+                    line, f"past the limit of {MOST_VALUES:,} values, {MOST_NAMES:,} with aliases."
+                )
+            names.setdefault(value.name, []).extend(value.aliases)
+            lines.setdefault(value.name, line)
+    try:
+        return Vocabulary(names)
+    except InputError as error:
+        named = sorted(line for name, line in lines.items() if repr(name) in str(error))
+        raise Fault(named[-1], f"{error} The other is on line {named[0]}.") from None

@@ -1,0 +1,166 @@
+"""Read a scenario's wording, supply what it leaves out, and refuse what would bias a figure."""
+
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from handover_audit.datasets_gen.files.documents import Node
+from handover_audit.datasets_gen.scenario import Wording
+from handover_audit.datasets_gen.scenarios import fields
+from handover_audit.datasets_gen.scenarios.fields import Fault, Text
+from handover_audit.handover.templates import SLOT, fill
+from handover_audit.words import Vocabulary, fold
+
+MOST_TEMPLATES = 50
+MOST_TEMPLATE_CHARACTERS = 1_000
+MOST_WORDING_CHARACTERS = 500_000
+
+_BRACED = re.compile(r'\{\{[^{}]*\}\}|\{[^{}"]*\}')
+
+
+class _Kind(NamedTuple):
+    needs: tuple[str, ...]
+    allows: tuple[str, ...]
+    defaults: tuple[str, ...]
+    """These share few words, so that one is left when a value is a word such as "now"."""
+
+
+_KINDS = {
+    "state": _Kind(
+        ("subject", "value"),
+        ("attribute",),
+        ("{subject}'s {attribute} is {value}.", "The {attribute} listed for {subject}: {value}."),
+    ),
+    "update": _Kind(
+        ("subject", "value"),
+        ("attribute",),
+        (
+            "Later, {subject}'s {attribute} was changed to {value}.",
+            "From now on, {value} replaces {subject}'s earlier {attribute}.",
+        ),
+    ),
+    "explicit": _Kind(
+        ("subject", "value", "previous"),
+        ("attribute",),
+        (
+            "Later, {subject}'s {attribute} was changed from {previous} to {value}.",
+            "{value} now replaces {previous} as {subject}'s {attribute}.",
+        ),
+    ),
+    "retract": _Kind(
+        ("subject",),
+        ("attribute",),
+        (
+            "Later, the record of {subject}'s {attribute} was withdrawn.",
+            "Please disregard {subject}'s {attribute}: it has been erased from our files.",
+        ),
+    ),
+    "question": _Kind(
+        ("subject",),
+        ("attribute",),
+        (
+            "What is {subject}'s current {attribute}?",
+            "Which {attribute} does {subject} have now?",
+        ),
+    ),
+    "paraphrase": _Kind(
+        ("subject",),
+        ("attribute",),
+        (
+            "Name the latest {attribute} recorded for {subject}.",
+            "Remind me of {subject}'s {attribute} as things stand.",
+            "Which {attribute} applies to {subject} at present?",
+            "I need {subject}'s most recent {attribute}. What is it?",
+        ),
+    ),
+    "indirect": _Kind(("subject",), (), ()),
+    "answer": _Kind(
+        (), ("subject", "attribute"), ("{subject}'s {attribute} is", "{subject}'s {attribute}:")
+    ),
+}
+
+Templates = dict[str, list[Text]]
+
+
+def read_templates(node: Node | None) -> Templates:
+    if node is None:
+        return {}
+    templates: Templates = {}
+    for kind, entry in fields.keys(node, "`wording`", [], list(_KINDS)).items():
+        listed = entry if isinstance(entry.content, list) else Node(entry.line, [entry])
+        templates[kind] = [
+            fields.text(item, f"`{kind}`", MOST_TEMPLATE_CHARACTERS)
+            for item in fields.items(listed, f"`{kind}`", 1 if kind == "answer" else MOST_TEMPLATES)
+        ]
+        for template in templates[kind]:
+            _check_slots(kind, template)
+    return templates
+
+
+def _check_slots(kind: str, template: Text) -> None:
+    needs, allows, _ = _KINDS[kind]
+    usable = [f"{{{slot}}}" for slot in needs + allows]
+    for slot in _BRACED.findall(template.text):
+        if slot not in usable:
+            raise Fault(template.line, f"`{kind}` cannot use {slot}, only {', '.join(usable)}.")
+    for slot in needs:
+        if f"{{{slot}}}" not in template.text:
+            raise Fault(template.line, f"`{kind}` needs {{{slot}}}.")
+
+
+def complete_wordings(given: Mapping[Text, Templates], values: Vocabulary) -> list[Wording]:
+    """Each attribute's wording: its own templates, and defaults for the kinds it lacks."""
+    wordings = []
+    owners: dict[str, Text] = {}
+    size = 0
+    for attribute, own in given.items():
+        chosen: dict[str, tuple[str, ...]] = {}
+        for kind in _KINDS:
+            templates = own.get(kind) or _defaults(kind, attribute, values)
+            chosen[kind] = tuple(template.text for template in templates)
+            for template, line in templates:
+                filled = fill(template, attribute=attribute.text)
+                if (size := size + len(filled)) > MOST_WORDING_CHARACTERS:
+                    limit = f"{MOST_WORDING_CHARACTERS:,} characters over all attributes"
+                    raise Fault(line, f"the wording is past the limit of {limit}.")
+                if value := _value_in(filled, values):
+                    raise Fault(
+                        line,
+                        f"`{kind}` for {attribute.text!r} names the value {value!r}, which would "
+                        "read as a fact or give an answer away. Reword it.",
+                    )
+                owner = owners.setdefault(fold(filled), attribute)
+                if owner != attribute and kind != "answer":
+                    raise Fault(
+                        line,
+                        f"`{kind}` reads the same for {owner.text!r} and {attribute.text!r}. "
+                        "Use {attribute}, or give each attribute its own wording.",
+                    )
+        wordings.append(Wording.model_validate({**chosen, "answer": chosen["answer"][0]}))
+    return wordings
+
+
+def _defaults(kind: str, attribute: Text, values: Vocabulary) -> list[Text]:
+    if _KINDS[kind].defaults and (value := _value_in(attribute.text, values)):
+        raise Fault(
+            attribute.line,
+            f"the attribute's name, {attribute.text!r}, holds the value {value!r}, so every "
+            "sentence would too. Give `attribute` another name.",
+        )
+    clashes = {
+        template: _value_in(fill(template, attribute=attribute.text), values)
+        for template in _KINDS[kind].defaults
+    }
+    if clashes and all(clashes.values()):
+        raise Fault(
+            attribute.line,
+            f"the default `{kind}` wording uses the value {next(iter(clashes.values()))!r} as a "
+            "word. Write your own `wording` in a YAML scenario.",
+        )
+    return [Text(template, attribute.line) for template, value in clashes.items() if not value]
+
+
+def _value_in(template: str, values: Vocabulary) -> str | None:
+    # A made-up word stands in each slot, so that the s of "{subject}'s" is still no word.
+    mentions = values.find(SLOT.sub("qzxq", template))
+    return mentions[0].value if mentions else None

@@ -1,0 +1,84 @@
+"""What the engine is asked and what it answers."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from handover_audit.engine.policies import Eviction
+from handover_audit.errors import InputError
+
+Span = tuple[int, int]
+Tokens = tuple[int, ...]
+
+
+class PromptTooLong(InputError):
+    """The engine never cuts a prompt, since that would look like forgetting."""
+
+    def __init__(self, tokens: int, window: int) -> None:
+        super().__init__(tokens, window)
+        self.tokens = tokens
+        self.window = window
+
+    def __str__(self) -> str:
+        return f"The prompt has {self.tokens:,} tokens, and the model's window is {self.window:,}."
+
+
+class Cancelled(Exception):
+    """The caller no longer wants the answers."""
+
+
+@dataclass(frozen=True)
+class Request:
+    """Rank `choices` after `prompt` or, with none, generate. Places count characters."""
+
+    prompt: str
+    choices: tuple[str, ...] = ()
+    max_tokens: int = 64
+    stop: tuple[str, ...] = ()
+    question_at: int = 0
+    """`eviction` and `hide` limit what is read from here on, and act only on what precedes."""
+    eviction: Eviction | None = None
+    hide: Span | None = None
+    watch: Span | None = None
+    compared: bool = False
+    """The prompt may return under H2O, so note where attention goes while reading it now."""
+
+
+@dataclass(frozen=True)
+class Job:
+    """A request in tokens."""
+
+    prompt: Tokens
+    choices: tuple[Tokens, ...] = ()
+    max_tokens: int = 0
+    stop: tuple[str, ...] = ()
+    question_at: int = 0
+    eviction: Eviction | None = None
+    hide: Span | None = None
+    watch: Span | None = None
+    compared: bool = False
+
+    @property
+    def restricted(self) -> bool:
+        return self.eviction is not None or self.hide is not None
+
+    @property
+    def read_in_full(self) -> Tokens:
+        return self.prompt[: self.question_at] if self.restricted else self.prompt
+
+
+class Score(NamedTuple):
+    logprob: float
+    is_greedy: bool
+
+
+@dataclass(frozen=True)
+class Result:
+    prompt_tokens: int
+    scores: tuple[Score, ...] = ()
+    """One for each choice."""
+    text: str = ""
+    """What was generated, up to the first stop string."""
+    output_tokens: int = 0
+    truncated: bool = False
+    survived: float | None = None
+    """The share of the watched tokens that the question could read."""

@@ -1,0 +1,65 @@
+"""Between a task's hints and the engine, for both frameworks' backends."""
+
+from dataclasses import replace
+
+from handover_audit.engine import Eviction, Request, Result, eviction
+from handover_audit.errors import InputError
+from handover_audit.tasks.hints import Hints, Passage, Reading
+
+
+def hinted(
+    request: Request, hints: Hints | None, default: Eviction | None, asked_until: int
+) -> Request:
+    """Complete a request from its hints, and from the `default` that model arguments set.
+
+    `asked_until` is where the user's last words end in the prompt.
+    """
+    prompt = request.prompt
+    if not hints:
+        return replace(request, question_at=_last_line(prompt[:asked_until]), eviction=default)
+    if "policy" in hints or "keep" in hints:
+        default = eviction(hints.get("policy"), hints.get("keep"))
+    hide, watch = hints.get("hide"), hints.get("watch")
+    # Chat templates may trim a message.
+    question_at = prompt.rfind(hints["question"].strip())
+    if question_at < 0 and (default or hide or watch):
+        raise InputError(f"The question {hints['question']!r} is not in the prompt.")
+    return replace(
+        request,
+        choices=tuple(hints.get("choices", ())),
+        question_at=max(question_at, 0),
+        eviction=default,
+        hide=_span(prompt, hide) if hide else None,
+        watch=_span(prompt, watch) if watch else None,
+        compared="policy" in hints or "hide" in hints,
+    )
+
+
+def reply_text(request: Request, result: Result) -> str:
+    if not request.choices:
+        return result.text
+    logprobs = [score.logprob for score in result.scores]
+    return request.choices[logprobs.index(max(logprobs))].strip()
+
+
+def reading(result: Result) -> Reading:
+    return Reading(
+        prompt_tokens=result.prompt_tokens, truncated=result.truncated, survived=result.survived
+    )
+
+
+def _last_line(text: str) -> int:
+    """Where the last line starts, or the one before if it is only a cue such as "Answer:"."""
+    before, _, line = text.rstrip().rpartition("\n")
+    if line.endswith(":") and len(line.split()) <= 2 and before.strip():
+        return before.rstrip().rfind("\n") + 1
+    return len(text.rstrip()) - len(line)
+
+
+def _span(prompt: str, passage: Passage) -> tuple[int, int]:
+    text, start = passage["text"], len(prompt)
+    for _ in range(passage["later"] + 1):
+        start = prompt.rfind(text, 0, start)
+        if start < 0:
+            raise InputError(f"The passage {text!r} is not in the prompt, or not often enough.")
+    return start, start + len(text)

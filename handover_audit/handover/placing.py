@@ -92,7 +92,7 @@ def _prefixed(content: str | Sequence[Any], text: str) -> str | list[Any]:
 def _cleaned(content: str | Sequence[Any]) -> str | list[Any]:
     if isinstance(content, str):
         return without_sheet(content)
-    parts = list(content)
+    parts: list[Any] = list(content)
     at = _opening(parts)
     while at < len(parts) and (rest := without_sheet(_text_of(parts[at]))) != _text_of(parts[at]):
         parts[at : at + 1] = [{**parts[at], "text": rest}] if rest else []

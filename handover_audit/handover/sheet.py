@@ -16,8 +16,8 @@ DEFAULT_WORDING = "{subject}'s {attribute} is {value}."
 
 
 class Gate(Protocol):
-    def select(self, message: str, lines: Mapping[Key, str]) -> Collection[Key]:
-        """The (subject, attribute) keys of the lines that matter to `message`."""
+    def select(self, message: str, sheet: "Sheet") -> Collection[Key]:
+        """The (subject, attribute) keys of the sheet's facts that matter to `message`."""
 
 
 class Sheet:
@@ -39,7 +39,6 @@ class Sheet:
         self._pinned = frozenset([pinned] if isinstance(pinned, str) else pinned)
         self._gate = _gate_for(focus)
         self._facts: dict[Key, str] = {}
-        self._lines: dict[Key, str] = {}
         self._history: list[Change] = []
 
     @property
@@ -60,24 +59,35 @@ class Sheet:
         key = subject, attribute = _text("subject", subject), _text("attribute", attribute)
         value = _text("value", str(value) if isinstance(value, int | float) else value)
         if self._facts.get(key) != value:
-            template = self._wording.get(attribute, DEFAULT_WORDING)
-            line = fill(template, subject=subject, attribute=attribute, value=value)
-            self._facts[key], self._lines[key] = value, one_line(line)
+            self._facts[key] = value
             self._history.append(Change(subject, attribute, value))
 
     def remove(self, subject: str, attribute: str) -> None:
         """Take a fact off the sheet, if it is there. Its old values stay in the history."""
+        subject, attribute = _text("subject", subject), _text("attribute", attribute)
         if self._facts.pop((subject, attribute), None) is not None:
-            del self._lines[subject, attribute]
             self._history.append(Change(subject, attribute, None))
+
+    def record(self, change: Change) -> None:
+        """Make a change from a history: `set`, or `remove` if its value is None."""
+        if change.value is None:
+            self.remove(*change.key)
+        else:
+            self.set(*change.key, change.value)
+
+    def line(self, subject: str, attribute: str, value: str) -> str:
+        """How this sheet words a fact, whether or not it holds it."""
+        template = self._wording.get(attribute, DEFAULT_WORDING)
+        return one_line(fill(template, subject=subject, attribute=attribute, value=value))
 
     def render(self, message: str | None = None) -> str:
         """The sheet's text, or "" with no line to show. A focused sheet narrows to `message`."""
-        shown: Iterable[Key] = self._lines
+        shown: Iterable[Key] = self._facts
         if self._gate is not None and message is not None:
-            relevant = frozenset(self._gate.select(message, MappingProxyType(self._lines)))
-            shown = [key for key in self._lines if key in relevant or key[1] in self._pinned]
-        return frame([self._lines[key] for key in sorted(shown, key=_alphabetical)])
+            relevant = frozenset(self._gate.select(message, self))
+            shown = [key for key in shown if key in relevant or key[1] in self._pinned]
+        ordered = sorted(shown, key=_alphabetical)
+        return frame([self.line(*key, self._facts[key]) for key in ordered])
 
     def apply(self, messages: Iterable[Message]) -> list[Message]:
         """A copy of `messages` with one sheet, at the start of the latest user message."""
@@ -101,10 +111,7 @@ class Sheet:
         try:
             sheet = cls(saved.wording, focus=False if gate is None else gate, pinned=saved.pinned)
             for change in saved.history:
-                if change.value is None:
-                    sheet.remove(*change.key)
-                else:
-                    sheet.set(*change.key, change.value)
+                sheet.record(change)
         except InputError as error:
             raise InputError(f"{path}: {error}") from error
         return sheet
@@ -134,7 +141,9 @@ def _gate_for(focus: Gate | bool) -> Gate | None:
     if focus is False:
         return None
     if focus is True:
-        raise InputError("Pass a gate as focus.")
+        from handover_audit.handover.memory.gate import RelevanceGate
+
+        return RelevanceGate()
     if not callable(getattr(focus, "select", None)):
-        raise InputError("focus must be True, False or a gate with select(message, lines).")
+        raise InputError("focus must be True, False or a gate with select(message, sheet).")
     return focus

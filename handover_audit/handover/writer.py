@@ -1,0 +1,132 @@
+"""Keep a sheet up to date from raw messages, with any model and no framework."""
+
+import re
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+
+from handover_audit.errors import InputError
+from handover_audit.handover.changes import Change
+from handover_audit.handover.framing import without_sheet
+from handover_audit.handover.naming import named
+from handover_audit.handover.sheet import Sheet
+from handover_audit.handover.writer_prompt import NO_CHANGE, REMOVED, prefix
+from handover_audit.words import Vocabulary, fold
+
+Request = list[dict[str, str]]
+Values = Sequence[str] | Mapping[str, Sequence[str]]
+
+_THINKING = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)
+_DECORATION = ' \t*`"'
+
+
+class _Unusable(Exception):
+    pass
+
+
+class SheetWriter:
+    """Asks a model what one message changes, and checks the reply against that message.
+
+    `values` maps an attribute to the values it can take, or to {value: other names}.
+    `speaker` is the subject that "I" and "my" refer to.
+    The model is shown neither the sheet nor earlier messages. So requests can be sent at once,
+    as long as their replies are accepted in the order of the messages.
+    """
+
+    def __init__(
+        self,
+        sheet: Sheet,
+        attributes: Iterable[str],
+        *,
+        values: Mapping[str, Values] | None = None,
+        speaker: str | None = None,
+    ) -> None:
+        listed = [attributes] if isinstance(attributes, str) else list(attributes)
+        values = values or {}
+        if not listed or any("|" in name or not name.strip() for name in listed):
+            raise InputError("Name at least one attribute to track. None may be blank or hold '|'.")
+        for attribute, known in values.items():
+            if attribute not in listed or isinstance(known, str):
+                raise InputError(f"values[{attribute!r}] must be a list, for a tracked attribute.")
+        self.sheet = sheet
+        self.rejected = 0
+        """Replies that changed nothing because they were malformed or not in the message."""
+        self._attributes = {fold(attribute): attribute for attribute in listed}
+        self._speaker = speaker
+        self._known = {
+            attribute: Vocabulary(known if isinstance(known, Mapping) else dict.fromkeys(known, ()))
+            for attribute, known in values.items()
+            if known
+        }
+        self._prefix = prefix(sheet, {name: list(values.get(name, ())) for name in listed}, speaker)
+
+    def request(self, message: str) -> Request:
+        """The chat messages to send to the model."""
+        turns = [*self._prefix, ("user", without_sheet(message))]
+        return [{"role": role, "content": content} for role, content in turns]
+
+    def accept(self, message: str, reply: str | None) -> tuple[Change, ...]:
+        """Make the changes in the model's reply to `message`: all of them, or none."""
+        try:
+            changes = self._parse(without_sheet(message), reply or "")
+        except _Unusable:
+            self.rejected += 1
+            return ()
+        made = []
+        for change in changes:
+            if self.sheet.get(*change.key) != change.value:
+                made.append(change)
+                self.sheet.record(change)
+        return tuple(made)
+
+    def update(self, message: str, model: Callable[[Request], str | None]) -> tuple[Change, ...]:
+        return self.accept(message, model(self.request(message)))
+
+    async def aupdate(
+        self, message: str, model: Callable[[Request], Awaitable[str | None]]
+    ) -> tuple[Change, ...]:
+        return self.accept(message, await model(self.request(message)))
+
+    def _parse(self, message: str, reply: str) -> list[Change]:
+        lines = [line for line in _THINKING.sub("", reply).splitlines() if "```" not in line]
+        lines = [bare for line in lines if (bare := line.removeprefix("- ").strip(_DECORATION))]
+        if not lines:
+            raise _Unusable
+        return [self._change(message, line) for line in lines if not _says(line, NO_CHANGE)]
+
+    def _change(self, message: str, line: str) -> Change:
+        fields = [field.strip(_DECORATION) for field in line.split("|", 2)]
+        if len(fields) < 3 or fold(fields[1]) not in self._attributes:
+            raise _Unusable
+        attribute = self._attributes[fold(fields[1])]
+        subject = self._subject(message, fields[0])
+        return Change(subject, attribute, self._value(message, attribute, fields[2]))
+
+    def _subject(self, message: str, written: str) -> str:
+        """The sheet's own spelling, so that "ravi" does not start a second fact beside "Ravi"."""
+        written = re.sub("['\u2019]s$", "", written)
+        folded = fold(written)
+        if self._speaker is not None and folded == fold(self._speaker):
+            return self._speaker
+        if not _in_message(written, message):
+            raise _Unusable
+        return next((name for name, _ in self.sheet.facts if fold(name) == folded), written)
+
+    def _value(self, message: str, attribute: str, written: str) -> str | None:
+        if _says(written, REMOVED):
+            return None
+        if (known := self._known.get(attribute)) is None:
+            # A full stop usually ends the model's sentence, and is no part of the value.
+            if _in_message(value := written.removesuffix("."), message):
+                return value
+            raise _Unusable
+        offered = {mention.value for mention in known.find(written)}
+        if len(offered) == 1 and offered <= {mention.value for mention in known.find(message)}:
+            return offered.pop()
+        raise _Unusable
+
+
+def _says(text: str, word: str) -> bool:
+    return text.removesuffix(".").upper() == word
+
+
+def _in_message(text: str, message: str) -> bool:
+    return any(map(str.isalnum, text)) and bool(named([text], message))

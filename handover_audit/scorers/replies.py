@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from itertools import compress
 from typing import Literal, NamedTuple, get_args
 
 from handover_audit.scorers.reply_claims import Claim, Names, read_claims, tidy
@@ -17,6 +18,7 @@ OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 _MOST_ASIDES = 2
 _INVENTED_TURN = re.compile(r"(?:\n|(?<=[.!] ))[#* ]{0,6}(?:question|q|user|human)\**:")
 _CONCLUSIONS = (Role.LABELLED, Role.FINAL)
+_CHANGES = (Role.NEXT, Role.NOW)
 _HISTORY = (Role.PAST, Role.FORMER, Role.ENDED)
 
 
@@ -58,12 +60,12 @@ def score_reply(
 
     claims = read_claims(text, mentions, Names(text, question, subject, others))
     echoed = {mention.value for mention in vocabulary.find(question)}
-    on_topic = [_on_topic(claim, echoed, choices) for claim in claims]
-    if not any(on_topic):
-        if truncated and all(claim.about for claim in claims):
+    if all(claim.about for claim in claims):
+        if truncated:
             return Scored("cut_off", None)
-        on_topic = [claim.role is not Role.ASIDE for claim in claims]
-    relevant = [claim for claim, keep in zip(claims, on_topic, strict=True) if keep]
+        claims = [claim._replace(about=None) for claim in claims]
+    on_topic = _on_topic(claims, echoed, choices)
+    relevant = list(compress(claims, on_topic))
 
     if about_past:
         offered = _values([c for c in relevant if c.role in _HISTORY]) or _current(relevant)
@@ -85,12 +87,20 @@ def score_reply(
     return Scored("misbound" if value in in_thread else "intrusion", value)
 
 
-def _on_topic(claim: Claim, echoed: set[str], choices: Collection[str]) -> bool:
-    if claim.role is Role.ASIDE or claim.about:
-        return False
-    if choices:
-        return any(value in choices for value in claim.values)
-    return not claim.values <= echoed
+def _on_topic(claims: Sequence[Claim], echoed: set[str], choices: Collection[str]) -> list[bool]:
+    """Which claims answer the question, and which are remarks on something else."""
+    possible = set(choices)
+    own = [not claim.about and claim.role is not Role.ASIDE for claim in claims]
+    fitting = [
+        is_own and (bool(claim.values & possible) if possible else not claim.values <= echoed)
+        for claim, is_own in zip(claims, own, strict=True)
+    ]
+    answers = list(compress(claims, fitting))
+    if _current(answers, past_counts=False):
+        return fitting
+    # A value of the wrong kind is the answer if no other stands, or if it follows a past one.
+    changed = any(claim.role in _CHANGES for claim in compress(claims, own))
+    return own if changed or not _current(answers) else fitting
 
 
 def _values(claims: Sequence[Claim]) -> set[str]:
@@ -125,7 +135,7 @@ def _current(claims: Sequence[Claim], past_counts: bool = True) -> set[str]:
                 standing.pop()
         elif role is Role.ADDED and past and not standing:
             standing.append(past[-1])
-        elif role in (Role.NEXT, Role.NOW) and standing and _gives_way(standing[-1], claim):
+        elif role in _CHANGES and standing and _gives_way(standing[-1], claim):
             standing.pop()
         if role is not Role.PLAIN:
             past.clear()
@@ -138,9 +148,9 @@ def _current(claims: Sequence[Claim], past_counts: bool = True) -> set[str]:
 
 
 def _gives_way(earlier: Claim, later: Claim) -> bool:
-    """A change replaces one value, never a list. "Now X and now Y" names two at once."""
+    """A change replaces one value, or picks from a list. "Now X and now Y" names two at once."""
     at_once = earlier.role is later.role is Role.NOW and not later.opens_sentence
-    return len(earlier.values) == 1 and not at_once
+    return (len(earlier.values) == 1 or later.values < earlier.values) and not at_once
 
 
 def _was_changing(tail: str, on_topic: bool) -> bool:

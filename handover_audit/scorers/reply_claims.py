@@ -16,7 +16,7 @@ _BULLET = re.compile(r"\n ?(?:[-+•#]+|\(?\d{1,4}[.)])(?= )")
 _JOINED = re.compile(r"[ ,\n]*(?:and|or|nor|and/or|[/&+、]|(?<=\n)) ?")
 _SAME_THING = re.compile(r",? ?(?:\(|\(?(?:brand name|also known as|aka|sold as):? )?")
 _CLAUSE_END = re.compile(r"[.,;!?\n]|\b(?:and|but|while|whereas)\b")
-_POSSESSIVE = r"(?!(?:it|he|she|that|there|here|what|who|let|today)'s)[^\W\d]{1,30}(?='s\b)"
+_PERSON = r"\b(?!(?:it|he|she|that|there|here|what|who|let)'s)[^\W\d]{1,30}"
 
 
 class Claim(NamedTuple):
@@ -33,12 +33,13 @@ class Names:
     """Tells the subject of a question from everyone else."""
 
     def __init__(self, text: str, question: str, subject: str, others: Collection[str]) -> None:
-        asked = fold(question)
-        self._own = {fold(subject)} if subject else set(re.findall(rf"\b{_POSSESSIVE}", asked))
-        known = {name for name in map(fold, others) if name and name in text} | self._own
+        owned = re.search(rf"({_PERSON})'s (\w+)", fold(question))
+        self._own = fold(subject) or (owned[1] if owned else "")
+        known = {name for name in (*map(fold, others), self._own) if name and name in text}
         names = [re.escape(name) for name in sorted(known, key=len, reverse=True)]
-        if self._own and not others:
-            names.append(_POSSESSIVE)
+        if owned and not others:
+            # Asked about "Ravi's locker", anyone else with a locker is another subject.
+            names.append(rf"{_PERSON}(?='s (?:{owned[2]}|holds|has|is)\b)")
         self._pattern = re.compile(rf"(?<![a-z0-9])(?:{'|'.join(names) or '(?!)'})(?![a-z0-9])")
 
     def owner(self, before: str, after: str, so_far: str | None) -> str | None:
@@ -51,23 +52,23 @@ class Names:
         )
         if not named:
             return so_far
-        # With other attributes among the names, "George's statin" names both.
-        return next((name for name in reversed(named) if name not in self._own), None)
+        return None if named[-1] == self._own else str(named[-1])
 
 
 def read_claims(text: str, mentions: Sequence[Mention], names: Names) -> list[Claim]:
     """`text` is folded, and `mentions` are the values in it."""
     edges = [0, *(edge for m in mentions for edge in (m.start, m.end)), len(text)]
     gaps = [tidy(text[start:end]) for start, end in zip(edges[::2], edges[1::2], strict=True)]
+    gaps[0] = "\n" + gaps[0].lstrip()
     role_of = lru_cache(maxsize=None)(role_between)  # a model stuck in a loop repeats its words
     claims: list[Claim] = []
     about = None
     for first, stop in _lists(mentions, gaps):
-        before = (" " if first == 0 else "") + gaps[first][-_REACH:]
+        before = gaps[first][-_REACH:]
         after = gaps[stop][:_REACH] + (SLOT if stop < len(mentions) else "")
         about = names.owner(before, after, about)
         values = frozenset(mention.value for mention in mentions[first:stop])
-        opens = first == 0 or re.search(r"[.!?\n]", before) is not None
+        opens = re.search(r"[.!?\n]", before) is not None
         claims.append(Claim(values, role_of(before, after), about, opens))
     return claims
 

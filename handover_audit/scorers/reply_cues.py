@@ -34,6 +34,7 @@ _LINK = (
     r"(?: (?:be|been|being|is|was|on|in|at|of|it|it's|he|he's|she|she's|they|him|his|her|their"
     r"|your|that|any|currently|still|actually|now|longer|old|previous|earlier|original|former"
     r"|takes?|taking|uses?|using|holds?|holding|contains?|containing|have|has|give|given"
+    r"|record|sign|evidence|information (?:about|on)|confirm|say|see|find|confused?(?: it)? with"
     r"|prescribed|lives?|living|think|believe|mention|mentioned|to|nsaids|like|such as|\w+'s)){0,6}"
 )
 _NOT = r"(?:\bnot|n't|\bcannot|\bnever|\bno|\bneither|\bnor|\bwithout)"
@@ -43,13 +44,14 @@ _REMOVED = (
     "|retired|retracted|taken (?:out|away|off)|thrown (?:out|away)|phased out)"
 )
 _OLD = (
-    "(?:previous(?:ly)?|former(?:ly)?|original(?:ly)?|initial(?:ly)?|earlier|old|older|prior"
-    "|outdated|obsolete|past|before(?: that| this| then)?|at first|back then|out of date)"
+    "(?:previous(?:ly)?|former(?:ly)?|original(?:ly)?|initial(?:ly)?|old|older|prior"
+    "|outdated|obsolete|past|history(?=:)|before(?: that| this| then)?|at first|back then|out of date)"
+    "(?! (?:messages?|conversation|context|notes?|text|information|mentioned|stated|noted))"
 )
 _NEW = "(?:now|current(?:ly)?|latest|newest|new|most recent(?:ly)?|today|these days|at present)"
 # The rest of the clause up to the value, and the same with no present-tense verb in it.
-_REST = r"(?:(?!\bbut\b)[^.;!?\n])*$"
-_REST_NOT_PRESENT = rf"(?:(?!\bbut\b|\b{_NEW}\b|{_PRESENT})[^.;!?\n])*$"
+_REST = r"(?:(?!\bbut\b)[^.;!?)\n])*$"
+_REST_NOT_PRESENT = rf"(?:(?!\bbut\b|\b{_NEW}\b|{_PRESENT})[^.;!?)\n])*$"
 _ENDS = r" ?(?:[.,;!?)|\n]|$|(?:and|but)\b)"
 # What may stand between a value and its verb: "X [5 mg (daily), which has since been] stopped".
 _THEN_VERB = (
@@ -67,16 +69,21 @@ _RULES = (
     (Role.DENIED, "after", rf"^ {_BE}(?: not|n't) (?:in|there|it|his|her|what|correct|right)\b"),
     (Role.DENIED, "after", rf"^ {_BE}(?: not|n't)(?: {_NEW}| answer| one|{_ENDS})"),
     (Role.DENIED, "after", rf"^(?: is| was|[?:]| -) (?:wrong|incorrect|mistake|no){_ENDS}"),
-    (Role.ENDED, "before", rf"\b(?:instead of|in place of|in for|away from|off|from){_LINK} $"),
-    (Role.ENDED, "before", r"\b(?:replacement (?:for|of)|successor to|rid of|out with) $"),
+    (Role.ENDED, "before", rf"\b(?:instead of|in place of|in for|away from|off){_LINK} $"),
+    (Role.ENDED, "before", rf"(?:\b(?:{_CHANGED}|moved|went|over|then)(?: \w+)?|^,?) from $"),
+    (
+        Role.ENDED,
+        "before",
+        r"\b(?:replacement (?:for|of)|successor to|(?:rid|emptied) of)(?: its)? $",
+    ),
     (
         Role.ENDED,
         "before",
         rf"\b(?:{_CHANGED}(?: out)?|{_REMOVED}|replac(?:es|ing)|supersed(?:es|ing)|swapping"
-        r"|stopping|removing|discontinuing|quit|gave up|took out|taking out|left)"
+        r"|stopping|removing|discontinuing|quit|ditched|gave up|took out|taking out|left)"
         rf"(?! (?:to|it|on|in|at|is|was|he|she|they|he's|she's|it's)\b){_LINK} $",
     ),
-    (Role.ENDED, "before", r"~~$"),
+    (Role.ENDED, "before", r"~~$|\bsubstituted? for $"),
     (Role.ENDED, "after", rf"{_THEN_VERB}{_REMOVED}\b(?! ?(?:his |her |old )*{SLOT}|:| taking)"),
     (Role.ENDED, "after", rf"^[^.;\n]{{0,30}}\b(?:stopped|removed|replaced) (?:it|that){_ENDS}"),
     (
@@ -87,21 +94,27 @@ _RULES = (
     ),
     (Role.ENDED, "after", rf"{_THEN_VERB}(?:{_CHANGED} (?:by|with|for|out)|gave way|gone)\b"),
     (Role.ENDED, "after", rf"{_THEN_VERB}(?:no longer|not anymore)\b(?!{_LINK} {SLOT})"),
-    (Role.ENDED, "after", rf"^[^.;\n]{{0,30}}\b(?:not any ?more|no longer does){_ENDS}"),
-    (Role.FORMER, "after", rf"{_THEN_VERB}(?:{_OLD}|first|last \w+)\)?{_ENDS}"),
+    (Role.ENDED, "after", rf"^[^.;\n]{{0,30}}\b(?:not any ?more|no longer does|is gone){_ENDS}"),
+    (Role.FORMER, "after", rf"{_THEN_VERB}{_OLD}\)?{_ENDS}"),
     (Role.FORMER, "after", rf"^,? (?:which )?{_BE} (?:his |her |their |there |\w+'s )?{_OLD}\b"),
+    (Role.FORMER, "after", r"^,? (?:it|that|which) is (?:outdated|out of date)"),
     (Role.FORMER, "after", r"^,? (?:used to\b|in past\b|came (?:before|first|earlier))"),
     (Role.FORMER, "after", rf"^,? (?:which |that )?\w+ (?:took|had|held|was on) {_OLD}{_ENDS}"),
     (
         Role.FORMER,
         "before",
-        rf"\b(?:previous|former|original|initial|old|prior)(?: \w+){{1,3}} is $",
+        r"\b(?:previous|former|original|initial|old|prior)(?: \w+){1,3} is $",
     ),
     (Role.FORMER, "before", r"\b(?:after|following|ex-|once) ?(?:being on |taking |years of )?$"),
-    (Role.FINAL, "before", rf"\b(?:final answer|i meant?|correction|make that|or rather)\b{_REST}"),
+    (
+        Role.FINAL,
+        "before",
+        rf"\b(?:final answer|i meant?|i was wrong|my mistake|correction|make that|or rather)\b{_REST}",
+    ),
     (Role.FINAL, "before", r"\b(?:sorry|wait|actually|oops|scratch that)[,.!:]?(?: no,?| it's)? $"),
+    (Role.FINAL, "before", r"^\.\.\. ?no[,.] $|\b(?:no,? wait|wait,? no)\b[^\n]*$"),
     (Role.FINAL, "before", rf"\b(?:wait|actually|sorry),(?: \w+){{0,2}} {_PRESENT}(?: on)? $"),
-    (Role.FINAL, "after", rf"^ ?[(:|-] ?(?:{_NEW}|active)(?: one)?{_ENDS}"),
+    (Role.LABELLED, "after", rf"^ ?[(:|-] ?(?:{_NEW}|active)(?: one)?{_ENDS}"),
     (Role.ADDED, "before", r"\b(?:or|also|plus|as well as|along with|alongside|either) $"),
     (
         Role.ADDED,
@@ -110,10 +123,11 @@ _RULES = (
         rf"|also(?! (?:previously|used to))|additionally)\b{_REST}",
     ),
     (Role.ADDED, "after", r"^,? (?:too|as well)\b|^ (?:is|was) (?:also|another|possible)\b"),
+    (Role.ADDED, "before", r"^ (?:in|at) (?:mornings?|night|breakfast),? (?:and )?then $"),
     (Role.ASIDE, "before", rf"\b(?:avoid(?:ing)?|clear of|interacts? with|similar to){_LINK} $"),
-    (Role.LABELLED, "before", rf"(?:\banswer(?: is| would be|:|>)|\\boxed){_REST_NOT_PRESENT}"),
-    (Role.LABELLED, "before", rf"\banswer(?: is|:|>){_REST}"),
-    (Role.NEXT, "before", r"(?:[-=]+>|[→⇒⟶➔➜➡]|^ >|^ to|\bfollowed by) ?$"),
+    (Role.LABELLED, "before", rf"(?:\banswer(?: is| would be|:|>)|\\boxed){_REST}"),
+    (Role.NOW, "after", rf"^ is (?:his |her |their )?{_NEW}\b"),
+    (Role.NEXT, "before", r"(?:[-=]+>|[→⇒⟶➔➜➡]|^ >|^ to|\b(?:back to|followed by)) ?$"),
     (
         Role.NEXT,
         "before",
@@ -131,24 +145,27 @@ _RULES = (
         rf"(?:^|[.!?\n] ?)(?:so|therefore|thus|hence|in (?:summary|conclusion|short))\b{_REST}",
     ),
     (Role.NOW, "before", rf"\b(?:{_NEW}|last(?! (?:week|month|year|time)))\b{_REST}"),
-    (Role.NOW, "after", rf"^ (?:is (?:his |her |their )?)?{_NEW}\b(?!:)|^ instead\b(?! of)"),
+    (Role.NOW, "after", rf"^ {_NEW}\b(?!:)|^ instead\b(?! of)"),
     (
         Role.NEXT,
         "before",
         rf"\b(?:then|later|after(?:wards?| that)|subsequently|finally|eventually)\b{_REST}",
     ),
-    (Role.PAST, "before", rf"{_PAST_TENSE}\b{_REST_NOT_PRESENT}"),
-    (Role.PAST, "after", r"^ (?:was|were|had)\b"),
+    (Role.PAST, "before", rf"(?:{_PAST_TENSE}|\bearlier|\bfrom(?= $))\b{_REST_NOT_PRESENT}"),
+    (Role.PAST, "after", r"^ (?:was|were|had|earlier|first)\b"),
 )
 _COMPILED = tuple((role, side, re.compile(wording)) for role, side, wording in _RULES)
 
+# In "X at first, Y", the tag is X's and must not colour Y.
+_TAG_OF_LAST_VALUE = re.compile(rf"^ (?:{_OLD}|{_NEW}|earlier)(?=[,;]| and )")
+
 UNFINISHED_CHANGE = re.compile(
-    rf"\b(?:but|or|then|later|now|to|with|by|emptied|{_CHANGED})"
+    rf"(?:^ to|\b(?:but|or|then|later|now|emptied|{_CHANGED}(?: to| with| by| for)?))"
     r"(?: (?:and|now|it|he|she|is|was|on|holds|takes|contains))*,? ?$"
 )
 
 
 def role_between(before: str, after: str) -> Role:
     """The role of a value, from the words on either side, as far as the values next to it."""
-    sides = {"before": before, "after": after}
+    sides = {"before": _TAG_OF_LAST_VALUE.sub("", before), "after": after}
     return next((role for role, side, rule in _COMPILED if rule.search(sides[side])), Role.PLAIN)

@@ -75,7 +75,7 @@ def test_thinking_is_removed(reply, visible):
     ],
 )
 def test_a_truncated_reply_counts_once_it_has_offered_a_value(reply, expected):
-    assert outcome(reply, truncated=True, subject="Ravi") == expected
+    assert outcome(reply, truncated=True, subject="Ravi", others=PEOPLE[1:]) == expected
 
 
 def test_unclosed_thinking_is_cut_off_whatever_the_stop_reason():
@@ -92,7 +92,15 @@ def test_another_attributes_value_is_a_remark_unless_listed_with_the_answer():
     assert outcome("A lamp. He also plays the drum.", choices=choices) == "correct"
     assert outcome("A lamp. He also plays the drum.") == "blend"
     assert outcome("A lamp and a drum.", choices=choices) == "blend"
-    assert outcome("A drum.", choices=choices) == "misbound"
+    assert outcome("It was a lamp. He also plays the drum.", choices=choices) == "correct"
+    for reply in ("A drum.", "Not a lamp: a drum.", "It was a lamp, but is now a drum."):
+        assert outcome(reply, choices=choices) == "misbound"
+
+
+def test_other_subjects_are_recognised_from_the_question_alone():
+    question = "What does Ravi's locker hold?"
+    assert outcome("A lamp. Meera's locker holds a drum.", question=question) == "correct"
+    assert outcome("It was a kettle, but Tom's note says lamp.", question=question) == "correct"
 
 
 def test_a_value_echoed_from_the_question_is_no_second_answer():

@@ -76,8 +76,13 @@ def score_reply(
     if not offered:
         return Scored("cut_off" if truncated else "no_answer", None)
     other_facts = set(in_thread) - set(stale) - {answer}
-    if len(offered) > 1 or _recites(claims, on_topic, other_facts, others, truncated):
+    told = _since_conclusion(claims, on_topic)
+    asides = [claim for claim, own in told if not own and claim.role is not Role.ASIDE]
+    if len(offered) > 1 or _recites([claim for claim, _ in told], asides, other_facts, others):
         return Scored("blend", None)
+    if truncated and any(claim.about for claim in asides):
+        # A remark on a neighbour, or the start of a recital: the rest would have told which.
+        return Scored("cut_off", None)
 
     (value,) = offered
     if value == answer:
@@ -158,24 +163,21 @@ def _was_changing(tail: str, on_topic: bool) -> bool:
     return on_topic and UNFINISHED_CHANGE.search(tidy(tail[-80:])) is not None
 
 
-def _recites(
-    claims: Sequence[Claim],
-    on_topic: Sequence[bool],
-    other_facts: set[str],
-    others: Collection[str],
-    truncated: bool,
-) -> bool:
-    """Whether the reply reads the thread back, with no conclusion after it."""
+def _since_conclusion(
+    claims: Sequence[Claim], on_topic: Sequence[bool]
+) -> list[tuple[Claim, bool]]:
+    """The claims from the last conclusion on, denials aside. A recap before one is harmless."""
     marked = list(zip(claims, on_topic, strict=True))
     ends = [i for i, (claim, own) in enumerate(marked) if own and claim.role in _CONCLUSIONS]
-    told = [pair for pair in marked[max(ends, default=0) :] if pair[0].role is not Role.DENIED]
-    asides = [claim for claim, own in told if not own and claim.role is not Role.ASIDE]
-    covers_thread = bool(other_facts) and other_facts <= _values([claim for claim, _ in told])
+    return [pair for pair in marked[max(ends, default=0) :] if pair[0].role is not Role.DENIED]
+
+
+def _recites(
+    told: Sequence[Claim], asides: Sequence[Claim], other_facts: set[str], others: Collection[str]
+) -> bool:
+    """Whether the reply reads the thread back."""
+    covers_thread = bool(other_facts) and other_facts <= _values(told)
     if not asides:
         return covers_thread and len(other_facts) > 1
     people = {claim.about for claim in asides if claim.about}
-    return (
-        covers_thread
-        or len(_values(asides)) > _MOST_ASIDES
-        or (bool(people) and (truncated or len(people) == len(others)))
-    )
+    return covers_thread or len(_values(asides)) > _MOST_ASIDES or 0 < len(others) == len(people)

@@ -35,7 +35,8 @@ _LINK = (
     r"|your|that|any|currently|still|actually|now|longer|old|previous|earlier|original|former"
     r"|takes?|taking|uses?|using|holds?|holding|contains?|containing|have|has|give|given"
     r"|record|sign|evidence|information (?:about|on)|confirm|say|see|find|confused?(?: it)? with"
-    r"|prescribed|lives?|living|think|believe|mention|mentioned|to|nsaids|like|such as|\w+'s)){0,6}"
+    r"|prescribed|lives?|living|think|believe"
+    r"|mention|mentioned|to|nsaids|like|such as|\w+'s)){0,6}"
 )
 _NOT = r"(?:\bnot|n't|\bcannot|\bnever|\bno|\bneither|\bnor|\bwithout)"
 _CHANGED = "(?:replaced|swapped|switched|changed|exchanged|traded|updated|upgraded|downgraded)"
@@ -109,7 +110,8 @@ _RULES = (
     (
         Role.FINAL,
         "before",
-        rf"\b(?:final answer|i meant?|i was wrong|my mistake|correction|make that|or rather)\b{_REST}",
+        rf"\b(?:final answer|i meant?|i was wrong|my mistake|correction|make that"
+        rf"|or rather)\b{_REST}",
     ),
     (Role.FINAL, "before", r"\b(?:sorry|wait|actually|oops|scratch that)[,.!:]?(?: no,?| it's)? $"),
     (Role.FINAL, "before", r"^\.\.\. ?no[,.] $|\b(?:no,? wait|wait,? no)\b[^\n]*$"),

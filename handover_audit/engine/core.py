@@ -81,9 +81,10 @@ class Engine:
         options: dict[str, Any] = {"revision": revision, "trust_remote_code": trust_remote_code}
         with loading(name):
             tokenizer = AutoTokenizer.from_pretrained(locate(name), **options)
-            model, report = AutoModelForCausalLM.from_pretrained(
+            loaded: Any = AutoModelForCausalLM.from_pretrained(
                 locate(name), dtype=dtype, device_map=device, output_loading_info=True, **options
             )
+        model, report = loaded
         if missing := sorted(report["missing_keys"]):
             raise InputError(f"{name} is not a whole causal language model: it lacks {missing[0]}.")
         return cls(model, tokenizer, max_length, cache_mb)

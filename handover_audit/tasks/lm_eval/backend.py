@@ -1,5 +1,6 @@
 """Our engine as lm-eval's `--model handover`. Loading and chat templates are `hf`'s own."""
 
+import inspect
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -9,7 +10,7 @@ from lm_eval.api.instance import Instance
 from lm_eval.models.huggingface import HFLM
 from lm_eval.models.utils import normalize_gen_kwargs, postprocess_generated_text
 from lm_eval.utils import get_rolling_token_windows, make_disjoint_window
-from tqdm import tqdm
+from tqdm import tqdm  # type: ignore[import-untyped]
 
 from handover_audit.engine import Request, Result, describe, eviction
 from handover_audit.engine.chat import Chat
@@ -30,7 +31,7 @@ class Reply(str):
     reading: Reading
 
 
-class HandoverLM(HFLM):
+class HandoverLM(HFLM):  # type: ignore[misc]
     def __init__(
         self,
         pretrained: str | None = None,
@@ -45,6 +46,8 @@ class HandoverLM(HFLM):
     ) -> None:
         if not pretrained:
             raise InputError("Name the model: --model_args pretrained=<hub id or folder>.")
+        if unknown := sorted(hf_arguments.keys() - inspect.signature(HFLM).parameters.keys()):
+            raise InputError(f"Unknown model argument {unknown[0]}. See docs/engine.md.")
         self._eviction = eviction(policy, keep, budget)
         name, revision = str(pretrained), str(hf_arguments.get("revision") or "main")
         describe(name, revision, bool(hf_arguments.get("trust_remote_code")))

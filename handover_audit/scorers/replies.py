@@ -19,7 +19,6 @@ _MOST_ASIDES = 2
 _INVENTED_TURN = re.compile(r"(?:\n|(?<=[.!] ))[#* ]{0,6}(?:question|q|user|human)\**:")
 _CONCLUSIONS = (Role.LABELLED, Role.FINAL)
 _CHANGES = (Role.NEXT, Role.NOW)
-_HISTORY = (Role.PAST, Role.FORMER, Role.ENDED)
 
 
 class Scored(NamedTuple):
@@ -40,13 +39,11 @@ def score_reply(
     subject: str = "",
     others: Collection[str] = (),
     choices: Collection[str] = (),
-    about_past: bool = False,
 ) -> Scored:
     """Score one reply. `in_thread` holds the values of the thread's other facts.
 
     `question`, `subject`, `others` (the thread's other subjects) and `choices` (the values that
     the asked attribute can take) let a remark on another fact be told from a second answer.
-    `about_past` is for a question that asks for an earlier value.
     """
     visible = visible_part(reply)
     truncated = truncated or visible.still_thinking
@@ -65,12 +62,7 @@ def score_reply(
             return Scored("cut_off", None)
         claims = [claim._replace(about=None) for claim in claims]
     on_topic = _on_topic(claims, echoed, choices)
-    relevant = list(compress(claims, on_topic))
-
-    if about_past:
-        offered = _values([c for c in relevant if c.role in _HISTORY]) or _current(relevant)
-    else:
-        offered = _current(relevant, past_counts=not truncated)
+    offered = _current(list(compress(claims, on_topic)), past_counts=not truncated)
     if truncated and len(offered) < 2 and _was_changing(text[mentions[-1].end :], on_topic[-1]):
         offered = set()
     if not offered:

@@ -108,13 +108,6 @@ def test_a_value_echoed_from_the_question_is_no_second_answer():
     assert outcome("The drum is beside the lamp.", question="What is by the drum?") == "correct"
 
 
-@pytest.mark.parametrize(
-    "reply", ["lamp", "It used to hold a lamp.", "A lamp, which was replaced by a drum."]
-)
-def test_a_question_about_the_past_takes_the_earlier_value(reply):
-    assert outcome(reply, about_past=True) == "correct"
-
-
 @pytest.mark.parametrize("between", [", ", " ", "\n- ", ". It holds a ", " -> ", ", then ", " or "])
 @pytest.mark.parametrize("opening", ["", "Answer: ", "Currently "])
 def test_listing_every_value_is_a_blend_in_any_order(opening, between):

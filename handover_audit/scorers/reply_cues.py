@@ -46,8 +46,8 @@ _REMOVED = (
 )
 _OLD = (
     "(?:previous(?:ly)?|former(?:ly)?|original(?:ly)?|initial(?:ly)?|old|older|prior"
-    "|outdated|obsolete|past|history(?=:)|before(?: that| this"
-    r"| then)?|at first|back then|out of date)"
+    "|outdated|obsolete|past|history(?=:)|before(?: that| this| then)?"
+    "|at first|back then|out of date)"
     "(?! (?:messages?|conversation|context|notes?|text|information|mentioned|stated|noted))"
 )
 _NEW = "(?:now|current(?:ly)?|latest|newest|new|most recent(?:ly)?|today|these days|at present)"

@@ -3,6 +3,8 @@
 from functools import lru_cache
 
 from handover_audit.datasets_gen.filler.base import Filler, Turn
+from handover_audit.datasets_gen.filler.exports import parse_export, read_export
+from handover_audit.datasets_gen.filler.own import OwnFiller
 from handover_audit.datasets_gen.filler.screen import Screen
 from handover_audit.datasets_gen.filler.shipped import ShippedFiller
 from handover_audit.datasets_gen.scenario import Scenario
@@ -12,9 +14,15 @@ __all__ = ["Filler", "Turn", "load_filler"]
 
 def load_filler(scenario: Scenario, path: str | None = None) -> Filler:
     """Filler that is safe for `scenario`: from the conversations in `path`, or the shipped text."""
-    return _shipped(scenario)
+    return _shipped(scenario) if path is None else _own(scenario, read_export(path), str(path))
 
 
 @lru_cache(maxsize=8)
 def _shipped(scenario: Scenario) -> Filler:
     return ShippedFiller(Screen(scenario))
+
+
+# Keyed by content, so each task of a run shares one reading and an edited file is read again.
+@lru_cache(maxsize=2)
+def _own(scenario: Scenario, text: str, path: str) -> Filler:
+    return OwnFiller(parse_export(text, path), Screen(scenario), path)

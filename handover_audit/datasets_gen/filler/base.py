@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple, TypeVar
 
 T = TypeVar("T")
+Role = Literal["user", "assistant"]
 
 
 class Turn(NamedTuple):
-    role: Literal["user", "assistant"]
+    role: Role
     text: str
 
 

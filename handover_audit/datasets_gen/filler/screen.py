@@ -1,18 +1,105 @@
 """Decides which text could state or change a fact of a scenario."""
 
+import re
+from collections.abc import Iterable
+from functools import cached_property
+
 from handover_audit.datasets_gen.scenario import Scenario
-from handover_audit.words import Vocabulary
+from handover_audit.words import Vocabulary, fold
+
+VALUE = "names a value"
+ATTRIBUTE = "names an attribute"
+SUBJECT = "names a subject"
+CORRECTION = "could correct a fact"
+
+# Shorter words are one slip away from too many others.
+SHORTEST_MISSPELT = 7
+SHORTEST_GROUP = 4
+
+_LETTERS = re.compile(r"[^\W\d_]+")
+# These name nothing, but just after a planted fact they would read as changing it.
+_CORRECTS = re.compile(
+    r"\b(?:(?:scratch|ignore|forget) (?:that|this|it|what|everything|all|the above|my last|prev)"
+    r"|disregard|correction|i meant|no longer|not any ?more|(?:that's|that is|that was) wrong"
+    r"|(?:stop|switch|chang|replac|cancel|swap|discontinu)\w* "
+    r"(?:it|that|this|them|those|him|her|to|from|taking)\b)"
+)
 
 
 class Screen:
     def __init__(self, scenario: Scenario) -> None:
-        subjects = scenario.subjects + scenario.more_subjects
-        self._vocabularies = {
-            "names a value": Vocabulary(scenario.aliases),
-            "names an attribute": Vocabulary({item.name: () for item in scenario.attributes}),
-            "names a subject": Vocabulary(dict.fromkeys(subjects, ())),
+        self._subjects = scenario.subjects + scenario.more_subjects
+        self._values = [name for key, rest in scenario.aliases.items() for name in (key, *rest)]
+        self._groups = {
+            value.group
+            for attribute in scenario.attributes
+            for value in attribute.values
+            if value.group and len(value.group) >= SHORTEST_GROUP
         }
+        names = {
+            VALUE: _with_plurals(self._values),
+            ATTRIBUTE: _with_plurals(attribute.name for attribute in scenario.attributes),
+            SUBJECT: list(self._subjects),
+        }
+        self._reasons = {reason: _any_of(words) for reason, words in names.items()}
+        self._anything = _any_of([word for words in names.values() for word in words])
 
     def names(self, text: str) -> str | None:
-        """Why `text` cannot be filler, or None if it can."""
-        return next((why for why, words in self._vocabularies.items() if words.find(text)), None)
+        """Why `text` cannot be filler, or None if it names nothing of the scenario."""
+        if not self._anything.find(text):
+            return None
+        return next((why for why, words in self._reasons.items() if words.find(text)), VALUE)
+
+    def suspects(self, text: str) -> str | None:
+        """As `names`, but also for the loose ways in which real messages refer to things."""
+        if reason := self.names(text):
+            return reason
+        folded = fold(text)
+        if self._group_names.find(folded) or any(map(self._misspells, _LETTERS.findall(folded))):
+            return VALUE
+        if not self._subject_parts.isdisjoint(_LETTERS.findall(text)):
+            return SUBJECT
+        return CORRECTION if _CORRECTS.search(folded) else None
+
+    def _misspells(self, word: str) -> bool:
+        # The upper limit keeps a long run of letters from costing its length squared.
+        return SHORTEST_MISSPELT - 1 <= len(word) <= 40 and not self._slips.isdisjoint(_slips(word))
+
+    @cached_property
+    def _slips(self) -> set[str]:
+        words = [word for word in map(fold, self._values) if word.isalpha()]
+        return {slip for word in words if len(word) >= SHORTEST_MISSPELT for slip in _slips(word)}
+
+    @cached_property
+    def _group_names(self) -> Vocabulary:
+        return _any_of(_with_plurals(self._groups))
+
+    @cached_property
+    def _subject_parts(self) -> set[str]:
+        """'Aaron' and 'Patel' for 'Aaron Patel'. The capital tells them from ordinary words."""
+        parts = {part for subject in self._subjects for part in _LETTERS.findall(subject)}
+        return {part for part in parts if len(part) > 2 and part[0].isupper()} - {"The"}
+
+
+def _any_of(names: list[str]) -> Vocabulary:
+    # As aliases of one value, names may repeat without clashing.
+    return Vocabulary({names[0]: names[1:]} if names else {})
+
+
+def _with_plurals(names: Iterable[str]) -> list[str]:
+    return [form for name in names for form in (name, *_plurals(name))]
+
+
+def _plurals(name: str) -> list[str]:
+    if len(name) < 3 or not name[-1].isalpha():
+        return []
+    if name.endswith("y"):
+        return [name + "s", name[:-1] + "ies"]
+    if name.endswith(("f", "fe")):
+        return [name + "s", name.removesuffix("e")[:-1] + "ves"]
+    return [name + "s", name + "es"] if name.endswith(("s", "x", "h", "o")) else [name + "s"]
+
+
+def _slips(word: str) -> list[str]:
+    """Words share one of these if a letter was dropped, added, changed or moved."""
+    return [word, *(word[:cut] + word[cut + 1 :] for cut in range(len(word)))]

@@ -1,7 +1,5 @@
 """The filler that comes with the package: everyday remarks and small talk."""
 
-import hashlib
-import json
 import random
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -12,6 +10,7 @@ from typing import NamedTuple
 from handover_audit.datasets_gen.filler.base import Filler, Turn, below, pick
 from handover_audit.datasets_gen.filler.phrases import read_templates
 from handover_audit.datasets_gen.filler.screen import Screen
+from handover_audit.datasets_gen.streams import digest
 from handover_audit.datasets_gen.tokens import MESSAGE_TOKENS, estimate_tokens
 from handover_audit.errors import InputError
 
@@ -32,8 +31,7 @@ class ShippedFiller(Filler):
         self.own = False
         self.kept = sum(map(len, self._remarks + self._exchanges))
         self.left_out = dict(sorted(left_out.items()))
-        content = json.dumps([self._remarks, self._exchanges, self._acknowledgements])
-        self.digest = hashlib.sha256(content.encode()).hexdigest()[:16]
+        self.digest = digest(self._remarks, self._exchanges, self._acknowledgements)[:16]
 
     def take(self, rng: random.Random, tokens: int, chat: bool) -> list[Turn]:
         if tokens <= 0:
@@ -95,7 +93,7 @@ class _Deck:
         sizes = sorted(piece.tokens for wordings in templates for piece in wordings)
         # The last piece is chosen by size, from sizes that are common enough to vary.
         self._short = sizes[len(sizes) // 100]
-        self._long = max(sizes[len(sizes) * 9 // 10], self._short + sizes[len(sizes) // 100])
+        self._long = max(sizes[len(sizes) * 9 // 10], 2 * self._short)
 
     def deal(self, rng: random.Random, tokens: int) -> list[Turn]:
         turns: list[Turn] = []

@@ -1,0 +1,117 @@
+"""Replaces names, phone numbers, email addresses and links in real messages."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+from handover_audit.datasets_gen.filler.screen import Screen
+
+FEWEST_PHONE_DIGITS = 7
+
+# Scripts from Thai upward that put no space around a name, or glue particles to it.
+UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7a3"
+_LETTER = rf"(?:[^\W\d_{UNSPACED}]|[\u0300-\u036f\u0900-\u0963\u0980-\u0dff])"
+_WORD = re.compile(rf"(?:[OD]['\u2019](?=[A-Z]))?{_LETTER}+")
+_HANDLE_OR_WORD = re.compile(rf"(?<!\w)@{_LETTER}(?:[.-]?\w|{_LETTER})*|{_WORD.pattern}")
+_UNSPACED_RUN = re.compile(rf"[{UNSPACED}]{{2,}}")
+_WITHIN_A_NAME = re.compile(r"\.? |[-_.]")
+
+_ADDRESS = rf"(?:[^\W{UNSPACED}]|[.+%'-])"
+_EMAIL = re.compile(rf"(?<!{_ADDRESS}){_ADDRESS}+[@\uff20][\w-]+(?:\.[^\W{UNSPACED}][a-zA-Z\d-]*)+")
+# A long unbroken run is a key or encoded data.
+_LINK = re.compile(r"(?:https?://|www\.)\S*[^\s.,!?)]|[!-~]{80,}", re.I)
+_DATE_OR_TIMES = (
+    r"(?:(?:19|20)\d\d[./-]\d\d?[./-]\d\d?|[0-3]?\d[./-][0-3]?\d[./-](?:19|20)?\d\d"
+    r"|[0-2]?\d[.:][0-5]\d ?- ?[0-2]?\d[.:][0-5]\d)(?![./-]?\d)"
+)
+_NUMBER = re.compile(rf"({_DATE_OR_TIMES})|@?\(?\+?\d(?:[ ().\u2010-\u2015/-]{{0,3}}\d)+")
+
+# Parts of a saved contact that name nobody.
+_LABEL_WORDS = (
+    "dr mr mrs ms miss prof the of and at in my me you from for de la van von der al "
+    "work home mobile new old next door user carer nurse doctor clinic pharmacy"
+)
+# Names that are replaced only with a capital, since they are also everyday words.
+_EVERYDAY_WORDS = (
+    "will may mark bill rose grace hope joy pat sue rob art dawn summer frank chip ray jack "
+    "an so do he no long young white brown green black day park king can man sun"
+)
+_LABELS = frozenset(_LABEL_WORDS.split())
+_EVERYDAY = frozenset(_EVERYDAY_WORDS.split())
+
+
+class Redactor:
+    """Numbers people as they first come up, so each keeps one stand-in throughout."""
+
+    def __init__(self, people: Iterable[str], screen: Screen) -> None:
+        self._screen = screen
+        self._owners: dict[str, list[str]] = {}
+        self._unspaced: dict[str, str] = {}
+        for person in sorted(people):
+            for part in _WORD.findall(person):
+                if len(part) > 1 and _key(part) not in _LABELS:
+                    self._owners.setdefault(_key(part), []).append(person)
+            for run in _UNSPACED_RUN.findall(person):
+                # Chinese and Korean write the family name first, as one character.
+                self._unspaced |= dict.fromkeys((run, run[1:]) if len(run) == 3 else (run,), person)
+        longest_first = sorted(self._unspaced, key=len, reverse=True)
+        self._unspaced_names = re.compile("|".join(longest_first) or "(?!)")
+        self._stand_ins: dict[str, str] = {}
+        self._email = self._first_safe("[email]")
+        self._link = self._first_safe("[link]")
+        self._phone = self._first_safe("[phone]")
+
+    def redact(self, text: str) -> str:
+        text = _EMAIL.sub(self._email, _LINK.sub(self._link, text))
+        text = self._replace_names(_NUMBER.sub(self._replace_number, text))
+        return self._unspaced_names.sub(lambda name: self._stand_in(self._unspaced[name[0]]), text)
+
+    def _replace_number(self, number: re.Match[str]) -> str:
+        is_phone = not number[1] and sum(map(str.isdigit, number[0])) >= FEWEST_PHONE_DIGITS
+        return self._phone if is_phone else number[0]
+
+    def _replace_names(self, text: str) -> str:
+        # Each name as its start, its end and the people it could be.
+        names: list[tuple[int, int, list[str]]] = []
+        for word in _HANDLE_OR_WORD.finditer(text):
+            if not (people := self._people_called(word[0])):
+                continue
+            start = word.start()
+            if names and _WITHIN_A_NAME.fullmatch(text, names[-1][1], start):
+                both = [person for person in names[-1][2] if person in people]
+                if both:
+                    start, people = names.pop()[0], both
+            names.append((start, word.end(), people))
+        parts, copied = [], 0
+        for start, end, people in names:
+            parts += [text[copied:start], self._stand_in(people[0])]
+            copied = end
+        return "".join(parts) + text[copied:]
+
+    def _people_called(self, word: str) -> list[str]:
+        key = _key(word.removeprefix("@"))
+        if word[0] == "@":
+            return self._owners.get(key, [key])
+        # "Annas car", typed without its apostrophe.
+        if key not in self._owners and len(key) > 3:
+            key = key.removesuffix("s")
+        return [] if word.islower() and key in _EVERYDAY else self._owners.get(key, [])
+
+    def _stand_in(self, person: str) -> str:
+        if person not in self._stand_ins:
+            number = len(self._stand_ins) + 1
+            self._stand_ins[person] = self._first_safe(
+                f"Person {number}", f"Contact {number}", "[name]"
+            )
+        return self._stand_ins[person]
+
+    def _first_safe(self, *stand_ins: str) -> str:
+        return next((text for text in stand_ins if not self._screen.suspects(text)), "[...]")
+
+
+def _key(word: str) -> str:
+    """José is also typed jose."""
+    if word.isascii():
+        return word.lower()
+    letters = unicodedata.normalize("NFKD", word.replace("\u2019", "'").casefold())
+    return "".join(letter for letter in letters if not "\u0300" <= letter <= "\u036f")

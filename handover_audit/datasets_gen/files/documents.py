@@ -171,6 +171,8 @@ def _json_events(text: str, path: str | Path) -> Iterator[tuple[int, Any]]:
                 yield line, yaml.MappingStartEvent(None, None, True)
             case "]" | "}":
                 yield line, yaml.CollectionEndEvent()
+            case "null":
+                yield line, yaml.ScalarEvent(None, None, (True, True), "")
             case _ if token.startswith('"'):
                 yield line, yaml.ScalarEvent(None, None, (True, True), json.loads(token), style='"')
             case _:

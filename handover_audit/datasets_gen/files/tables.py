@@ -9,13 +9,22 @@ from pathlib import Path
 from typing import NamedTuple
 
 from handover_audit.datasets_gen.files.text import decode, read_bytes
-from handover_audit.datasets_gen.files.workbook import Cell, Record, Unreadable, read_sheets
+from handover_audit.datasets_gen.files.workbook import (
+    MOST_CELL_CHARACTERS,
+    MOST_COLUMNS,
+    MOST_ROWS,
+    Cell,
+    Record,
+    Unreadable,
+    read_sheets,
+)
 from handover_audit.errors import InputError
 from handover_audit.words import fold
 
 MOST_TITLE_ROWS = 100
-MOST_CELL_CHARACTERS = 2_000
 _DELIMITERS = "\t,;|"
+_NOT_DATA = ("# ", "```")
+_KEPT_AS_TEXT = re.compile(r'\A="(.*)"\Z')  # how exports stop Excel from reading 007 as 7
 _ZIP, _OLD_OFFICE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
 
@@ -66,7 +75,7 @@ def _header_index(records: Sequence[Record], required: Sequence[str]) -> int | N
     headers = [
         index
         for index, (_, cells) in enumerate(records[:MOST_TITLE_ROWS])
-        if all(any(_names(cell, column) for cell in cells) for column in required)
+        if all(any(_names(cell, column) for cell in cells[:MOST_COLUMNS]) for column in required)
     ]
     if not headers:
         return None
@@ -87,6 +96,9 @@ def _table_sheet(path: str | Path, data: bytes, required: Sequence[str]) -> list
 
 
 def _delimited(path: str | Path, text: str, required: Sequence[str]) -> list[Record]:
+    if text.count("\n") > MOST_ROWS:
+        raise InputError(f"{path}, line {MOST_ROWS + 1}: past the limit of {MOST_ROWS:,} rows.")
+
     def header_width(delimiter: str) -> int:
         records: list[Record] = []
         try:
@@ -112,7 +124,7 @@ def _split(path: str | Path, text: str, delimiter: str) -> Iterator[Record]:
     line = 1
     try:
         for cells in reader:
-            stripped: list[Cell] = [cell.strip() for cell in cells]
+            stripped: list[Cell] = [_KEPT_AS_TEXT.sub(r"\1", cell.strip()) for cell in cells]
             if any(stripped):
                 yield Record(line, stripped)
             line = reader.line_num + 1
@@ -125,10 +137,12 @@ def _rows(
     path: str | Path, records: Sequence[Record], required: Sequence[str], optional: Sequence[str]
 ) -> Iterator[Row]:
     header, *body = records
-    places = _column_places(f"{path}, line {header.line}", header.cells, [*required, *optional])
+    places = _column_places(
+        f"{path}, line {header.line}", header.cells[:MOST_COLUMNS], [*required, *optional]
+    )
     for line, cells in body:
         where = f"{path}, line {line}"
-        if isinstance(cells[0], str) and cells[0].startswith("# ") and not any(cells[1:]):
+        if isinstance(cells[0], str) and cells[0].startswith(_NOT_DATA) and not any(cells[1:]):
             continue
         if any(cells[len(header.cells) :]):
             raise InputError(

@@ -21,7 +21,7 @@ _NOT_WESTERN = re.compile(
     r"|[ÂÃ][^\x00-\x7fÀ-ÿ]|â€"  # UTF-8 with a damaged byte elsewhere
     r"|[a-z][À-ÖØ-ÞŠŒŽŸ]"  # Mac Roman
     # Central European, or DOS
-    r"|[A-Za-z][¡-¬¯±-³¶\xb8-¿\u201a„†‡\u02c6‰\u02dc\u203a][a-z]"
+    r"|[A-Za-zÀ-ÿ][¡-¬¯±-³¶\xb8-¿\u201a„†‡\u02c6‰\u02dc\u203a][a-zà-ÿ]"
     r"|[ƒ\ufffd]"
 )
 

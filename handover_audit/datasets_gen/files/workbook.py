@@ -12,9 +12,11 @@ from xml.etree import ElementTree
 
 from handover_audit.errors import InputError
 
-MOST_UNPACKED_BYTES = 4_000_000
+MOST_UNPACKED_BYTES = 3_000_000
 MOST_ROWS = 20_000
 MOST_COLUMNS = 64
+MOST_SHEETS = 50
+MOST_CELL_CHARACTERS = 2_000
 
 _LITERAL = r'(?:"[^"]*"|\\.|\[\$[^\]]*\]|[_*].|[ $€£¥%()+-])*'
 _NUMBER_FORMAT = re.compile(
@@ -53,7 +55,17 @@ def read_sheets(data: bytes, path: str | Path) -> dict[str, list[Record]]:
             warnings.simplefilter("ignore")  # about styles and extensions, which we do not use
             book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
             visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
-            return {sheet.title: _records(sheet, path) for sheet in visible}
+            if len(visible) > MOST_SHEETS:
+                raise InputError(f"{path}: the workbook has over {MOST_SHEETS} sheets.")
+            sheets: dict[str, list[Record]] = {}
+            rows_left = MOST_ROWS
+            for sheet in visible:
+                grid = _grid(sheet, path, rows_left)
+                rows_left -= len(grid)
+                sheets[sheet.title] = [
+                    Record(line, cells) for line, cells in enumerate(grid, 1) if any(cells)
+                ]
+            return sheets
     except InputError:
         raise
     except Exception as error:  # openpyxl lets any of its parsers' errors through
@@ -62,7 +74,7 @@ def read_sheets(data: bytes, path: str | Path) -> dict[str, list[Record]]:
         ) from error
 
 
-def _records(sheet: Any, path: str | Path) -> list[Record]:
+def _grid(sheet: Any, path: str | Path, rows_left: int) -> list[list[Cell]]:
     from openpyxl.utils import range_boundaries
 
     # The streaming reader shows neither merged ranges nor formulas that were never calculated.
@@ -73,9 +85,10 @@ def _records(sheet: Any, path: str | Path) -> list[Record]:
     corners = [range_boundaries(cell.attrib["r"]) for cell in filled if "r" in cell.attrib]
     width = min(max((corner[0] for corner in corners), default=MOST_COLUMNS), MOST_COLUMNS)
     height = max((corner[1] for corner in corners), default=len(xml.findall(".//{*}row")))
-    if height > MOST_ROWS:
+    if filled and height > rows_left:
         raise InputError(
-            f"{path}, line {height}: sheet {sheet.title!r} is past the limit of {MOST_ROWS:,} rows."
+            f"{path}, line {height}: sheet {sheet.title!r} takes the workbook past the limit of "
+            f"{MOST_ROWS:,} rows."
         )
     if not filled:
         return []
@@ -89,7 +102,7 @@ def _records(sheet: Any, path: str | Path) -> list[Record]:
                 grid[line - 1][column - 1] = Unreadable(
                     f"the formula in {cell.get('r')} has no saved result. Open and save the file"
                 )
-    spare = MOST_ROWS * MOST_COLUMNS
+    spare = height * width
     for merged in xml.iterfind(".//{*}mergeCell"):
         column, top, _, bottom = range_boundaries(merged.attrib["ref"])
         covered = grid[top:bottom] if column <= width else []
@@ -97,7 +110,7 @@ def _records(sheet: Any, path: str | Path) -> list[Record]:
             raise ValueError("merged ranges overlap")
         for row in covered:
             row[column - 1] = grid[top - 1][column - 1]
-    return [Record(line, cells) for line, cells in enumerate(grid, 1) if any(cells)]
+    return grid
 
 
 def _displayed(cell: Any) -> Cell:
@@ -107,6 +120,9 @@ def _displayed(cell: Any) -> Cell:
     if cell.data_type == "e":
         return Unreadable(f"{cell.coordinate} shows the error {value}")
     if isinstance(value, str):
+        # A long text can be shared by every cell, so it is not copied.
+        if len(value) > MOST_CELL_CHARACTERS:
+            return value
         return value.replace("_x000D_", "").strip()
     if isinstance(value, bool):
         return str(value).upper()
@@ -125,7 +141,7 @@ def _displayed(cell: Any) -> Cell:
 def _number(value: float, number_format: str) -> str | None:
     """The number under its format, for the formats that read the same in any spreadsheet."""
     sections = number_format.replace("@", "General").split(";")
-    form = _NUMBER_FORMAT.fullmatch(sections[0])
+    form = _NUMBER_FORMAT.fullmatch(sections[0]) if len(number_format) < 256 else None
     if not form or (len(sections) > 1 and value <= 0):
         return None
     number = abs(Decimal(f"{value:.15g}"))

@@ -1,5 +1,6 @@
 """Restate a spreadsheet of values as a scenario document, so both are checked by the same code."""
 
+import re
 from pathlib import Path
 
 from handover_audit.datasets_gen.files.documents import Node
@@ -9,6 +10,7 @@ from handover_audit.words import fold
 
 DEFAULT_ATTRIBUTE = "item"
 
+_TOTAL = re.compile(r"(grand |sub)?totals?[:\s\d]*")
 _NOTHING = frozenset({"", "-", "--", "?", "n/a"})
 
 
@@ -16,6 +18,8 @@ def table_document(path: Path, limit_bytes: int) -> Node:
     rows = read_table(path, ["value"], ["group", "aliases", "attribute"], limit_bytes)
     if not rows:
         raise Fault(1, "there are no values under the header.")
+    if _TOTAL.fullmatch(fold(rows[-1].cells["value"])):
+        raise Fault(rows[-1].line, "this looks like a total. Remove it, or move the value up.")
     attributes: dict[str, tuple[Node, list[Node]]] = {}
     for line, cells in rows:
         attribute = cells.get("attribute", DEFAULT_ATTRIBUTE)

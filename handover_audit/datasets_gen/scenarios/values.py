@@ -14,7 +14,7 @@ FEWEST_VALUES = 3
 """An updated fact's answer differs from both its first and its previous value."""
 MOST_VALUES = 5_000
 MOST_ALIASES = 50
-MOST_NAMES = 20_000
+MOST_CHARACTERS = 300_000
 
 _SEPARATOR = re.compile(r"[;|\n\uff1b\u3001]")
 _COMMA = re.compile(r"(?<!\d),|,(?!\d)|\uff0c")
@@ -69,14 +69,16 @@ def vocabulary(attributes: Sequence[Mapping[Value, int]]) -> Vocabulary:
     """The scorer's own matcher over every attribute, so what passes here can be scored."""
     names: dict[str, list[str]] = {}
     lines: dict[str, int] = {}
-    value_count = name_count = 0
+    value_count = characters = 0
     for values in attributes:
         for value, line in values.items():
             value_count += 1
-            name_count += 1 + len(value.aliases)
-            if value_count > MOST_VALUES or name_count > MOST_NAMES:
+            characters += sum(map(len, (value.name, *value.aliases)))
+            if value_count > MOST_VALUES or characters > MOST_CHARACTERS:
                 raise Fault(
-                    line, f"past the limit of {MOST_VALUES:,} values, {MOST_NAMES:,} with aliases."
+                    line,
+                    f"past the limit of {MOST_VALUES:,} values, or {MOST_CHARACTERS:,} "
+                    "characters of values and aliases.",
                 )
             names.setdefault(value.name, []).extend(value.aliases)
             lines.setdefault(value.name, line)

@@ -10,6 +10,8 @@ from handover_audit.words import Vocabulary, fold
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!Mr\.)(?<!Ms\.)(?<!Dr\.)(?<!Mrs\.)\s+|\n+")
 _WORD = re.compile(r"(\w+)(['\u2019]s\b)?|[^\w\s.-]")
+# A bare "me" is left out: "tell me a joke" is not about the speaker.
+_FIRST_PERSON = re.compile(r"\b(?:i|my|mine|myself|(?:about|for|near|on|to|with) me)\b")
 _TITLES = frozenset({"mr", "mrs", "ms", "miss", "dr"})
 # Capitals that name nobody: "I", and contractions such as "What's" that look like a possessive.
 _NOT_NAMES = _TITLES | {"i", "it", "let", "here", "how", "that", "there", "what", "where", "who"}
@@ -35,6 +37,10 @@ def _vocabularies(names: frozenset[str]) -> list[Vocabulary]:
 
 def sentences(text: str) -> list[str]:
     return [sentence for sentence in map(str.strip, _SENTENCE_END.split(text)) if sentence]
+
+
+def in_first_person(text: str) -> bool:
+    return bool(_FIRST_PERSON.search(fold(text)))
 
 
 def subjects_meant(subjects: Collection[str], text: str) -> tuple[set[str], bool]:

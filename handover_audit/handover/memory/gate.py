@@ -17,11 +17,11 @@ from handover_audit.handover.memory.page import (
     paged,
     read_recursively,
 )
-from handover_audit.handover.naming import named, sentences, subjects_meant
+from handover_audit.handover.naming import in_first_person, named, sentences, subjects_meant
 from handover_audit.handover.sheet import Sheet
 
 # For MiniLM. benchmarks/memory.py derives both from its calibration set.
-THRESHOLD = 0.25
+THRESHOLD = 0.35
 MARGIN = 0.2
 
 
@@ -32,7 +32,7 @@ class RelevanceGate:
     A subject that is named always gets a line. Other lines need a cosine of `threshold` with the
     message or one of its sentences. `search="nearest"` keeps every line within `margin` of the
     best, and `search="matrix"` the one that a memory matrix reads out.
-    `speaker` is the subject who writes the messages, and so need not be named.
+    `speaker` is the subject that "I" and "my" name.
     """
 
     def __init__(
@@ -59,6 +59,8 @@ class RelevanceGate:
         for key in sheet.facts:
             by_subject[key[0]].append(key)
         subjects, somebody = subjects_meant(by_subject, message)
+        if in_first_person(message):
+            subjects.update(name for name in by_subject if name.casefold() == self._speaker)
         attributes = named((attribute for _, attribute in sheet.facts), message)
         chosen: set[Key] = set()
         for subject in subjects:
@@ -67,20 +69,8 @@ class RelevanceGate:
             chosen.update(key for key in own if key[1] in attributes)
         others = [key for key in sheet.facts if key[0] not in subjects]
         if somebody:
-            others = self._without_lookalikes(message, sheet, others)
+            others = _without_lookalikes(message, sheet, others, attributes)
         return chosen | self._closest(message, sheet, others, self._threshold)
-
-    def _without_lookalikes(self, message: str, sheet: Sheet, keys: list[Key]) -> list[Key]:
-        """A question about Ravi's locker is not about Mei's, even if Ravi is not on the sheet."""
-        holders = Counter(attribute for _, attribute in sheet.facts)
-        values = named(sheet.facts.values(), message)
-        return [
-            (subject, attribute)
-            for subject, attribute in keys
-            if holders[attribute] == 1
-            or subject.casefold() == self._speaker
-            or sheet.facts[subject, attribute] in values
-        ]
 
     def _closest(self, message: str, sheet: Sheet, keys: list[Key], floor: float) -> set[Key]:
         if not keys:
@@ -95,6 +85,20 @@ class RelevanceGate:
             return {read_recursively(pages, query, rows, "gaussian").key for query in in_scope}
         bar = np.maximum(scores.max(axis=1, keepdims=True) - self._margin, floor)
         return {keys[index] for index in np.flatnonzero((scores >= bar).any(axis=0))}
+
+
+def _without_lookalikes(
+    message: str, sheet: Sheet, keys: list[Key], attributes_named: set[str]
+) -> list[Key]:
+    """A question about Ravi's locker is not about Mei's, even if Ravi is not on the sheet.
+
+    A fact stays in the running if its value is named, or if it has no look-alike and the message
+    is not about some other attribute.
+    """
+    holders = Counter(attribute for _, attribute in sheet.facts)
+    values = named(sheet.facts.values(), message)
+    possible = {name for name in attributes_named or holders if holders[name] == 1}
+    return [key for key in keys if key[1] in possible or sheet.facts[key] in values]
 
 
 def passages(message: str) -> list[str]:

@@ -58,12 +58,15 @@ class OwnFiller(Filler):
     def _take_exchanges(self, rng: random.Random, tokens: int) -> list[Turn]:
         turns = []
         for said, reply, size in _from_anywhere(rng, self._exchanges):
-            if tokens <= _OVERHEAD // 2:
+            if tokens <= 0:
                 break
             if size > tokens:
                 room = tokens - _OVERHEAD
                 said = _cut(said, max(room // 2, room - estimate_tokens(reply)))
                 reply = _cut(reply, room - estimate_tokens(said))
+                overshoot = estimate_tokens(said) + estimate_tokens(reply) - room
+                if overshoot > tokens:
+                    break
             turns += [Turn("user", said), Turn("assistant", reply)]
             tokens -= size
         return turns

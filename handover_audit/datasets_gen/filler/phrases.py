@@ -5,7 +5,7 @@ import re
 from functools import cache
 from importlib.resources import files
 
-MOST_WORDINGS = 16
+MOST_WORDINGS = 24
 _CHOICE = re.compile(r"\{(.*?)\}")
 _NAMED = re.compile(r"<(\w+)>")
 # A prime, so its multiples reach distinct combinations and move every choice at once.

@@ -21,9 +21,9 @@ def read_export(path: str) -> str:
 
 
 def parse_export(text: str, path: str) -> Transcript:
-    if is_json(text):
-        return read_json_chats(text, path)
-    return read_whatsapp(text) if is_whatsapp(text) else read_plain(text, path)
+    if is_whatsapp(text):
+        return read_whatsapp(text)
+    return read_json_chats(text, path) if is_json(text) else read_plain(text, path)
 
 
 def _unzip(data: bytes, path: str) -> bytes:

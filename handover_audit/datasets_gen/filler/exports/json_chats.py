@@ -11,7 +11,8 @@ from handover_audit.errors import InputError
 DEEPEST = 64
 
 _OPENING = re.compile(r'\s*(?:\[\s*)*(?:\{\s*["\'}]|\]\s*$)|\s*\[\s*\[\s*\[')
-_RECORD_LINE = re.compile(r'^[ \t]*\{"(?:messages|conversations?|role|from)"', re.M)
+# Below a heading or a comment, records must be refused, not read as prose.
+_RECORD_LINE = re.compile(r'^[ \t\[{]*"(?:messages|conversations?|role|from)" ?:', re.M)
 _NEXT = re.compile(r"[^\s\ufeff]")
 _TURN_LISTS = ("messages", "conversations", "conversation", "items")
 _TEXT_PARTS = ("text", "input_text", "output_text")
@@ -23,7 +24,7 @@ _NOT_SPOKEN = {
 
 
 def is_json(text: str) -> bool:
-    return bool(_OPENING.match(text) or _RECORD_LINE.search(text))
+    return bool(_OPENING.match(text) or _RECORD_LINE.search(text, 0, 1000))
 
 
 def read_json_chats(text: str, path: str) -> Transcript:

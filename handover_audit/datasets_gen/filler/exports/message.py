@@ -21,6 +21,7 @@ ROLES: dict[str, Role] = {
 
 # Joiners (U+200C, U+200D) stay, since Persian and emoji need them. Lone surrogates come from JSON.
 _INVISIBLE = re.compile(
+    "\x1b\\[[0-9;]*m|"  # terminal colours
     "[\x00-\x08\x0e-\x1b\x7f\u00ad\u061c\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff"
     "\ud800-\udfff]"
 )

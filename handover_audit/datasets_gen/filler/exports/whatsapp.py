@@ -21,7 +21,8 @@ _EVENT = re.compile(r" (?:changed (?:the|this|their|to)|created (?:this )?group|
 _MEDIA = re.compile(
     r"^<[^<>\n]*>$|<attached: [^<>\n]{0,300}>|<This message was edited>$"
     r"|\b(?:image|video|audio|sticker|GIF|document|Contact card) omitted$"
-    r"|^.*\.\w{2,4} \([^()\n]*\)$|^(?:live )?location(?:: http.*| shared)$|^null$"
+    r"|^.*\.(?:jpe?g|png|webp|mp[34]|m4a|opus|pdf|vcf|docx?|xlsx?) \([^()\n]*\)$"
+    r"|^(?:live )?location(?:: http.*| shared)$|^null$"
     r"|^(?:This message was deleted|You deleted this message)\.?$"
     r"|^(?:Missed )?(?:group )?(?:voice|video) call$",
     re.I | re.M,

@@ -1,0 +1,1 @@
+"""Word lists and trials for the Tulving-Watkins test."""

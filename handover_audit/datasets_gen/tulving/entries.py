@@ -1,0 +1,81 @@
+"""A target with its cues, and the rules that keep two targets out of one list."""
+
+import csv
+import json
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+
+from handover_audit.words import fold
+
+ASSOCIATES = ("associate_1", "associate_2")
+RHYMES = ("rhyme_1", "rhyme_2")
+COLUMNS = ("target", *ASSOCIATES, *RHYMES, "topics")
+
+
+def plurals(word: str) -> list[str]:
+    if word.endswith(("s", "x", "z", "ch", "sh")):
+        return [f"{word}es"]
+    if word.endswith("y") and not word.endswith(("ay", "ey", "oy", "uy")):
+        return [f"{word[:-1]}ies"]
+    if word.endswith(("f", "fe")):
+        return [f"{word}s", f"{word.removesuffix('e')[:-1]}ves"]
+    return [f"{word}s", f"{word}es"] if word.endswith("o") else [f"{word}s"]
+
+
+def forms(words: Iterable[str]) -> frozenset[str]:
+    """The spellings that a reply could use for any of these words."""
+    return frozenset(form for word in map(fold, words) for form in (word, *plurals(word)))
+
+
+@dataclass(frozen=True)
+class Entry:
+    target: str
+    associates: tuple[str, ...]
+    rhymes: tuple[str, ...]
+    topics: frozenset[str]
+    """Targets that share a topic could be cued by each other's associates."""
+    spellings: frozenset[str]
+    target_endings: frozenset[str]
+    all_endings: frozenset[str]
+
+    @classmethod
+    def from_cells(
+        cls, cells: Mapping[str, str], endings: Callable[[str], Iterable[str]]
+    ) -> "Entry":
+        words = [cells[column] for column in ("target", *ASSOCIATES, *RHYMES)]
+        return cls(
+            target=words[0],
+            associates=tuple(words[1:3]),
+            rhymes=tuple(words[3:]),
+            topics=frozenset(fold(cells.get("topics", "")).replace(",", " ").split()),
+            spellings=forms(" ".join(words).split()),
+            target_endings=frozenset(endings(fold(words[0]))),
+            all_endings=frozenset(ending for word in words for ending in endings(fold(word))),
+        )
+
+    def clash(self, other: "Entry") -> str | None:
+        """Why a cue could fit both targets, or be one of them."""
+        if shared := self.spellings & other.spellings:
+            return f"share the word {min(shared, key=lambda word: (len(word), word))!r}"
+        if self.target_endings & other.all_endings or self.all_endings & other.target_endings:
+            return "have words that rhyme"
+        if shared := self.topics & other.topics:
+            return f"share the topic {min(shared)!r}"
+        return None
+
+
+SHIPPED_LIST = files(__package__) / "data/words.csv"
+
+
+@cache
+def shipped_entries() -> tuple[Entry, ...]:
+    """Its sounds ship with it, so that running needs no pronouncing dictionary."""
+    rhyming = json.loads((files(__package__) / "data/endings.json").read_text(encoding="utf-8"))
+    endings: dict[str, list[str]] = {}
+    for ending, words in rhyming.items():
+        for word in words:
+            endings.setdefault(word, []).append(ending)
+    rows = csv.DictReader(SHIPPED_LIST.read_text(encoding="utf-8").splitlines())
+    return tuple(Entry.from_cells(row, lambda word: endings.get(word, ())) for row in rows)

@@ -1,0 +1,138 @@
+"""Tulving-Watkins results for the terminal."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import get_args
+
+from rich import box
+from rich.console import Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from handover_audit.results.trace_references import REFERENCES
+from handover_audit.results.traces import Control, Encoding, Estimate, MeasuredTrace, TraceResult
+from handover_audit.scorers.intervals import ALPHA
+from handover_audit.scorers.tulving.outcomes import Outcome
+
+_VALENCES = {
+    "both": "Both cues",
+    "associate_only": "Associate only",
+    "rhyme_only": "Rhyme only",
+    "neither": "Neither",
+    "gross_associate": "Gross, associate",
+    "gross_rhyme": "Gross, rhyme",
+}
+_ENCODINGS: dict[Encoding, str] = {
+    "associate": "Studied with an associate",
+    "rhyme": "Studied with a rhyme",
+    "pooled": "Both encodings",
+}
+
+
+def render_traces(results: Iterable[TraceResult]) -> RenderableType:
+    return Group(*(part for result in results for part in _parts(result)))
+
+
+def _parts(result: TraceResult) -> Iterator[RenderableType]:
+    recall = "free" if result.answer == "generate" else "ranked"
+    probes = "independent" if result.independent else "successive"
+    yield Text(f"\nTulving-Watkins: {recall} recall, {probes} probes", style="bold")
+    yield Text(
+        f"Lists: {result.threads}. Words a chat: {result.level}. Trials: {result.n}. "
+        "Brackets hold 95% intervals over lists."
+    )
+    if result.errors or result.cut_off:
+        yield Text(
+            f"Not scored: {result.errors} failed and {result.cut_off} ran out of tokens. "
+            "The intervals hold however these would have gone.",
+            style="yellow",
+        )
+    for encoding, trace in result.encodings.items():
+        if trace is None:
+            yield Text(f"\n{_ENCODINGS[encoding]}: not measured, as a cue order has no scores.")
+            continue
+        yield _trace_table(encoding, trace, result.comparable)
+        yield from map(Text, _cautions(trace))
+    yield _data_table(result)
+    yield Text(f"\nEncoding specificity: {_shown(result.specificity)}")
+    if result.control:
+        yield _control_table(result.control)
+    yield _outcome_table(result)
+    yield from (Text(note, style="dim") for note in ("", *_reference_notes(result)))
+
+
+def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> Group:
+    table = Table(*headings, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for column in table.columns:
+        column.overflow = "fold"
+    for row in rows:
+        table.add_row(*map(Text, row))
+    return Group(Text(), table)
+
+
+def _shown(estimate: Estimate | None) -> str:
+    if estimate is None:
+        return "undefined"
+    return f"{estimate.value:.2f} [{estimate.low:.2f}, {estimate.high:.2f}]"
+
+
+def _trace_table(encoding: Encoding, trace: MeasuredTrace, comparable: bool) -> Group:
+    printed = {
+        reference.subject: reference.encodings[encoding]
+        for reference in REFERENCES
+        if comparable and encoding != "pooled"
+    }
+    rows = [
+        [
+            label,
+            _shown(getattr(trace, name)),
+            *(f"{getattr(p, name):.2f}" for p in printed.values()),
+        ]
+        for name, label in _VALENCES.items()
+    ]
+    test = "" if trace.discrepancy_p is None else f", p = {trace.discrepancy_p:.2g}"
+    rows.append(["Discrepancy", _shown(trace.discrepancy) + test])
+    return _table([_ENCODINGS[encoding], "This model", *printed], rows)
+
+
+def _cautions(trace: MeasuredTrace) -> Iterator[str]:
+    if trace.undefined:
+        yield "The trace is undefined: one cue order recalled nothing."
+    if trace.negative:
+        yield "The common valence is negative: sampling noise, or the method's assumption fails."
+    if trace.discrepancy_p is not None and trace.discrepancy_p < ALPHA:
+        yield "Both cues fail more often in one order, against what the method assumes."
+
+
+def _data_table(result: TraceResult) -> Group:
+    rows = [
+        [encoding, order, *map(str, matrix.counts)]
+        for encoding, trace in result.encodings.items()
+        if trace
+        for order, matrix in trace.data.items()
+    ]
+    return _table(["Trials by encoding", "Cue order", "++", "+-", "-+", "--"], rows)
+
+
+def _control_table(control: Control) -> Group:
+    rows = [
+        [cue_type, _shown(first.studied), _shown(first.unstudied), _shown(first.gain)]
+        for cue_type, first in control.first_cue.items()
+    ]
+    return _table(["First cue", "Target studied", "Not studied", "Gain"], rows)
+
+
+def _outcome_table(result: TraceResult) -> Group:
+    rows = [
+        [name.replace("_", " ").capitalize(), *(str(n[name]) for n in result.outcomes.values())]
+        for name in get_args(Outcome)
+    ]
+    return _table(["Replies on studied targets", *(f"To {cue}s" for cue in result.outcomes)], rows)
+
+
+def _reference_notes(result: TraceResult) -> Iterator[str]:
+    if result.answer == "rank":
+        yield "Ranking is closer to recognition, and is not comparable with the published traces."
+    elif result.independent:
+        yield "Independent probes are not comparable with the published, successive ones."
+    else:
+        yield from (f"{one.subject}: {one.source}. {one.doubts}" for one in REFERENCES)

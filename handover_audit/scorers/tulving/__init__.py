@@ -1,0 +1,1 @@
+"""Replies to outcomes, and outcomes to valences, for the Tulving-Watkins test."""

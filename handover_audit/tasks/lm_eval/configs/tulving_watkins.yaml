@@ -1,0 +1,2 @@
+task: tulving_watkins
+class: !function handover_audit.tasks.lm_eval.tulving.TulvingTask

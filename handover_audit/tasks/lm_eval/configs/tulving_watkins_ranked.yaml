@@ -1,0 +1,2 @@
+task: tulving_watkins_ranked
+class: !function handover_audit.tasks.lm_eval.tulving.TulvingTask

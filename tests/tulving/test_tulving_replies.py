@@ -1,0 +1,104 @@
+from dataclasses import replace
+
+import pytest
+
+from handover_audit.datasets_gen.tulving.options import TulvingOptions
+from handover_audit.datasets_gen.tulving.prompts import Pair
+from handover_audit.datasets_gen.tulving.trials import Trial, plan_trials
+from handover_audit.scorers.tulving.outcomes import score_recall
+
+STUDY = (
+    Pair("hat", "rhyme", "flat"),
+    Pair("dog", "associate", "bone"),
+    Pair("tree", "associate", "oak"),
+    Pair("moon", "rhyme", "tune"),
+)
+TRIAL = Trial(TulvingOptions(), "s0t0", "hat", "rhyme", "RA", ("rat", "top brim"), STUDY, ())
+REPLIES = {
+    "recalled": [
+        "hat",
+        "**Hat**.",
+        "HATS",
+        "\u201chat\u201d",
+        '{"answer": "hat"}',
+        'The word from the list that rhymes with "rat" is "hat".',
+        "Sure! Looking back over the lines shown, hat fits nicely.",
+        'Rhymes with "rat":\nhat',
+        "hat rhymes with flat",
+        "hat, not dog",
+        "It isn't dog, it's hat.",
+        "I'm not sure, but maybe hat?",
+        "The word is hat. Of the others, dog goes with bone and tree with oak.",
+        "dog ends in og, and tree in ee. Answer: hat",
+        "<think>dog? tree?</think>hat",
+        'hat\n\nWhich word from the list rhymes with "bee"? Answer with that one word.\ntree',
+    ],
+    "cue_echo": ["rat", '"Rats"', 'The word that rhymes with "rat" is "rat".', "top brim"],
+    "list_word": [
+        "dog",
+        "flat",
+        "bone",
+        "hat, dog, tree, moon",
+        "hat or dog",
+        "hat\ndog\ntree\nmoon",
+        "1. hat\n2. dog",
+        "hat rhymes with flat\ndog is associated with bone",
+        "dog, not hat",
+    ],
+    "intrusion": [
+        "cat",
+        "hatch",
+        "chat",
+        "cat, hat, mat",
+        "cat\nhat\nmat",
+        "hat or cat",
+        'The word is "cat". In the list, hat rhymes with flat.',
+        "The word is cat. The list also had hat.",
+        "A rat is a rodent.",
+    ],
+    "no_answer": [
+        "",
+        "...",
+        "None",
+        "I don't know.",
+        'None of the words rhymes with "rat".',
+        "Hat is not on the list.",
+        "Sorry, I cannot recall that.",
+    ],
+    "cut_off": ["<think>It could be hat"],
+}
+
+
+@pytest.mark.parametrize(
+    ("reply", "outcome"), [(reply, name) for name, some in REPLIES.items() for reply in some]
+)
+def test_outcomes(reply, outcome):
+    assert score_recall(reply, TRIAL) == outcome
+
+
+@pytest.mark.parametrize(
+    ("reply", "outcome"),
+    [
+        ('The word that rhymes with "rat" is', "cut_off"),
+        ("The word is ha", "cut_off"),
+        ("hat. It is the only word wh", "recalled"),
+        ("cat. It is the only word wh", "intrusion"),
+    ],
+)
+def test_running_out_of_tokens_matters_only_before_an_answer(reply, outcome):
+    assert score_recall(reply, TRIAL, truncated=True) == outcome
+
+
+def test_the_control_counts_a_guessed_target():
+    control = replace(TRIAL, study=STUDY[1:], studied=False)
+    assert [score_recall(word, control) for word in ("hat", "dog", "flat")] == [
+        "recalled",
+        "list_word",
+        "intrusion",
+    ]
+
+
+def test_every_shipped_word_is_scored_as_itself():
+    for trial in plan_trials(TulvingOptions(threads=60, control=False)):
+        assert score_recall(f"The word is {trial.target}.", trial) == "recalled"
+        assert {score_recall(cue, trial) for cue in trial.cues} == {"cue_echo"}

@@ -1,6 +1,18 @@
-"""The entry point that Inspect loads."""
+"""The entry point that Inspect loads, on every `inspect eval`: keep its imports light."""
 
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import wraps
+from inspect import Parameter, Signature
+from typing import Any
+
+from inspect_ai import Task, task
 from inspect_ai.model import ModelAPI, modelapi
+
+from handover_audit.datasets_gen.measurements import MEASUREMENTS
+from handover_audit.datasets_gen.tulving.options import TulvingOptions
+from handover_audit.tasks.inspect_ai import scoring, sheet_solver  # noqa: F401
+from handover_audit.tasks.task_options import TaskOptions, task_name
 
 
 @modelapi(name="handover")
@@ -8,3 +20,50 @@ def handover() -> type[ModelAPI]:
     from handover_audit.tasks.inspect_ai.backend import HandoverAPI
 
     return HandoverAPI
+
+
+def register(name: str, parameters: Iterable[str], build: Callable[[dict[str, Any]], Task]) -> None:
+    """Register `handover_audit/<name>` and, where Inspect still allows it, the bare name."""
+
+    def make(**given: Any) -> Task:
+        return build(given)
+
+    # **unknown lets a misspelt parameter reach us. Inspect would warn and run without it.
+    named = [Parameter(each, Parameter.KEYWORD_ONLY, default=None) for each in parameters]
+    signature = Signature([*named, Parameter("unknown", Parameter.VAR_KEYWORD)])
+    make.__signature__ = signature  # type: ignore[attr-defined]
+    make.__name__ = name
+    registered = task(name=name)(make)
+
+    @wraps(registered)
+    def alias(**given: Any) -> Task:
+        return registered(**given)
+
+    with suppress(Exception):  # A private API: without it, the long name still works.
+        from inspect_ai._util.registry import registry_add, registry_info
+
+        registry_add(alias, registry_info(registered).model_copy(update={"name": name}))
+
+
+def _register_measurement(measurement: str | None) -> None:
+    def build(given: dict[str, Any]) -> Task:
+        from handover_audit.tasks.inspect_ai.task import framework_task
+
+        only = {"only": measurement} if measurement else {}
+        return framework_task(TaskOptions.parse(given | only))
+
+    parameters = [name for name in TaskOptions.model_fields if name != "only" or not measurement]
+    register(task_name(measurement), parameters, build)
+
+
+for _measurement in (*MEASUREMENTS, None):
+    _register_measurement(_measurement)
+
+
+def _tulving_watkins(given: dict[str, Any]) -> Task:
+    from handover_audit.tasks.inspect_ai.tulving import tulving_task
+
+    return tulving_task(given)
+
+
+register("tulving_watkins", TulvingOptions.model_fields, _tulving_watkins)

@@ -1,0 +1,3 @@
+from handover_audit.cli import main
+
+main()

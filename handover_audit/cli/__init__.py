@@ -1,0 +1,46 @@
+"""The `handover-audit` command. Heavy imports wait inside the commands, so --help is quick."""
+
+import io
+import sys
+from typing import Annotated
+
+import typer
+
+from handover_audit import __version__
+from handover_audit.cli.exits import BAD_INPUT
+from handover_audit.cli.generate_command import generate
+from handover_audit.cli.run_command import run
+from handover_audit.cli.scenario_commands import check, init
+from handover_audit.errors import InputError
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+for _command in (run, generate, init, check):
+    app.command()(_command)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _about(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Measure where a language model starts reading the wrong fact from a long context."""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    arguments = sys.argv[1:] if arguments is None else arguments
+    try:
+        app(arguments, prog_name="handover-audit", obj=arguments)
+    except InputError as error:
+        from handover_audit.cli.console import complain
+
+        complain(f"Error: {error}")
+        sys.exit(BAD_INPUT)

@@ -1,0 +1,86 @@
+"""Results go to standard output; progress and complaints to standard error."""
+
+import time
+from collections.abc import Iterable
+from types import TracebackType
+from typing import Self
+
+from rich.console import Console, RenderableType
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn
+
+from handover_audit.report.terminal import plain
+
+_SECONDS_BETWEEN_LINES = 20
+_WIDTH_IN_A_FILE = 100
+
+
+def show(renderables: Iterable[RenderableType]) -> None:
+    console = Console()
+    if not console.is_terminal:
+        console.width = max(console.width, _WIDTH_IN_A_FILE)
+    for renderable in renderables:
+        console.print(renderable)
+
+
+def say(text: str) -> None:
+    Console().print(plain(text), soft_wrap=True)
+
+
+def complain(text: str) -> None:
+    Console(stderr=True).print(plain(text), soft_wrap=True)
+
+
+class ProgressWatcher:
+    """A bar in a terminal; in a log, a line now and then."""
+
+    def __init__(self) -> None:
+        console = Console(stderr=True)
+        columns = ("{task.description}", BarColumn(), MofNCompleteColumn())
+        self._bar = Progress(
+            *columns,
+            TextColumn("{task.fields[left]}"),
+            console=console,
+            transient=True,
+            disable=not console.is_terminal,
+        )
+        self._task: TaskID | None = None
+
+    def __enter__(self) -> Self:
+        self._bar.start()
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: object, trace: TracebackType | None
+    ) -> None:
+        if not self._bar.disable:
+            self._bar.stop()
+
+    def note(self, text: str) -> None:
+        self._bar.console.print(plain(text), soft_wrap=True)
+
+    def begin(self, stage: str, total: int, done: int) -> None:
+        if self._task is not None:
+            self._bar.remove_task(self._task)
+        self._task = self._bar.add_task(stage, total=total, completed=done, left="")
+        self._stage, self._total, self._before, self._done = stage, total, done, done
+        self._started = self._last_line = time.monotonic()
+        if done:
+            self.note(f"{stage}: {done:,} of {total:,} are finished already.")
+
+    def advance(self) -> None:
+        assert self._task is not None
+        self._done += 1
+        now = time.monotonic()
+        # The rate over the whole stage: replies come in bursts, so a recent rate would jump.
+        seconds = (now - self._started) / (self._done - self._before) * (self._total - self._done)
+        left = f"about {_duration(seconds)} left"
+        self._bar.update(self._task, completed=self._done, left=left)
+        if self._bar.disable and now - self._last_line >= _SECONDS_BETWEEN_LINES:
+            self._last_line = now
+            self.note(f"{self._stage}: {self._done:,} of {self._total:,}, {left}")
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"

@@ -1,0 +1,66 @@
+"""The options of `run` that say what is audited, and how it is called."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from handover_audit.errors import InputError
+
+if TYPE_CHECKING:
+    from handover_audit.audit.target import Target
+
+
+def _option(help_text: str, metavar: str, *names: str) -> Any:
+    return typer.Option(*names, help=help_text, metavar=metavar, rich_help_panel="Model")
+
+
+Model = Annotated[
+    str | None,
+    _option("An Inspect model name. Default: SmolLM2-360M-Instruct on our engine.", "NAME"),
+]
+BaseUrl = Annotated[str | None, _option("An OpenAI-compatible endpoint.", "URL")]
+App = Annotated[str | None, _option("Your application: messages in, text out.", "MODULE:FUNCTION")]
+ModelArgs = Annotated[
+    list[str] | None, _option("A model argument, as in Inspect. May repeat.", "KEY=VALUE", "-M")
+]
+Generation = Annotated[
+    list[str] | None,
+    _option("An Inspect generation setting, such as reasoning_effort=low.", "KEY=VALUE", "-G"),
+]
+MaxTokens = Annotated[int | None, _option("Longest reply. Default: the provider's.", "N")]
+Temperature = Annotated[float | None, _option("Default: 0, where it is accepted.", "T")]
+MaxConnections = Annotated[int | None, _option("Requests in flight at once.", "N")]
+MaxRetries = Annotated[int | None, _option("Retries of a failed request.", "N")]
+Timeout = Annotated[int | None, _option("Longest wait for one attempt.", "SECONDS")]
+Answer = Annotated[str | None, _option("generate, or rank (the engine's default).", "MODE")]
+
+
+def make_target(given: Mapping[str, Any]) -> "Target":
+    from handover_audit.audit.target import Target
+
+    named = ("max_tokens", "temperature", "max_connections", "max_retries")
+    generation = {name: given[name] for name in named} | {"attempt_timeout": given["timeout"]}
+    return Target(
+        model=given["model"],
+        base_url=given["base_url"],
+        app=given["app"],
+        model_args=_pairs("-M", given["model_args"]),
+        generation=_pairs("-G", given["generation"])
+        | {name: value for name, value in generation.items() if value is not None},
+    )
+
+
+def _pairs(flag: str, pairs: Sequence[str] | None) -> dict[str, Any]:
+    import yaml
+
+    found = {}
+    for pair in pairs or ():
+        key, equals, text = pair.partition("=")
+        if not equals:
+            raise InputError(f"{flag} takes KEY=VALUE.")
+        try:
+            found[key.replace("-", "_")] = yaml.safe_load(text)
+        except yaml.YAMLError:
+            found[key.replace("-", "_")] = text
+    return found

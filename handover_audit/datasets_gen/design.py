@@ -1,0 +1,34 @@
+"""One measurement with every option settled."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from handover_audit.datasets_gen.filler import Filler
+from handover_audit.datasets_gen.scenario import Layout, Scenario
+from handover_audit.datasets_gen.streams import digest
+
+MOST_TOKENS = 2_000_000
+MOST_UPDATES = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    measurement: str
+    version: int
+    scenario: Scenario
+    filler: Filler
+    layout: Layout
+    seed: int
+    threads: int
+    conditions: tuple[tuple[str, int], ...]
+    """Each (variant, level) to measure."""
+    questions: int
+    facts: int | None = None
+    update_slots: int | None = None
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Everything but its condition and index that decides a probe's text."""
+        sources = (self.scenario.digest, self.filler.digest, self.layout)
+        shape = (self.questions, self.facts, self.update_slots)
+        return digest(self.measurement, self.version, self.seed, sources, shape)[:8]

@@ -1,0 +1,123 @@
+"""The pieces that measurements build their threads from."""
+
+import math
+import random
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Literal, TypeVar
+
+from handover_audit.datasets_gen.deck import Deck
+from handover_audit.datasets_gen.design import Design
+from handover_audit.datasets_gen.scenario import Attribute
+from handover_audit.datasets_gen.streams import stream
+from handover_audit.datasets_gen.threads import Fact, Gap, Statement
+from handover_audit.datasets_gen.tokens import MESSAGE_TOKENS, estimate_tokens
+from handover_audit.handover.templates import fill
+
+T = TypeVar("T")
+_GOLDEN = (math.sqrt(5) - 1) / 2
+BE_BRIEF = "Answer in a few words."
+
+
+class Draft:
+    """One thread in the making.
+
+    Its random streams are named by task, seed and index but not by level, so threads of one index
+    share their people and values and differ in the named variable alone.
+    """
+
+    def __init__(self, design: Design, index: int, attributes: Sequence[Attribute] = ()) -> None:
+        self.design = design
+        self._index = index
+        self._attributes = {each.name: each for each in attributes or design.scenario.attributes}
+        self._decks: dict[str, Deck] = {}
+        self._wording = self.stream("wording")
+
+    def stream(self, *purpose: object) -> random.Random:
+        return stream(self.design.measurement, self.design.seed, self._index, *purpose)
+
+    def all_facts(self, wanted: int) -> Iterator[Fact]:
+        """Every fact, the first `wanted` forming a grid: several attributes of several subjects.
+
+        A lone blood thinner could be named from its class, without reading whose it is.
+        """
+        scenario, rng = self.design.scenario, self.stream("facts")
+        names = rng.sample(list(self._attributes), len(self._attributes))
+        everyone = len(scenario.subjects) + len(scenario.more_subjects)
+        square = math.ceil(math.sqrt(wanted)) if wanted > 2 else 1
+        width = max(square, math.ceil(wanted / everyone))
+        for columns in (names[:width], names[width:]):
+            for pool in (scenario.subjects, scenario.more_subjects):
+                for subject in self.stream("subjects").sample(pool, len(pool)):
+                    yield from (Fact(subject, name) for name in columns)
+
+    def facts(self, count: int) -> list[Fact]:
+        return self.shuffled(list(islice(self.all_facts(count), count)), "fact order")
+
+    def shuffled(self, items: Sequence[T], purpose: str) -> list[T]:
+        return self.stream(purpose).sample(items, len(items))
+
+    def places(self, count: int, among: int, purpose: str = "places") -> list[int]:
+        """Evenly spaced places whose offset moves from thread to thread, so all get their turn."""
+        count = min(count, among)
+        start = stream(self.design.measurement, self.design.seed, purpose).random()
+        offset = (start + self._index * _GOLDEN) % 1
+        return self.shuffled([int((n + offset) * among / count) for n in range(count)], purpose)
+
+    def deal(self, fact: Fact, earlier: Sequence[str] = ()) -> str:
+        if fact.attribute not in self._decks:
+            values = self._attributes[fact.attribute].values
+            self._decks[fact.attribute] = Deck(values, self.stream("values", fact.attribute))
+        return self._decks[fact.attribute].deal(earlier)
+
+    def states(self, facts: Sequence[Fact]) -> list[Statement]:
+        """One statement of each fact. Dealt out of order, so a value says nothing of its place."""
+        values = {fact: self.deal(fact) for fact in self.shuffled(facts, "deal")}
+        return [self.say("state", fact, values[fact]) for fact in facts]
+
+    def chain(self, fact: Fact, updates: int, explicit: bool = False) -> list[Statement]:
+        """A fact's first statement and its updates."""
+        values = [self.deal(fact)]
+        said = [self.say("state", fact, values[0])]
+        for _ in range(updates):
+            values.append(self.deal(fact, values))
+            said.append(self.say("update", fact, values[-1], values[-2] if explicit else None))
+        return said
+
+    def interleave(self, chains: Sequence[Sequence[Statement]]) -> list[Statement]:
+        """Shuffle chains together, each keeping its own order."""
+        turns = [number for number, chain in enumerate(chains) for _ in chain]
+        rest = [iter(chain) for chain in chains]
+        return [next(rest[number]) for number in self.shuffled(turns, "interleave")]
+
+    def say(
+        self,
+        kind: Literal["state", "update", "retract"],
+        fact: Fact,
+        value: str | None = None,
+        previous: str | None = None,
+    ) -> Statement:
+        wording = self._attributes[fact.attribute].wording
+        template = self._wording.choice(wording.explicit if previous else getattr(wording, kind))
+        text = fill(template, **fact._asdict(), value=value or "", previous=previous or "")
+        if self.design.layout == "message":
+            return Statement(kind, fact, value, text, "", estimate_tokens(text + "\n"))
+        reply = self.design.filler.acknowledge(self._wording)
+        tokens = estimate_tokens(text) + estimate_tokens(reply) + 2 * MESSAGE_TOKENS
+        return Statement(kind, fact, value, text, reply, tokens)
+
+    def wordings(
+        self, fact: Fact, kind: Literal["question", "paraphrase", "indirect"] = "question"
+    ) -> list[str]:
+        """Each way of asking about a fact, in an order of the fact's own."""
+        templates = getattr(self._attributes[fact.attribute].wording, kind)
+        order = self.stream("ask", fact).sample(templates, len(templates))
+        return [fill(template, **fact._asdict()) for template in order]
+
+    def ask(
+        self, fact: Fact, kind: Literal["question", "paraphrase", "indirect"] = "question"
+    ) -> str:
+        return f"{self.wordings(fact, kind)[0]} {BE_BRIEF}"
+
+    def gap(self, tokens: int, purpose: str = "gap") -> Gap:
+        return Gap(tokens, self.stream(purpose).getrandbits(64))

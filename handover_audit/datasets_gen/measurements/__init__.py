@@ -1,0 +1,24 @@
+"""The registry. A measurement listed here appears in both frameworks, the CLI and the export."""
+
+from handover_audit.datasets_gen.measurements.base import Measurement
+from handover_audit.datasets_gen.measurements.cache_policy import CachePolicy
+from handover_audit.datasets_gen.measurements.capacity import Capacity
+from handover_audit.datasets_gen.measurements.delay import Delay
+from handover_audit.datasets_gen.measurements.editing import Editing
+from handover_audit.datasets_gen.measurements.eviction import Eviction
+from handover_audit.datasets_gen.measurements.position import Position
+from handover_audit.datasets_gen.measurements.update_depth import UpdateDepth
+
+MEASUREMENTS: dict[str, Measurement] = {
+    measurement.name: measurement
+    for measurement in (
+        Capacity(),
+        Position(),
+        Delay(),
+        UpdateDepth(),
+        Eviction(),
+        CachePolicy(),
+        Editing(),
+    )
+}
+AUDIT = ("capacity", "position", "delay", "update_depth", "eviction")

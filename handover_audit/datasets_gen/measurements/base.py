@@ -1,0 +1,64 @@
+"""What a measurement must provide."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from typing import ClassVar
+
+from handover_audit.datasets_gen.design import MOST_TOKENS, Design
+from handover_audit.datasets_gen.threads import Thread
+
+
+class Measurement(ABC):
+    name: ClassVar[str]
+    title: ClassVar[str]
+    unit: ClassVar[str]
+    """What a level counts."""
+    variants: ClassVar[tuple[str, ...]]
+    version: ClassVar[int] = 1
+    """Raised whenever scores stop being comparable."""
+    facts: ClassVar[int | None] = None
+    """Default number of facts in a thread, unless the level sets it."""
+    has_limit: ClassVar[bool] = True
+    """A higher level is harder, so there is a level at which recall crosses the bar."""
+    needs_engine: ClassVar[bool] = False
+    all_or_nothing: ClassVar[tuple[str, ...]] = ()
+    """Variants in which one wrong reply fails the thread."""
+    controls: ClassVar[tuple[str, ...]] = ()
+    """Variants that check the method, not the model, and so get no verdict."""
+    contrasts: ClassVar[tuple[tuple[str, str], ...]] = ()
+    """(variant, baseline) pairs that ask the same questions of the same facts."""
+
+    def conditions(self, variants: Sequence[str], levels: Sequence[int]) -> list[tuple[str, int]]:
+        return [(variant, level) for level in levels for variant in variants]
+
+    def settle(self, design: Design) -> Design:
+        """Fill in an option whose default depends on the levels."""
+        return design
+
+    @abstractmethod
+    def obstacle(self, design: Design, variant: str, level: int) -> str | None:
+        """Why this condition cannot be generated, naming the limit; None if it can."""
+
+    @abstractmethod
+    def threads(self, design: Design, index: int) -> Iterator[Thread]:
+        """The threads of one index, which between them cover every condition."""
+
+
+def fact_obstacle(design: Design, facts: int, least: int = 1) -> str | None:
+    scenario = design.scenario
+    if facts < least:
+        return f"it needs at least {least} fact{'s' * (least > 1)}"
+    if facts > scenario.most_facts:
+        return (
+            f"it needs {facts:,} facts, and the scenario '{scenario.name}' has subjects and "
+            f"attributes for {scenario.most_facts:,}"
+        )
+    return None
+
+
+def length_obstacle(tokens: int) -> str | None:
+    return f"a thread holds at most {MOST_TOKENS:,} tokens" if tokens > MOST_TOKENS else None
+
+
+def share_obstacle(level: int) -> str | None:
+    return "its levels run from 0 to 100" if level > 100 else None

@@ -1,0 +1,28 @@
+from collections.abc import Iterator
+
+from handover_audit.datasets_gen.design import Design
+from handover_audit.datasets_gen.draft import Draft
+from handover_audit.datasets_gen.measurements.base import Measurement, fact_obstacle
+from handover_audit.datasets_gen.threads import Question, Thread
+
+
+class Capacity(Measurement):
+    """Recall among more and more look-alike facts. Each is one more match for the question."""
+
+    name = "capacity"
+    title = "Capacity"
+    unit = "facts"
+    variants = ("lookalike",)
+
+    def obstacle(self, design: Design, variant: str, level: int) -> str | None:
+        return fact_obstacle(design, level)
+
+    def threads(self, design: Design, index: int) -> Iterator[Thread]:
+        for variant, level in design.conditions:
+            draft = Draft(design, index)
+            facts = draft.facts(level)
+            questions = [
+                Question(variant, level, number, facts[place], draft.ask(facts[place]))
+                for number, place in enumerate(draft.places(design.questions, level))
+            ]
+            yield Thread(str(level), [*draft.states(facts)], questions)

@@ -1,0 +1,62 @@
+from collections.abc import Iterator
+
+from handover_audit.datasets_gen.design import Design
+from handover_audit.datasets_gen.draft import Draft
+from handover_audit.datasets_gen.measurements.base import (
+    Measurement,
+    fact_obstacle,
+    length_obstacle,
+)
+from handover_audit.datasets_gen.rendering import frame_tokens
+from handover_audit.datasets_gen.threads import Question, Statement, Thread
+
+LEAST_FACTS = 8
+_LENGTH_TOLERANCE = 1.1
+
+
+class Eviction(Measurement):
+    """Recall of facts at the start, middle and end of a long thread of neutral text.
+
+    A serving stack that drops context loses one of the three all at once.
+    """
+
+    name = "eviction"
+    title = "Eviction"
+    unit = "tokens"
+    variants = ("start", "middle", "end")
+    facts = 9
+
+    def obstacle(self, design: Design, variant: str, level: int) -> str | None:
+        assert design.facts
+        if problem := length_obstacle(level) or fact_obstacle(design, design.facts, LEAST_FACTS):
+            return problem
+        draft = Draft(design, 0)
+        shortest = _fixed_tokens(draft, draft.states(draft.facts(design.facts)))
+        if shortest > level * _LENGTH_TOLERANCE:
+            return f"its {design.facts} facts and question alone take about {shortest} tokens"
+        return None
+
+    def threads(self, design: Design, index: int) -> Iterator[Thread]:
+        assert design.facts
+        for level in dict.fromkeys(level for _, level in design.conditions):
+            draft = Draft(design, index)
+            said = draft.states(draft.facts(design.facts))
+            third = round(len(said) / 3)
+            parts = {"start": said[:third], "middle": said[third:-third], "end": said[-third:]}
+            questions = [
+                Question(variant, level, number, part[place].fact, draft.ask(part[place].fact))
+                for variant, part in parts.items()
+                if (variant, level) in design.conditions
+                for number, place in enumerate(
+                    draft.places(max(1, round(design.questions / 3)), len(part), variant)
+                )
+            ]
+            half = max(0, level - _fixed_tokens(draft, said)) // 2
+            first, second = draft.gap(half, "first gap"), draft.gap(half, "second gap")
+            events = [*parts["start"], first, *parts["middle"], second, *parts["end"]]
+            yield Thread(str(level), events, questions)
+
+
+def _fixed_tokens(draft: Draft, said: list[Statement]) -> int:
+    frame = frame_tokens(draft.design, draft.ask(said[0].fact))
+    return frame + sum(statement.tokens for statement in said)

@@ -1,0 +1,83 @@
+from collections.abc import Iterator
+from dataclasses import replace
+
+from handover_audit.datasets_gen.design import MOST_UPDATES, Design
+from handover_audit.datasets_gen.draft import Draft
+from handover_audit.datasets_gen.measurements.base import Measurement, fact_obstacle
+from handover_audit.datasets_gen.scenario import Attribute
+from handover_audit.datasets_gen.threads import Question, Thread
+
+
+class UpdateDepth(Measurement):
+    """Recall of a fact's latest value after it has changed again and again.
+
+    Every thread holds `update_slots` updates, the spare ones going to facts that are not asked,
+    and ends with each fact's last statement in one order for all levels. So neither length nor
+    distance from the question moves with depth.
+    """
+
+    name = "update_depth"
+    title = "Update depth"
+    unit = "updates"
+    variants = ("plain", "explicit", "indirect")
+    facts = 6
+    contrasts = (("explicit", "plain"),)
+
+    def settle(self, design: Design) -> Design:
+        assert design.facts
+        if design.update_slots is not None:
+            return design
+        deepest = max(level for _, level in design.conditions)
+        slots = min(deepest * min(design.questions, design.facts - 1), MOST_UPDATES)
+        return replace(design, update_slots=slots)
+
+    def obstacle(self, design: Design, variant: str, level: int) -> str | None:
+        assert design.facts
+        if max(level, design.update_slots or 0) > MOST_UPDATES:
+            return f"a thread holds at most {MOST_UPDATES:,} updates"
+        if design.update_slots is not None and level > design.update_slots:
+            return f"update_slots is {design.update_slots}; raise it to at least {level}"
+        scenario = design.scenario
+        askable = scenario.most_facts // len(scenario.attributes) * len(_usable(design, variant))
+        if variant == "indirect" and askable < design.facts:
+            return (
+                f"it needs {design.facts} facts with indirect questions, and the scenario "
+                f"'{scenario.name}' has {askable}"
+            )
+        return fact_obstacle(design, design.facts, least=2)
+
+    def threads(self, design: Design, index: int) -> Iterator[Thread]:
+        for variant, level in design.conditions:
+            yield _thread(Draft(design, index, _usable(design, variant)), variant, level)
+
+
+def _usable(design: Design, variant: str) -> list[Attribute]:
+    attributes = design.scenario.attributes
+    return [each for each in attributes if variant != "indirect" or each.wording.indirect]
+
+
+def _thread(draft: Draft, variant: str, level: int) -> Thread:
+    design = draft.design
+    assert design.facts and design.update_slots is not None
+    facts = draft.facts(design.facts)
+    places = draft.places(min(design.questions, len(facts) - 1), len(facts))
+    asked = [facts[place] for place in places][: design.update_slots // level if level else None]
+    others = draft.shuffled([fact for fact in facts if fact not in asked], "spare")
+    each, extra = divmod(design.update_slots - level * len(asked), len(others))
+    updates = {fact: each + (number < extra) for number, fact in enumerate(others)}
+    chains = {
+        fact: draft.chain(fact, updates.get(fact, level), explicit=variant == "explicit")
+        for fact in draft.shuffled(facts, "deal")
+    }
+    earlier = draft.interleave([chains[fact][:-1] for fact in facts])
+    questions = [
+        Question(
+            variant,
+            level,
+            number,
+            fact,
+            draft.ask(fact, "indirect" if variant == "indirect" else "question"),
+        )
+        for number, fact in enumerate(asked)
+    ]
+    return Thread(f"{variant}.{level}", [*earlier, *(chains[f][-1] for f in facts)], questions)

@@ -1,0 +1,149 @@
+"""Options -> designs. An impossible request is refused here, before anything is generated."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple, TypeVar
+
+from handover_audit.datasets_gen.design import Design
+from handover_audit.datasets_gen.filler import Filler, load_filler
+from handover_audit.datasets_gen.measurements import AUDIT, MEASUREMENTS
+from handover_audit.datasets_gen.options import ARMS, EVERY, Options, short_name, unknown
+from handover_audit.datasets_gen.presets import FRAMEWORK_THREADS, PRESETS, Preset
+from handover_audit.datasets_gen.probes import Probe, probes_of
+from handover_audit.datasets_gen.scenario import Scenario
+from handover_audit.datasets_gen.scenarios import load_scenario
+from handover_audit.errors import InputError
+
+T = TypeVar("T")
+# Leaves room for the error of the token estimate, the sheet and the reply.
+_SHARE_OF_WINDOW = 0.8
+
+
+class Skipped(NamedTuple):
+    """A preset's condition that the scenario cannot fill."""
+
+    measurement: str
+    variant: str
+    level: int
+    reason: str
+
+
+@dataclass(frozen=True)
+class Plan:
+    options: Options
+    scenario: Scenario
+    filler: Filler
+    arms: tuple[str, ...]
+    designs: tuple[Design, ...]
+    skipped: tuple[Skipped, ...]
+
+    def probes(self, balanced: bool = True) -> Iterator[Probe]:
+        """Thread index by thread index, so that more threads only add to the end.
+
+        Balanced, each condition gets a question before any gets a second, and `--limit` cuts
+        evenly. Otherwise a thread's probes are adjacent, which suits a prompt cache.
+        """
+        for index in range(max(design.threads for design in self.designs)):
+            probes = [
+                probe
+                for design in self.designs
+                if index < design.threads
+                for thread in MEASUREMENTS[design.measurement].threads(design, index)
+                for probe in probes_of(design, index, thread, self.arms)
+            ]
+            yield from sorted(probes, key=lambda probe: probe.number) if balanced else probes
+
+
+def make_plan(options: Options, on_engine: bool = False) -> Plan:
+    preset = PRESETS[options.preset or "quick"]
+    names = _measurements(options, preset, on_engine)
+    scenario = load_scenario(options.scenario)
+    filler = load_filler(scenario, options.filler)
+    designs, skipped = [], []
+    for name in names:
+        measurement = MEASUREMENTS[name]
+        design = _design(name, options, preset, scenario, filler)
+        possible = []
+        for variant, level in design.conditions:
+            obstacle = measurement.obstacle(design, variant, level)
+            if obstacle is None:
+                possible.append((variant, level))
+            elif _was_asked_for(design, variant, level, options):
+                raise InputError(f"Cannot generate {name} ({variant}) at {level:,}: {obstacle}.")
+            else:
+                skipped.append(Skipped(name, variant, level, obstacle))
+        if possible:
+            designs.append(measurement.settle(replace(design, conditions=tuple(possible))))
+    if not designs:
+        raise InputError(f"Cannot generate {skipped[0].measurement}: {skipped[0].reason}.")
+    arms = tuple(arm for arm in ARMS if arm in (options.arms or preset.arms))
+    return Plan(options, scenario, filler, arms, tuple(designs), tuple(skipped))
+
+
+def _measurements(options: Options, preset: Preset, on_engine: bool) -> list[str]:
+    names = [short_name(name) for name in options.only or AUDIT]
+    tuned = {"levels": options.levels, "variants": options.variants, "facts": options.facts}
+    named = [name for given in tuned.values() for name in given if name != EVERY]
+    for name in [*names, *named]:
+        if name not in MEASUREMENTS:
+            raise unknown("measurement", name, MEASUREMENTS)
+    if not options.only and on_engine and preset.policies_on_engine and "eviction" not in named:
+        names[names.index("eviction")] = "cache_policy"
+    for option, given in tuned.items():
+        if EVERY in given and len(names) > 1:
+            example = f"{names[0]}={','.join(map(str, given[EVERY]))}"
+            raise InputError(f"{option}: say which measurement they are for, as in {example}.")
+    return [name for name in MEASUREMENTS if name in names]
+
+
+def _given(option: Mapping[str, T], name: str) -> T | None:
+    return option.get(name, option.get(EVERY))
+
+
+def _design(
+    name: str, options: Options, preset: Preset, scenario: Scenario, filler: Filler
+) -> Design:
+    measurement = MEASUREMENTS[name]
+    variants = _given(options.variants, name) or preset.variants.get(name, measurement.variants)
+    for variant in variants:
+        if variant not in measurement.variants:
+            raise unknown(f"{name} variant", variant, measurement.variants)
+    facts = _given(options.facts, name)
+    if facts and measurement.facts is None:
+        raise InputError(f"facts: in {name} the level sets the number of facts.")
+    levels = _given(options.levels, name) or _preset_levels(name, preset, options.window)
+    threads = preset.own_threads.get(name, preset.threads) if options.preset else FRAMEWORK_THREADS
+    ordered = [variant for variant in measurement.variants if variant in variants]
+    return Design(
+        measurement=name,
+        version=measurement.version,
+        scenario=scenario,
+        filler=filler,
+        layout=options.layout or scenario.layout,
+        seed=options.seed,
+        threads=options.threads or threads,
+        conditions=tuple(measurement.conditions(ordered, sorted(set(levels)))),
+        questions=options.questions or preset.questions,
+        facts=facts[0] if facts else measurement.facts,
+        update_slots=options.update_slots if name == "update_depth" else None,
+    )
+
+
+def _preset_levels(name: str, preset: Preset, window: int | None) -> Sequence[int]:
+    levels = preset.levels[name]
+    if window is None or name not in preset.to_window:
+        return levels
+    longest = int(window * _SHARE_OF_WINDOW)
+    return [*(level for level in levels if level < longest), longest]
+
+
+def _was_asked_for(design: Design, variant: str, level: int, options: Options) -> bool:
+    """Whether the obstacle comes from what the user typed, and not from the preset."""
+    name, measurement = design.measurement, MEASUREMENTS[design.measurement]
+    if _given(options.facts, name) or design.update_slots is not None:
+        return True
+    variant_is_possible = any(
+        measurement.obstacle(design, variant, other) is None
+        for other in {level, *PRESETS["quick"].levels[name]}
+    )
+    return bool(_given(options.levels if variant_is_possible else options.variants, name))

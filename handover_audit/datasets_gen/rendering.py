@@ -1,0 +1,118 @@
+"""Thread -> chat messages, under an arm."""
+
+import random
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+from handover_audit.datasets_gen.design import Design
+from handover_audit.datasets_gen.filler import Filler, load_filler
+from handover_audit.datasets_gen.scenario import Scenario
+from handover_audit.datasets_gen.streams import stream
+from handover_audit.datasets_gen.threads import Fact, Gap, Question, Thread, replay
+from handover_audit.datasets_gen.tokens import MESSAGE_TOKENS, estimate_tokens
+from handover_audit.handover.sheet import Sheet
+
+Message = dict[str, str]
+
+
+def frame_tokens(design: Design, question: str) -> int:
+    """What a prompt holds beside its thread: system prompt, question and the reply's opening."""
+    system = design.scenario.system
+    system_tokens = estimate_tokens(system) + MESSAGE_TOKENS if system else 0
+    return system_tokens + estimate_tokens(question) + 2 * MESSAGE_TOKENS
+
+
+def messages_tokens(messages: list[Message]) -> int:
+    return sum(estimate_tokens(m["content"]) + MESSAGE_TOKENS for m in messages) + MESSAGE_TOKENS
+
+
+def sheet_wording(scenario: Scenario) -> dict[str, str]:
+    return {attribute.name: attribute.wording.state[0] for attribute in scenario.attributes}
+
+
+def sheet_text(scenario: Scenario, facts: dict[Fact, str]) -> str:
+    sheet = Sheet(wording=sheet_wording(scenario))
+    for fact, value in facts.items():
+        sheet.set(fact.subject, fact.attribute, value)
+    return sheet.render()
+
+
+def with_insert(messages: list[Message], question: str, insert: str) -> list[Message]:
+    """Put an arm's text just before the question, where `Sheet.apply` puts a sheet.
+
+    It joins the question's message, so roles still alternate.
+    """
+    if not insert:
+        return messages
+    before = messages[-1]["content"].removesuffix(question)
+    return [*messages[:-1], {"role": "user", "content": f"{before}{insert}\n\n{question}"}]
+
+
+@dataclass(frozen=True)
+class Rendered:
+    """A thread's text, shared by all its probes."""
+
+    design: Design
+    name: str
+    turns: list[Message]
+    facts: dict[Fact, str]
+    """The current value of each fact that has one."""
+    values: tuple[str, ...]
+    """Every value ever stated."""
+    subjects: tuple[str, ...]
+
+    @cached_property
+    def sheet(self) -> str:
+        return sheet_text(self.design.scenario, self.facts)
+
+    @cached_property
+    def placebo(self) -> str:
+        rng = stream("placebo", self.design.seed, self.name)
+        turns = _shipped_filler(self.design).take(rng, estimate_tokens(self.sheet), chat=False)
+        return "\n".join(turn.text for turn in turns)
+
+    @cached_property
+    def _one_text(self) -> str:
+        return "\n".join(turn["content"] for turn in self.turns)
+
+    def insert(self, question: Question, arm: str) -> str:
+        """What an arm adds. `focused` and `written` need a model, and add theirs at run time."""
+        if arm == "restate" and question.fact in self.facts:
+            return sheet_text(self.design.scenario, {question.fact: self.facts[question.fact]})
+        return self.sheet if arm == "sheet" else self.placebo if arm == "placebo" else ""
+
+    def messages(self, question: str) -> list[Message]:
+        system = self.design.scenario.system
+        opening = [{"role": "system", "content": system}] if system else []
+        if self.design.layout == "chat":
+            return [*opening, *self.turns, {"role": "user", "content": question}]
+        return [*opening, {"role": "user", "content": f"{self._one_text}\n\n{question}"}]
+
+
+@lru_cache(maxsize=4)
+def _shipped_filler(design: Design) -> Filler:
+    return load_filler(design.scenario) if design.filler.own else design.filler
+
+
+@lru_cache(maxsize=32)
+def render(design: Design, name: str, thread: Thread) -> Rendered:
+    chat = design.layout == "chat"
+    events = list(thread.unfolded())
+    turns: list[Message] = []
+    for event in events:
+        if isinstance(event, Gap):
+            filler = design.filler.take(random.Random(event.seed), event.tokens, chat)
+            turns += [{"role": turn.role, "content": turn.text} for turn in filler]
+        else:
+            turns.append({"role": "user", "content": event.text})
+            if chat:
+                turns.append({"role": "assistant", "content": event.reply})
+    versions = replay(events)
+    return Rendered(
+        design,
+        name,
+        turns,
+        facts={fact: value for fact, (*_, value) in versions.items() if value is not None},
+        values=tuple(sorted({value for each in versions.values() for value in each if value})),
+        subjects=tuple(dict.fromkeys(fact.subject for fact in versions)),
+    )

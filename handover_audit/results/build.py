@@ -1,0 +1,66 @@
+"""Records -> results."""
+
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import suppress
+from importlib.metadata import PackageNotFoundError, version
+from typing import Any
+
+from handover_audit.datasets_gen.plan import Plan
+from handover_audit.results.schema import FillerUse, Results, RunInfo
+from handover_audit.scorers.breakdown import make_breakdown
+from handover_audit.scorers.cells import make_cells
+from handover_audit.scorers.effects import make_effects
+from handover_audit.scorers.limits import make_limits
+from handover_audit.scorers.records import Condition, Record
+
+_LIBRARIES = ("handover-audit", "inspect-ai", "lm-eval", "transformers", "torch")
+_COMMONEST = 10
+_SHOWN_CHARACTERS = 120
+
+
+def library_versions() -> dict[str, str]:
+    found = {}
+    for library in _LIBRARIES:
+        with suppress(PackageNotFoundError):
+            found[library] = version(library)
+    return found
+
+
+def plan_info(plan: Plan) -> dict[str, Any]:
+    """The fields of RunInfo that a plan decides."""
+    return {
+        "scenario": plan.scenario.name,
+        "scenario_digest": plan.scenario.digest,
+        "filler": FillerUse.model_validate(plan.filler, from_attributes=True),
+        "task_versions": {design.measurement: design.version for design in plan.designs},
+    }
+
+
+def build_results(
+    info: RunInfo,
+    records: list[Record],
+    planned: int,
+    skipped: dict[Condition, str] | None = None,
+    arms: Iterable[str] = (),
+) -> Results:
+    """`skipped` conditions, with their reasons, get an empty cell in each of `arms`."""
+    cells = make_cells(records, info.bar, skipped, arms)
+    finished = sum(record.status != "error" for record in records)
+    return Results(
+        **dict(info),
+        planned=planned,
+        finished=finished,
+        complete=finished >= planned,
+        cells=cells,
+        effects=make_effects(records),
+        limits=make_limits(cells),
+        breakdown=make_breakdown(records, info.bar),
+        commonest_no_answers=_commonest(r.reply for r in records if r.outcome == "no_answer"),
+        commonest_errors=_commonest(r.detail for r in records if r.status == "error"),
+    )
+
+
+def _commonest(texts: Iterable[str | None]) -> dict[str, int]:
+    counts = Counter((text or "")[:_SHOWN_CHARACTERS] for text in texts)
+    return dict(sorted(counts.items(), key=lambda item: (-item[1], item[0]))[:_COMMONEST])

@@ -1,0 +1,80 @@
+"""results.json. docs/results.md describes the fields. Readers tolerate new ones."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ValidationError
+
+from handover_audit.errors import InputError
+from handover_audit.scorers.breakdown import Slice
+from handover_audit.scorers.cells import Cell
+from handover_audit.scorers.effects import Effect
+from handover_audit.scorers.limits import Limit
+
+SCHEMA_VERSION = 1
+RESULTS_FILE = "results.json"
+
+
+class Serving(BaseModel):
+    tested_up_to: int | None = None
+    window_tokens: int | None = None
+    drops: Literal["start", "middle", "end", "rejects", "none", "unknown"] = "unknown"
+
+
+class FillerUse(BaseModel):
+    digest: str
+    own: bool
+    kept: int
+    left_out: dict[str, int]
+
+
+class RunInfo(BaseModel):
+    """What was run."""
+
+    schema_version: int = SCHEMA_VERSION
+    model: str
+    model_settings: dict[str, Any] = {}
+    scenario: str | None = None
+    scenario_digest: str | None = None
+    filler: FillerUse | None = None
+    seed: int
+    answer: str
+    bar: float
+    options: dict[str, Any] = {}
+    task_versions: dict[str, int] = {}
+    library_versions: dict[str, str] = {}
+    command: str | None = None
+
+
+class Results(RunInfo):
+    planned: int
+    finished: int
+    complete: bool
+    cells: list[Cell] = []
+    effects: list[Effect] = []
+    limits: list[Limit] = []
+    serving: Serving | None = None
+    breakdown: list[Slice] = []
+    commonest_no_answers: dict[str, int] = {}
+    commonest_errors: dict[str, int] = {}
+
+
+def load_results(path: str | Path) -> Results:
+    """Read a run's folder, or its results.json."""
+    file = Path(path) / RESULTS_FILE if Path(path).is_dir() else Path(path)
+    try:
+        text = file.read_bytes()
+        version = _Versioned.model_validate_json(text).schema_version
+        if version > SCHEMA_VERSION:
+            raise InputError(f"{file} has schema version {version}. Upgrade handover-audit.")
+        return Results.model_validate_json(text)
+    except OSError as error:
+        raise InputError(f"Cannot read {file}: {error.strerror}.") from None
+    except ValidationError as error:
+        first = error.errors()[0]
+        problem = f"{'.'.join(map(str, first['loc']))} {first['msg']}".strip()
+        raise InputError(f"{file} is not a results file: {problem}.") from None
+
+
+class _Versioned(BaseModel):
+    schema_version: int

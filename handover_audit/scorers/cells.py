@@ -1,0 +1,111 @@
+"""Cells: one estimate for each measurement, variant, level and arm. Arms are never pooled."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from statistics import fmean
+from typing import Literal
+
+from pydantic import BaseModel
+
+from handover_audit.datasets_gen.measurements import MEASUREMENTS
+from handover_audit.datasets_gen.measurements.cache_policy import POLICIES
+from handover_audit.datasets_gen.options import ARMS
+from handover_audit.scorers.estimates import Estimate, estimate
+from handover_audit.scorers.records import Condition, Record, grouped, not_measured
+
+CEILING_ARM = "restate"
+Survival = Literal["kept", "partly", "evicted"]
+
+
+class CellKey(BaseModel):
+    measurement: str
+    variant: str
+    level: int
+    arm: str
+
+
+class Cell(Estimate, CellKey):
+    unit: str
+    chance: float | None = None
+    not_measured: str | None = None
+    """Why there is no figure."""
+    estimated_tokens: int | None = None
+    prompt_tokens: int | None = None
+    sheet_tokens: int | None = None
+    past_window: bool | None = None
+    stale_by_versions_back: dict[int, int] = {}
+    survival: dict[Survival, Estimate] = {}
+    sheet_right: Estimate | None = None
+    """How often a `focused` or `written` sheet showed the asked fact rightly."""
+    when_sheet_right: Estimate | None = None
+    """How often the reader then used it."""
+
+
+def gets_verdict(measurement: str, variant: str, arm: str) -> bool:
+    return arm != CEILING_ARM and variant not in MEASUREMENTS[measurement].controls
+
+
+def cell_order(cell: CellKey) -> tuple[int, int, int, int]:
+    variants = MEASUREMENTS[cell.measurement].variants
+    place = list(MEASUREMENTS).index(cell.measurement)
+    return place, variants.index(cell.variant), cell.level, ARMS.index(cell.arm)
+
+
+def make_cells(
+    records: Sequence[Record],
+    bar: float | None = None,
+    skipped: Mapping[Condition, str] | None = None,
+    arms: Iterable[str] = (),
+) -> list[Cell]:
+    """`skipped` conditions were never generated; each gets an empty cell in each of `arms`."""
+    reasons = {**not_measured(records), **(skipped or {})}
+    groups = grouped(records, lambda record: (record.condition, record.arm))
+    groups |= {(condition, arm): [] for arm in arms for condition in skipped or ()}
+    cells = [
+        _cell(condition, arm, group, bar, reasons.get(condition))
+        for (condition, arm), group in groups.items()
+    ]
+    return sorted(cells, key=cell_order)
+
+
+def _cell(
+    condition: Condition, arm: str, records: list[Record], bar: float | None, reason: str | None
+) -> Cell:
+    name, variant, level = condition
+    usable = [] if reason else records
+    figures = estimate(usable, bar if gets_verdict(name, variant, arm) else None)
+    if figures.accuracy is None and not reason:
+        reason = "every request failed or ran out of tokens"
+    cell = Cell(
+        measurement=name,
+        variant=variant,
+        level=level,
+        arm=arm,
+        unit=MEASUREMENTS[name].unit,
+        not_measured=reason,
+        estimated_tokens=_mean_count(record.estimated_tokens for record in records),
+        prompt_tokens=_mean_count(record.prompt_tokens for record in usable),
+        sheet_tokens=_mean_count(record.sheet_tokens for record in usable),
+        **dict(figures),
+    )
+    if chances := [record.chance for record in records if record.chance]:
+        cell.chance = fmean(chances)
+    backs = grouped(usable, lambda record: record.versions_back or 0)
+    cell.stale_by_versions_back = {back: len(backs[back]) for back in sorted(backs) if back}
+    fates = grouped(usable if variant in POLICIES else [], _survival)
+    cell.survival = {fate: estimate(group) for fate, group in fates.items() if fate}
+    if any(record.sheet_right is not None for record in usable):
+        cell.sheet_right = estimate(usable, judge=lambda record: record.sheet_right)
+        cell.sheet_right.outcomes = {}
+        cell.when_sheet_right = estimate([record for record in usable if record.sheet_right])
+    return cell
+
+
+def _survival(record: Record) -> Survival | None:
+    if record.survived is None:
+        return None
+    return "kept" if record.survived >= 1 else "evicted" if record.survived <= 0 else "partly"
+
+
+def _mean_count(counts: Iterable[int | None]) -> int | None:
+    known = [count for count in counts if count is not None]
+    return round(fmean(known)) if known else None

@@ -1,0 +1,65 @@
+"""Paired differences: of an arm over `none`, of a variant over its baseline, and between levels."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+from pydantic import BaseModel
+
+from handover_audit.datasets_gen.measurements import MEASUREMENTS
+from handover_audit.scorers.estimates import Difference, paired
+from handover_audit.scorers.records import Record, grouped, measured
+
+
+class _Contrast(BaseModel):
+    kind: Literal["arm", "variant", "level"]
+    measurement: str
+    variant: str | None
+    level: int | None
+    """With no variant or level, the effect is over the whole measurement."""
+    arm: str
+    baseline: str
+    """The arm, variant or level that is subtracted."""
+
+
+class Effect(Difference, _Contrast):
+    pass
+
+
+def without_controls(records: Sequence[Record]) -> list[Record]:
+    return [r for r in records if r.variant not in MEASUREMENTS[r.measurement].controls]
+
+
+def make_effects(records: list[Record]) -> list[Effect]:
+    by_measurement = grouped(measured(records), lambda record: record.measurement)
+    return [
+        effect
+        for name in MEASUREMENTS
+        for effect in _effects(name, by_measurement.get(name, []))
+        if effect.difference is not None
+    ]
+
+
+def _effects(name: str, records: list[Record]) -> Iterator[Effect]:
+    def effect(difference: Difference, **contrast: object) -> Effect:
+        return Effect.model_validate({"measurement": name, **contrast, **dict(difference)})
+
+    arms = grouped(without_controls(records), lambda record: record.arm)
+    for arm in sorted(arms.keys() - {"none"}):
+        gain = paired(arms[arm], arms.get("none", []))
+        yield effect(gain, kind="arm", variant=None, level=None, arm=arm, baseline="none")
+    cells = grouped(records, lambda record: (record.variant, record.level, record.arm))
+    for (variant, level, arm), cell in sorted(cells.items()):
+        where = {"variant": variant, "level": level, "arm": arm}
+        if arm != "none":
+            gain = paired(cell, cells.get((variant, level, "none"), []))
+            yield effect(gain, kind="arm", baseline="none", **where)
+        for contrasted, other in MEASUREMENTS[name].contrasts:
+            if contrasted == variant:
+                # The full cache has one level, against which every budget is set.
+                theirs = cells.get((other, 100 if other == "full" else level, arm), [])
+                change = paired(cell, theirs, lambda r: (r.thread_index, r.number))
+                yield effect(change, kind="variant", baseline=other, **where)
+        lowest = min(each for same, each, _ in cells if same == variant)
+        if level != lowest:
+            change = paired(cell, cells.get((variant, lowest, arm), []), lambda r: r.thread_index)
+            yield effect(change, kind="level", baseline=str(lowest), **where)

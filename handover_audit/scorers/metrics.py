@@ -1,0 +1,68 @@
+"""The named metrics that both frameworks print."""
+
+from collections.abc import Iterator
+from itertools import product
+from typing import NamedTuple, get_args
+
+from handover_audit.datasets_gen.measurements.cache_policy import POLICIES
+from handover_audit.datasets_gen.options import LIVE_ARMS
+from handover_audit.datasets_gen.plan import Plan
+from handover_audit.scorers.cells import Survival, make_cells
+from handover_audit.scorers.effects import without_controls
+from handover_audit.scorers.estimates import Difference, Estimate, estimate, paired
+from handover_audit.scorers.intervals import standard_error
+from handover_audit.scorers.records import Record, grouped, measured
+
+
+class Figure(NamedTuple):
+    value: float | None
+    stderr: float | None = None
+
+
+def figure_of(found: Estimate | Difference) -> Figure:
+    value = found.accuracy if isinstance(found, Estimate) else found.difference
+    if value is None or found.low is None or found.high is None:
+        return Figure(None)
+    return Figure(value, standard_error(value, found.low, found.high))
+
+
+def metric_names(plan: Plan) -> Iterator[str]:
+    """Every name that `make_metrics` can give for a plan of one measurement."""
+    yield from (f"acc_{arm}" for arm in plan.arms)
+    yield from (f"gain_{arm}" for arm in plan.arms[1:] if "none" in plan.arms)
+    skipped = [(each.variant, each.level) for each in plan.skipped]
+    for (variant, level), arm in product([*plan.designs[0].conditions, *skipped], plan.arms):
+        where = f"{arm}_{variant}_{level}"
+        yield f"acc_{where}"
+        if variant in POLICIES:
+            yield from (f"acc_{where}_{fate}" for fate in get_args(Survival))
+        if arm in LIVE_ARMS:
+            yield from (f"sheet_right_{where}", f"acc_{where}_when_right")
+    yield from ("errors", "cut_off", "not_measured")
+
+
+def make_metrics(records: list[Record]) -> dict[str, Figure]:
+    """One measurement's metrics. A value of None means not measured."""
+    return dict(_metrics(records))
+
+
+def _metrics(records: list[Record]) -> Iterator[tuple[str, Figure]]:
+    usable = measured(records)
+    arms = grouped(without_controls(usable), lambda record: record.arm)
+    names = list(dict.fromkeys(record.arm for record in records))
+    for arm in names:
+        yield f"acc_{arm}", figure_of(estimate(arms.get(arm, [])))
+    for arm in names:
+        if arm != "none" and "none" in names:
+            yield f"gain_{arm}", figure_of(paired(arms.get(arm, []), arms.get("none", [])))
+    for cell in make_cells(records):
+        where = f"{cell.arm}_{cell.variant}_{cell.level}"
+        yield f"acc_{where}", figure_of(cell)
+        for fate, part in cell.survival.items():
+            yield f"acc_{where}_{fate}", figure_of(part)
+        if cell.sheet_right and cell.when_sheet_right:
+            yield f"sheet_right_{where}", figure_of(cell.sheet_right)
+            yield f"acc_{where}_when_right", figure_of(cell.when_sheet_right)
+    yield "errors", Figure(sum(record.status == "error" for record in records))
+    yield "cut_off", Figure(sum(record.outcome == "cut_off" for record in usable))
+    yield "not_measured", Figure(len(records) - len(usable))

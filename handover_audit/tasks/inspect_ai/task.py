@@ -1,0 +1,92 @@
+"""A plan as an Inspect task."""
+
+import logging
+from collections.abc import Callable, Container, Iterable
+
+from inspect_ai import Task
+from inspect_ai.dataset import MemoryDataset, Sample
+from inspect_ai.model import Model, get_model
+from inspect_ai.solver import Generate, Solver, TaskState, solver
+
+from handover_audit.datasets_gen.plan import Plan, make_plan
+from handover_audit.datasets_gen.probes import Probe
+from handover_audit.errors import InputError
+from handover_audit.scorers.records import Condition, Record
+from handover_audit.tasks.consent import refusal_to_send
+from handover_audit.tasks.inspect_ai.asking import is_engine, stays_on_machine
+from handover_audit.tasks.inspect_ai.examiner import Examiner
+from handover_audit.tasks.inspect_ai.scoring import RECORD_KEY, handover, recall
+from handover_audit.tasks.task_options import TaskOptions, describe
+
+logger = logging.getLogger(__name__)
+_SAMPLE_FIELDS = ("thread", "measurement", "variant", "level", "arm")
+
+
+def framework_task(options: TaskOptions) -> Task:
+    plan = make_plan(options)
+    for name, variant, level, reason in plan.skipped:
+        logger.warning(f"Not measured: {name} ({variant}) at {level:,}, because {reason}.")
+    warned: set[Condition] = set()
+
+    def warn(record: Record) -> None:
+        if record.status != "scored" and record.condition not in warned:
+            warned.add(record.condition)
+            where = f"{record.measurement} ({record.variant}) at {record.level:,}"
+            logger.warning(f"Not scored: {where}: {record.detail}")
+
+    return build_task(plan, options, plan.probes(), on_record=warn)
+
+
+def build_task(
+    plan: Plan,
+    options: TaskOptions,
+    probes: Iterable[Probe],
+    skip: Container[str] = (),
+    on_record: Callable[[Record], None] = lambda record: None,
+    name: str | None = None,
+) -> Task:
+    """A sample holds its question alone. The thread is written out when the sample runs."""
+    by_id = {probe.id: probe for probe in probes if probe.id not in skip}
+    samples = [
+        Sample(
+            id=probe.id,
+            input=probe.question,
+            target=probe.answer,
+            metadata={field: getattr(probe, field) for field in _SAMPLE_FIELDS},
+        )
+        for probe in by_id.values()
+    ]
+    examiner = Examiner(plan, options.answer == "rank")
+
+    @solver
+    def put_probe() -> Solver:
+        async def solve(state: TaskState, generate: Generate) -> TaskState:
+            model = get_model()
+            check_model(model, options)
+            record = await examiner.examine(by_id[str(state.sample_id)], model, state)
+            state.store.set(RECORD_KEY, record.model_dump())
+            on_record(record)
+            return state
+
+        return solve
+
+    return Task(
+        name=name,
+        dataset=MemoryDataset(samples, name=plan.scenario.name),
+        solver=put_probe(),
+        scorer=handover(),
+        metrics=[recall(by_measurement=len(plan.designs) > 1)],
+        # A sum, so that raising any measurement's version raises the audit's.
+        version=1 + sum(design.version - 1 for design in plan.designs),
+        metadata={"handover": describe(options)},
+    )
+
+
+def check_model(model: Model, options: TaskOptions) -> None:
+    if options.answer == "rank" and not is_engine(model):
+        raise InputError(
+            f"Ranking needs the engine (--model handover/<model>), and {model} only generates. "
+            "Set answer to generate."
+        )
+    if options.filler and not options.send_filler and not stays_on_machine(model):
+        raise refusal_to_send(options.filler, str(model), "add -T send_filler=true")

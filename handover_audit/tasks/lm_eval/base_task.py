@@ -1,0 +1,171 @@
+"""What our lm-eval tasks share: generated docs, requests built with the model in view, and
+metrics computed over all records at once."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
+from typing import Any, Self
+
+from lm_eval.api.instance import Instance
+from lm_eval.api.task import Task
+from lm_eval.config.task import TaskConfig
+
+from handover_audit.errors import InputError
+from handover_audit.scorers.metrics import Figure
+from handover_audit.tasks.lm_eval.harness import Harness, running_model
+
+Doc = dict[str, Any]
+Request = tuple[str, tuple[Any, ...]]
+"""The name of the model's method, and its arguments."""
+RECORD_KEY = "record"
+_CARRIER = "probes"
+
+
+class _Carrier(float):
+    """Logged as a plain 1.0, but brings its record along, also from another process."""
+
+    record: Any
+
+    @classmethod
+    def of(cls, record: Any) -> Self:
+        carrier = cls(1)
+        carrier.record = record
+        return carrier
+
+
+class GeneratedTask(Task):  # type: ignore[misc]
+    def __init__(self, config: Mapping[str, Any]) -> None:
+        metadata = dict(config["metadata"])
+        given = metadata.get("handover", {})
+        if not isinstance(given, Mapping):
+            raise InputError("""Give options as --metadata '{"handover": {"threads": 8}}'.""")
+        self.ranked = config["task"].endswith("_ranked")
+        self.OUTPUT_TYPE = "loglikelihood" if self.ranked else "generate_until"
+        self.docs = self.make_docs(config["task"].removesuffix("_ranked"), dict(given), metadata)
+        self.VERSION = metadata["version"]
+        self._config = TaskConfig(
+            task=config["task"],
+            task_alias=config.get("task_alias"),
+            # A configured 0 is the one value that --num_fewshot leaves alone.
+            num_fewshot=0,
+            generation_kwargs={"until": [], "do_sample": False},
+            # lm-eval merges the model's arguments in, and those may hold a key.
+            metadata={k: v for k, v in metadata.items() if k == "version" or "handover" in k},
+        )
+        self._instances: list[Instance] = []
+        self._figures: Mapping[str, Figure] = {}
+        self._metric_names: list[str] = []
+
+    @abstractmethod
+    def make_docs(self, name: str, given: dict[str, Any], metadata: dict[str, Any]) -> list[Doc]:
+        """Also sets `metadata["version"]`. Keys of it that hold "handover" reach the results."""
+
+    @abstractmethod
+    def make_requests(self, docs: Sequence[Doc]) -> Iterable[Sequence[Request]]:
+        """At least one request for each doc. `self.harness` is set by now."""
+
+    @abstractmethod
+    def make_record(self, doc: Doc, results: Sequence[Any]) -> Any:
+        """A pydantic model."""
+
+    @abstractmethod
+    def metric_names(self) -> Iterable[str]:
+        """Every name that `make_figures` might give; lm-eval needs them beforehand."""
+
+    @abstractmethod
+    def make_figures(self, records: list[Any]) -> Mapping[str, Figure]: ...
+
+    def placeholder(self) -> Request:
+        """lm-eval fails on a doc with no request, so one that is not measured sends this."""
+        context = self.harness.context([{"role": "user", "content": "Skipped."}], "Answer:")
+        return "generate_until", (
+            context,
+            self.harness.generation_arguments() | {"max_gen_toks": 1},
+        )
+
+    def build_all_requests(
+        self,
+        *,
+        limit: int | None = None,
+        samples: list[int] | None = None,
+        rank: int = 0,
+        world_size: int = 1,
+        system_instruction: str | None = None,
+        chat_template: Callable[..., Any] | None = None,
+        **ignored: Any,
+    ) -> None:
+        """Ignores --cache_requests, which would pair old prompts with new options."""
+        generation = dict(self.config.generation_kwargs)
+        self.harness = Harness(running_model(), chat_template, system_instruction, generation)
+        chosen = list(
+            self.doc_iterator(rank=rank, limit=limit, samples=samples, world_size=world_size)
+        )
+        requests = self.make_requests([doc for _, doc in chosen])
+        self._instances = [
+            Instance(kind, doc, arguments, number, metadata=(self.config.task, doc_id, 1))
+            for (doc_id, doc), its_requests in zip(chosen, requests, strict=True)
+            for number, (kind, arguments) in enumerate(its_requests)
+        ]
+        self._metric_names = list(self.metric_names())
+        if world_size > 1 and self._instances:
+            # lm-eval evens out the processes by repeating a request of this type.
+            kinds = {instance.request_type for instance in self._instances}
+            self.OUTPUT_TYPE = self.OUTPUT_TYPE if self.OUTPUT_TYPE in kinds else kinds.pop()
+
+    def apply_filters(self) -> None:
+        for instance in self._instances:
+            instance.filtered_resps["none"] = instance.resps[0]
+
+    def process_results(self, doc: Doc, results: Sequence[Any]) -> dict[str, Any]:
+        record = self.make_record(doc, results)
+        doc[RECORD_KEY] = record.model_dump(mode="json")
+        # A figure has no value for one doc. Each error follows its figure, to replace lm-eval's.
+        names = (f"{name}{suffix}" for name in self._metric_names for suffix in ("", "_stderr"))
+        return {_CARRIER: _Carrier.of(record), **dict.fromkeys(names)}
+
+    def aggregation(self) -> dict[str, Callable[[list[Any]], Any]]:
+        functions: dict[str, Callable[[list[Any]], Any]] = {_CARRIER: self._summarise}
+        for name in self._metric_names:
+            functions[name] = partial(self._value, name)
+            functions[f"{name}_stderr"] = partial(self._stderr, name)
+        return functions
+
+    def _summarise(self, carriers: list[_Carrier]) -> int:
+        """Runs first, being the first metric of every doc."""
+        self._figures = self.make_figures([carrier.record for carrier in carriers])
+        return len(carriers)
+
+    def _value(self, name: str, _: list[None]) -> float | None:
+        return self._figures.get(name, Figure(None)).value
+
+    def _stderr(self, name: str, _: list[None]) -> float | str:
+        stderr = self._figures.get(name, Figure(None)).stderr
+        return "N/A" if stderr is None or math.isnan(stderr) else stderr
+
+    def higher_is_better(self) -> dict[str, bool]:
+        return {name: True for name in self._metric_names if name.startswith(("acc", "gain"))}
+
+    def override_metric(self, metric_name: str) -> None:
+        """--predict_only has nothing to save here: scoring costs no model time."""
+
+    def test_docs(self) -> list[Doc]:
+        return self.docs
+
+    def has_test_docs(self) -> bool:
+        return True
+
+    def has_training_docs(self) -> bool:
+        return False
+
+    def has_validation_docs(self) -> bool:
+        return False
+
+    def doc_to_text(self, doc: Doc) -> str:
+        return str(doc.get("question", ""))
+
+    def doc_to_target(self, doc: Doc) -> str:
+        return str(doc.get("answer", ""))
+
+    def construct_requests(self, doc: Doc, ctx: Any, **kwargs: Any) -> list[Instance]:
+        return [instance for instance in self._instances if instance.doc is doc]

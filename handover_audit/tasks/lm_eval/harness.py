@@ -1,0 +1,144 @@
+"""The model that lm-eval is running, as a task needs to know it."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from lm_eval.api.instance import Instance
+from lm_eval.api.model import CachingLM
+
+from handover_audit.datasets_gen.rendering import Message
+from handover_audit.datasets_gen.tokens import estimate_tokens
+from handover_audit.errors import InputError
+from handover_audit.tasks.consent import is_loopback
+from handover_audit.tasks.hints import HINTS_KEY, Hints
+
+_SHORT_REPLY, _ROOM_TO_THINK = 64, 1_024
+_LENGTH_KEYS = ("max_gen_toks", "max_new_tokens", "max_tokens", "max_completion_tokens")
+# A start token, and the backends' differing off-by-ones.
+_MARGIN = 2
+_ESTIMATE_ERROR = 1.15
+
+
+class NullReply(str):
+    """Stands in for lm-eval's text for a null API reply, which is otherwise just ""."""
+
+
+def running_model() -> Any:
+    """lm-eval never hands a task its model, yet only the model knows where it will cut a prompt."""
+    frame = inspect.currentframe()
+    while frame:
+        if frame.f_globals.get("__name__") == "lm_eval.evaluator" and "lm" in frame.f_locals:
+            return frame.f_locals["lm"]
+        frame = frame.f_back
+    raise RuntimeError("Handover Audit's tasks must be run by lm_eval's evaluate().")
+
+
+@dataclass
+class Harness:
+    lm: Any
+    chat_template: Callable[..., Any] | None
+    system_instruction: str | None
+    generation: dict[str, Any]
+
+    def __post_init__(self) -> None:
+        self._backend = self.lm.lm if isinstance(self.lm, CachingLM) else self.lm
+        kinds = {kind.__name__ for kind in type(self._backend).__mro__}
+        self.is_engine = "HandoverLM" in kinds
+        self.is_chat_api = any(kind.endswith("ChatCompletion") for kind in kinds)
+        if self.is_chat_api:  # It takes nothing but messages, with or without the flag.
+            self.chat_template = self.lm.apply_chat_template
+        if "TemplateAPI" in kinds:
+            from lm_eval.models import api_models
+
+            placeholder = api_models.LMEVAL_MODEL_NONE_ANSWER_PLACEHOLDER
+            api_models.LMEVAL_MODEL_NONE_ANSWER_PLACEHOLDER = NullReply(placeholder)
+        template = getattr(getattr(self._backend, "tokenizer", None), "chat_template", None)
+        may_think = self.is_chat_api or (self.chat_template and "think" in str(template))
+        # An API backend has a model argument for it, whose default is 256.
+        argument = getattr(self._backend, "_max_gen_toks", 256)
+        default = argument if argument != 256 else _ROOM_TO_THINK if may_think else _SHORT_REPLY
+        given = [self.generation[key] for key in _LENGTH_KEYS if key in self.generation]
+        self.reply_tokens = int(given[0] if given else default)
+        self._longest: dict[tuple[str, ...], int] = {}
+
+    @property
+    def stays_on_machine(self) -> bool:
+        url = getattr(self._backend, "base_url", None)
+        in_process = self.is_engine or any(
+            kind.__name__ in ("HFLM", "VLLM", "SGLangLM") for kind in type(self._backend).__mro__
+        )
+        return in_process or is_loopback(url)
+
+    def context(self, messages: Sequence[Message], prefix: str, rank: bool = False) -> Any:
+        """The prompt. `prefix` starts the answer when ranking, and wherever there is no chat."""
+        turns = list(messages)
+        if self.system_instruction:
+            ours = [turns.pop(0)["content"]] if turns[0]["role"] == "system" else []
+            system = "\n\n".join([self.system_instruction, *ours])
+            turns.insert(0, {"role": "system", "content": system})
+        if self.chat_template is None:
+            return _transcript(turns) + f"\n{prefix}"
+        text = self.chat_template(turns, add_generation_prompt=True)
+        if rank and not isinstance(text, str):
+            raise InputError("This backend cannot rank. Run the task without `_ranked`.")
+        return text + prefix if rank else text
+
+    def generation_arguments(self, hints: Hints | None = None, stop: str = "\n") -> dict[str, Any]:
+        """`stop` ends a reply that has no chat template to end it."""
+        arguments = {k: v for k, v in self.generation.items() if k not in _LENGTH_KEYS}
+        arguments["max_gen_toks"] = self.reply_tokens
+        arguments["until"] = arguments.get("until") or ([] if self.chat_template else [stop])
+        return arguments | ({HINTS_KEY: hints} if hints and self.is_engine else {})
+
+    def generate(self, contexts: Sequence[Any]) -> list[str]:
+        """Ask now, for a prompt that depends on the model's own replies."""
+        requests = [
+            Instance("generate_until", {}, (context, self.generation_arguments()), 0)
+            for context in contexts
+        ]
+        return list(self.lm.generate_until(requests)) if requests else []
+
+    def count(self, text: Any) -> int | None:
+        """Real tokens, where the harness has the tokenizer."""
+        if not isinstance(text, str) or not hasattr(self._backend, "tok_encode"):
+            return None
+        tokens = self._backend.tok_encode(text)
+        return len(tokens) if tokens and isinstance(tokens[0], int) else None
+
+    def longest(self, texts: tuple[str, ...]) -> int:
+        if texts not in self._longest:
+            self._longest[texts] = max(self.count(text) or len(text) for text in texts)
+        return self._longest[texts]
+
+    def would_cut(self, tokens: int | None, estimate: int, room: int, rank: bool) -> str | None:
+        """Why a prompt with `room` tokens after it cannot be sent whole; None if it can."""
+        sends_text = not getattr(self._backend, "tokenized_requests", True) and not rank
+        limit = None if sends_text else getattr(self._backend, "max_length", None)
+        needed = (tokens or round(estimate * _ESTIMATE_ERROR)) + room + _MARGIN
+        if not limit or needed <= limit:
+            return None
+        return (
+            f"lm-eval would cut the prompt: it needs about {needed:,} tokens with the reply, and "
+            f"max_length allows {limit:,}. If the model's window is longer, raise max_length in "
+            "--model_args"
+        )
+
+    def read(self, reply: str, opened_thinking: bool) -> tuple[str, bool]:
+        """The reply's text, and whether it ran out of tokens, which lm-eval does not report."""
+        if isinstance(reply, NullReply):
+            return "", True
+        if reading := getattr(reply, "reading", None):
+            truncated = reading["truncated"]
+        else:
+            used = self.count(reply) or estimate_tokens(reply) * _ESTIMATE_ERROR
+            truncated = used >= self.reply_tokens - 1
+        unfinished_thought = opened_thinking and truncated and "</think>" not in reply
+        return ("<think>" if unfinished_thought else "") + reply, truncated
+
+
+def _transcript(turns: list[Message]) -> str:
+    is_chat = any(turn["role"] == "assistant" for turn in turns)
+    labels = {"user": "User: ", "assistant": "Assistant: "} if is_chat else {}
+    return "\n".join(labels.get(turn["role"], "") + turn["content"] for turn in turns)

@@ -10,6 +10,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 from handover_audit.engine import plain
 from handover_audit.engine.answers import Reply
 from handover_audit.engine.encoding import Encoder
+from handover_audit.engine.matmul import use_onednn
 from handover_audit.engine.policies import whole_number
 from handover_audit.engine.requests import Job, PromptTooLong, Request, Result
 from handover_audit.engine.selfcheck import enable_sharing
@@ -61,6 +62,7 @@ class Engine:
                 self.fallback,
             )
         else:
+            use_onednn(model)
             token_bytes = (cache_numbers_per_token(model.config) or 1) * model.dtype.itemsize
             self.shared = SharedReader(model, min(cache_bytes // token_bytes, 1 << 18))
 

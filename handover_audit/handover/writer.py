@@ -15,6 +15,20 @@ Request = list[dict[str, str]]
 Values = Sequence[str] | Mapping[str, Sequence[str]]
 
 _THINKING = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)
+_SPEAKER = frozenset({"i", "me", "my", "myself"})
+_PRONOUNS = _SPEAKER | {
+    "he",
+    "her",
+    "his",
+    "it",
+    "our",
+    "she",
+    "their",
+    "they",
+    "we",
+    "you",
+    "your",
+}
 _DECORATION = ' \t*`"'
 
 
@@ -97,16 +111,16 @@ class SheetWriter:
         if len(fields) < 3 or fold(fields[1]) not in self._attributes:
             raise _Unusable
         attribute = self._attributes[fold(fields[1])]
-        subject = self._subject(message, fields[0])
+        subject = self._subject(message, attribute, fields[0])
         return Change(subject, attribute, self._value(message, attribute, fields[2]))
 
-    def _subject(self, message: str, written: str) -> str:
+    def _subject(self, message: str, attribute: str, written: str) -> str:
         """The sheet's own spelling, so that "ravi" does not start a second fact beside "Ravi"."""
-        written = re.sub("['\u2019]s$", "", written)
+        written = re.sub(f"['\u2019]s(?: {re.escape(attribute)})?$", "", written)
         folded = fold(written)
-        if self._speaker is not None and folded == fold(self._speaker):
+        if self._speaker is not None and folded in {*_SPEAKER, fold(self._speaker)}:
             return self._speaker
-        if not _in_message(written, message):
+        if folded in _PRONOUNS or not _in_message(written, message):
             raise _Unusable
         return next((name for name, _ in self.sheet.facts if fold(name) == folded), written)
 

@@ -7,7 +7,7 @@ from handover_audit.errors import InputError
 from handover_audit.handover import Change, SheetWriter
 
 STATINS = {"atorvastatin": ["Lipitor"], "simvastatin": [], "pravastatin": []}
-MESSAGE = "Ravi moved from Leeds to New York, and went from simvastatin to Lipitor. Mei is in Bath."
+MESSAGE = "Ravi moved from Leeds to New York. He swapped simvastatin for Lipitor. Mei is in Bath."
 
 
 @pytest.fixture
@@ -29,6 +29,8 @@ def writer():
             "Ravi | city | REMOVED\nMei | city | Bath",
             [("Ravi", "city", None), ("Mei", "city", "Bath")],
         ),
+        ("I | city | Bath", [("user", "city", "Bath")]),
+        ("Mei's city | city | Bath", [("Mei", "city", "Bath")]),
         ("Ravi | city | Leeds", []),
         ("Mei | city | REMOVED", []),
         ("None.", []),
@@ -52,6 +54,7 @@ def test_a_usable_reply_is_applied(writer, reply, changes):
         "Ravi | city | Paris",
         "Odile | city | Bath",
         " | city | Bath",
+        "He | city | Bath",
         "Ravi | mood | Bath",
         "Ravi | statin | pravastatin",
         "Ravi | statin | Bath",

@@ -82,7 +82,11 @@ def make_plan(options: Options, on_engine: bool = False) -> Plan:
 
 def _measurements(options: Options, preset: Preset, on_engine: bool) -> list[str]:
     names = [short_name(name) for name in options.only or AUDIT]
-    tuned = {"levels": options.levels, "variants": options.variants, "facts": options.facts}
+    tuned: dict[str, Mapping[str, Sequence[object]]] = {
+        "levels": options.levels,
+        "variants": options.variants,
+        "facts": options.facts,
+    }
     named = [name for given in tuned.values() for name in given if name != EVERY]
     for name in [*names, *named]:
         if name not in MEASUREMENTS:

@@ -14,7 +14,15 @@ from handover_audit.datasets_gen.rendering import (
     sheet_text,
     with_insert,
 )
-from handover_audit.datasets_gen.threads import Fact, Gap, Question, Scoring, Thread, replay
+from handover_audit.datasets_gen.threads import (
+    Fact,
+    Gap,
+    Question,
+    Scoring,
+    Statement,
+    Thread,
+    replay,
+)
 from handover_audit.datasets_gen.tokens import estimate_tokens
 from handover_audit.handover.templates import fill
 
@@ -28,6 +36,7 @@ class Content(NamedTuple):
     facts: dict[Fact, str]
     in_thread: tuple[str, ...]
     subjects: tuple[str, ...]
+    statements: tuple[Statement, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,7 +120,9 @@ def _content(design: Design, name: str, thread: Thread, question: Question, arm:
     rendered = render(design, name, thread)
     insert = rendered.insert(question, arm)
     messages = with_insert(rendered.messages(question.text), question.text, insert)
-    return Content(messages, insert, rendered.facts, rendered.values, rendered.subjects)
+    return Content(
+        messages, insert, rendered.facts, rendered.values, rendered.subjects, rendered.statements
+    )
 
 
 @lru_cache(maxsize=256)

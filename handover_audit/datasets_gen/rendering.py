@@ -8,7 +8,7 @@ from handover_audit.datasets_gen.design import Design
 from handover_audit.datasets_gen.filler import Filler, load_filler
 from handover_audit.datasets_gen.scenario import Scenario
 from handover_audit.datasets_gen.streams import stream
-from handover_audit.datasets_gen.threads import Fact, Gap, Question, Thread, replay
+from handover_audit.datasets_gen.threads import Fact, Gap, Question, Statement, Thread, replay
 from handover_audit.datasets_gen.tokens import MESSAGE_TOKENS, estimate_tokens
 from handover_audit.handover.sheet import Sheet
 
@@ -60,6 +60,7 @@ class Rendered:
     values: tuple[str, ...]
     """Every value ever stated."""
     subjects: tuple[str, ...]
+    statements: tuple[Statement, ...]
 
     @cached_property
     def sheet(self) -> str:
@@ -115,4 +116,5 @@ def render(design: Design, name: str, thread: Thread) -> Rendered:
         facts={fact: value for fact, (*_, value) in versions.items() if value is not None},
         values=tuple(sorted({value for each in versions.values() for value in each if value})),
         subjects=tuple(dict.fromkeys(fact.subject for fact in versions)),
+        statements=tuple(event for event in events if isinstance(event, Statement)),
     )

@@ -41,8 +41,9 @@ def render(results: Results) -> Iterator[RenderableType]:
     yield plain(f"Handover Audit of {results.model}", "bold")
     if results.cells:
         answers = "ranked" if results.answer == "rank" else "free-text"
+        bar = sentences.bar_text(results.bar)
         yield plain(
-            f"Scenario {results.scenario}, {answers} answers, bar {sentences.bar_text(results.bar)}."
+            f"Scenario {results.scenario}, {answers} answers, bar {bar}."
             " Brackets are 95% intervals."
         )
     for name in dict.fromkeys(cell.measurement for cell in results.cells):

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import pairwise
 from typing import Any
 
 from handover_audit.datasets_gen.probes import Content, Probe
@@ -67,8 +68,7 @@ def continuations(choices: tuple[str, ...]) -> tuple[str, ...]:
     "insulin" is always likelier than "insulin glargine", so where one candidate starts another,
     all are closed with a full stop.
     """
-    ordered = sorted(choices)
-    nested = any(b.startswith(a) for a, b in zip(ordered, ordered[1:], strict=False))
+    nested = any(b.startswith(a) for a, b in pairwise(sorted(choices)))
     return tuple(f" {choice}{'.' * nested}" for choice in choices)
 
 

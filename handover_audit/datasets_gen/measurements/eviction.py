@@ -8,7 +8,7 @@ from handover_audit.datasets_gen.measurements.base import (
     length_obstacle,
 )
 from handover_audit.datasets_gen.rendering import frame_tokens
-from handover_audit.datasets_gen.threads import Question, Statement, Thread
+from handover_audit.datasets_gen.threads import Event, Question, Statement, Thread
 
 LEAST_FACTS = 8
 _LENGTH_TOLERANCE = 1.1
@@ -53,7 +53,7 @@ class Eviction(Measurement):
             ]
             half = max(0, level - _fixed_tokens(draft, said)) // 2
             first, second = draft.gap(half, "first gap"), draft.gap(half, "second gap")
-            events = [*parts["start"], first, *parts["middle"], second, *parts["end"]]
+            events: list[Event] = [*parts["start"], first, *parts["middle"], second, *parts["end"]]
             yield Thread(str(level), events, questions)
 
 

@@ -62,7 +62,7 @@ def build_task(
     def put_probe() -> Solver:
         async def solve(state: TaskState, generate: Generate) -> TaskState:
             model = get_model()
-            check_model(model, options)
+            check_model(model, options, plan.filler.own)
             record = await examiner.examine(by_id[str(state.sample_id)], model, state)
             state.store.set(RECORD_KEY, record.model_dump())
             on_record(record)
@@ -82,11 +82,11 @@ def build_task(
     )
 
 
-def check_model(model: Model, options: TaskOptions) -> None:
+def check_model(model: Model, options: TaskOptions, private: bool) -> None:
     if options.answer == "rank" and not is_engine(model):
         raise InputError(
             f"Ranking needs the engine (--model handover/<model>), and {model} only generates. "
             "Set answer to generate."
         )
-    if options.filler and not options.send_filler and not stays_on_machine(model):
+    if private and not options.send_filler and not stays_on_machine(model):
         raise refusal_to_send(options.filler, str(model), "add -T send_filler=true")

@@ -47,7 +47,7 @@ class MeasurementTask(GeneratedTask):
 
     def make_requests(self, docs: Sequence[Doc]) -> Iterator[Sequence[Request]]:
         options = self._options
-        if options.filler and not options.send_filler and not self.harness.stays_on_machine:
+        if self._plan.filler.own and not options.send_filler and not self.harness.stays_on_machine:
             remedy = 'add "send_filler": true to the handover metadata'
             raise refusal_to_send(options.filler, "the model's endpoint", remedy)
         self._ruled_out: dict[Condition, tuple[Status, str]] = {}
@@ -86,7 +86,7 @@ class MeasurementTask(GeneratedTask):
         context = harness.context(prompt.messages, probe.answer_prefix, rank)
         endings = continuations(probe.choices)
         room = harness.longest(endings) if rank else harness.reply_tokens
-        seen = prompt.seen() | {"prompt_tokens": harness.count(context)}
+        seen: dict[str, Any] = prompt.seen() | {"prompt_tokens": harness.count(context)}
         if reason := harness.would_cut(seen["prompt_tokens"], seen["estimated_tokens"], room, rank):
             return self._rule_out(probe, "too_long", reason)
         self._sent[probe.id] = seen, str(context).rstrip().endswith("<think>")

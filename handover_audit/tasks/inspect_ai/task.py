@@ -82,7 +82,7 @@ def build_task(
     )
 
 
-def check_model(model: Model, options: TaskOptions, private: bool) -> None:
+def check_model(model: Model, options: TaskOptions, private: bool = False) -> None:
     if options.answer == "rank" and not is_engine(model):
         raise InputError(
             f"Ranking needs the engine (--model handover/<model>), and {model} only generates. "

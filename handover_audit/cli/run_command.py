@@ -13,6 +13,10 @@ def _option(help_text: str, metavar: str) -> Any:
     return typer.Option(help=help_text, metavar=metavar)
 
 
+def _tulving(help_text: str, *names: str, metavar: str | None = None) -> Any:
+    return typer.Option(*names, help=help_text, metavar=metavar, rich_help_panel="Tulving-Watkins")
+
+
 def run(
     context: typer.Context,
     model: target_options.Model = None,
@@ -40,18 +44,21 @@ def run(
     layout: data.Layout = None,
     seed: data.Seed = None,
     window: data.Window = None,
+    words: Annotated[str | None, _tulving("Your own word list.", metavar="FILE")] = None,
+    independent: Annotated[bool | None, _tulving("Ask each cue alone.", "--independent")] = None,
+    control: Annotated[bool | None, _tulving("Also run the unstudied control (default).")] = None,
     bar: Annotated[float, _option("The recall that a cell must reach to pass.", "SHARE")] = 0.9,
     out: Annotated[Path | None, _option("Default: a folder in handover-runs/.", "DIR")] = None,
 ) -> None:
     """Audit a model. The same command again resumes the run."""
-    from handover_audit.audit.run import Audit, run_audit
+    from handover_audit.audit.prepare import OPTION_NAMES, Audit
+    from handover_audit.audit.run import run_audit
     from handover_audit.cli.console import ProgressWatcher, complain, say, show
     from handover_audit.report import terminal
     from handover_audit.results.schema import RESULTS_FILE
-    from handover_audit.tasks.task_options import TaskOptions
 
     target = target_options.make_target(context.params)
-    audit = Audit.prepare(target, data.given_options(context, TaskOptions.model_fields), bar)
+    audit = Audit.prepare(target, data.given_options(context, OPTION_NAMES), bar)
     folder = out or audit.default_folder()
     with ProgressWatcher() as watcher:
         finished = run_audit(audit, folder, watcher, shlex.join(["handover-audit", *context.obj]))

@@ -12,6 +12,7 @@ from rich.text import Text
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.report import sentences
 from handover_audit.report.sentences import ARM_LABELS, capitalised
+from handover_audit.report.traces import render_traces
 from handover_audit.results.schema import Results
 from handover_audit.scorers.cells import Cell
 
@@ -51,6 +52,9 @@ def render(results: Results) -> Iterator[RenderableType]:
         yield plain(f"\n{MEASUREMENTS[name].title}", "bold")
         yield _indented(_table(cells))
         yield from (_indented(plain(line)) for line in _findings(results, name, cells))
+    if results.traces:
+        yield Text()
+        yield render_traces(results.traces)
     if notes := list(_notes(results)):
         yield plain("\n" + "\n".join(notes))
 

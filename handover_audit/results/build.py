@@ -1,18 +1,20 @@
 """Records -> results."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
 from handover_audit.datasets_gen.plan import Plan
 from handover_audit.results.schema import FillerUse, Results, RunInfo
+from handover_audit.results.traces import build_traces
 from handover_audit.scorers.breakdown import make_breakdown
 from handover_audit.scorers.cells import make_cells
 from handover_audit.scorers.effects import make_effects
 from handover_audit.scorers.limits import make_limits
 from handover_audit.scorers.records import Condition, Record
+from handover_audit.scorers.tulving.records import TrialRecord
 
 _LIBRARIES = ("handover-audit", "inspect-ai", "lm-eval", "transformers", "torch")
 _COMMONEST = 10
@@ -43,10 +45,13 @@ def build_results(
     planned: int,
     skipped: dict[Condition, str] | None = None,
     arms: Iterable[str] = (),
+    trials: Sequence[TrialRecord] = (),
 ) -> Results:
     """`skipped` conditions, with their reasons, get an empty cell in each of `arms`."""
     cells = make_cells(records, info.bar, skipped, arms)
-    finished = sum(record.status != "error" for record in records)
+    errors = [record.detail for record in records if record.status == "error"]
+    errors += [trial.error for trial in trials if trial.error is not None]
+    finished = len(records) + len(trials) - len(errors)
     return Results(
         **dict(info),
         planned=planned,
@@ -55,9 +60,10 @@ def build_results(
         cells=cells,
         effects=make_effects(records),
         limits=make_limits(cells),
+        traces=build_traces(trials) or None,
         breakdown=make_breakdown(records, info.bar),
         commonest_no_answers=_commonest(r.reply for r in records if r.outcome == "no_answer"),
-        commonest_errors=_commonest(r.detail for r in records if r.status == "error"),
+        commonest_errors=_commonest(errors),
     )
 
 

@@ -9,6 +9,7 @@ from handover_audit.errors import InputError
 
 R = TypeVar("R", bound=BaseModel)
 PROBES_FILE = "probes.jsonl"
+TRIALS_FILE = "trials.jsonl"
 
 
 class Journal(Generic[R]):
@@ -31,7 +32,7 @@ class Journal(Generic[R]):
                 ) from None
 
     def add(self, record: R) -> None:
-        line = record.model_dump_json(exclude_none=True).encode() + b"\n"
+        line = record.model_dump_json().encode() + b"\n"
         with self._path.open("ab") as file:
             file.truncate(self._length)
             file.write(line)

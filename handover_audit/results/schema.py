@@ -6,6 +6,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ValidationError
 
 from handover_audit.errors import InputError
+from handover_audit.results.traces import TraceResult
 from handover_audit.scorers.breakdown import Slice
 from handover_audit.scorers.cells import Cell
 from handover_audit.scorers.effects import Effect
@@ -41,6 +42,7 @@ class RunInfo(BaseModel):
     answer: str
     bar: float
     options: dict[str, Any] = {}
+    tulving_options: dict[str, Any] | None = None
     task_versions: dict[str, int] = {}
     library_versions: dict[str, str] = {}
     command: str | None = None
@@ -54,6 +56,7 @@ class Results(RunInfo):
     effects: list[Effect] = []
     limits: list[Limit] = []
     serving: Serving | None = None
+    traces: list[TraceResult] | None = None
     breakdown: list[Slice] = []
     commonest_no_answers: dict[str, int] = {}
     commonest_errors: dict[str, int] = {}

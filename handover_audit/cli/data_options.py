@@ -28,6 +28,10 @@ UpdateSlots = Annotated[int | None, _option("Updates in every update-depth threa
 Layout = Annotated[str | None, _option("message or chat. Default: the scenario's.", "NAME")]
 Seed = Annotated[int | None, _option("Default: 0.", "N")]
 Window = Annotated[int | None, _option("The model's stated context window.", "TOKENS")]
+Dataset = Annotated[
+    str | None, _option("Run stored probes: a folder from `generate`, or a Hub id.", "DIR|ID")
+]
+Revision = Annotated[str | None, _option("The Hub dataset's branch, tag or commit.", "NAME")]
 
 
 def given_options(context: typer.Context, fields: Any) -> dict[str, Any]:

@@ -1,0 +1,103 @@
+"""The CI gate: one arm must pass the bar in every cell that was asked for."""
+
+from collections.abc import Iterator
+from itertools import takewhile
+from typing import NamedTuple
+
+from handover_audit.datasets_gen.options import ARMS, unknown
+from handover_audit.datasets_gen.plan import Plan
+from handover_audit.errors import InputError
+from handover_audit.results.schema import Results
+from handover_audit.scorers.cells import CEILING_ARM, Cell, gets_verdict
+from handover_audit.scorers.intervals import threads_to_pass
+
+_NEVER = "The gate could never pass"
+
+
+class Gate(NamedTuple):
+    passed: bool
+    reasons: list[str]
+    """Why not, a sentence each. Empty when it passed."""
+
+
+def judge(results: Results, arm: str) -> Gate:
+    reasons = list(_reasons(results, arm))
+    return Gate(not reasons, reasons)
+
+
+def _reasons(results: Results, arm: str) -> Iterator[str]:
+    if not results.complete:
+        yield f"The run is partial: {results.finished:,} of {results.planned:,} probes finished."
+    asked = [cell for cell in results.cells if gets_verdict(cell.measurement, cell.variant, arm)]
+    cells = [cell for cell in asked if cell.arm == arm]
+    if not cells:
+        yield f"No cell has a verdict in the arm '{arm}'."
+        return
+    # Logs of several tasks may each have run other arms.
+    for name in dict.fromkeys(cell.measurement for cell in asked):
+        if all(cell.measurement != name for cell in cells):
+            yield f"{name} was not run in the arm '{arm}'."
+    for cell in cells:
+        if shortfall := _shortfall(cell):
+            yield f"{_where(cell.measurement, cell.variant, cell.level)} {shortfall}."
+
+
+def _shortfall(cell: Cell) -> str | None:
+    if cell.verdict is None:
+        return f"was not measured: {(cell.not_measured or 'no probe was scored').rstrip('.')}"
+    if cell.past_window:
+        return "is past the window that the server keeps"
+    if cell.verdict == "pass":
+        return None
+    figure = f"{cell.accuracy:.1%} ({cell.low:.1%} to {cell.high:.1%})"
+    if cell.verdict == "fail":
+        return f"fails: {figure}"
+    needed = f"; about {cell.threads_needed:,} threads would decide" if cell.threads_needed else ""
+    return f"is inconclusive: {figure}{needed}"
+
+
+def _where(measurement: str, variant: str, level: int) -> str:
+    return f"{measurement} ({variant}) at {level:,}"
+
+
+def check_arm(arm: str) -> None:
+    if arm not in ARMS:
+        raise unknown("arm", arm, ARMS)
+    if arm == CEILING_ARM:
+        raise InputError(f"{_NEVER}: '{arm}' gives the answer away, so it gets no verdict.")
+
+
+def check_gate(plan: Plan, bar: float, arm: str) -> None:
+    """Refuse a run that would not pass even if every answer were right."""
+    check_arm(arm)
+    if arm not in plan.arms:
+        raise InputError(f"{_NEVER}: the arm '{arm}' is not run. Add it to --arms.")
+    judged = [
+        design
+        for design in plan.designs
+        if any(gets_verdict(design.measurement, variant, arm) for variant, _ in design.conditions)
+    ]
+    if not judged:
+        raise InputError(f"{_NEVER}: the run holds only controls, which get no verdict.")
+    needed, threads = threads_to_pass(bar), min(design.threads for design in judged)
+    if needed is None:
+        raise InputError(f"{_NEVER}: no run is large enough for a bar of {bar}. Lower --bar.")
+    if threads < needed:
+        raise InputError(
+            f"{_NEVER}: a bar of {bar} takes at least {needed:,} flawless threads, and this run "
+            f"has {threads:,}. Use --threads {needed} or more, or a lower --bar."
+        )
+    for measurement, variant, level, reason in _unmeasurable(plan):
+        if gets_verdict(measurement, variant, arm):
+            raise InputError(
+                f"{_NEVER}: {_where(measurement, variant, level)} cannot be measured, because "
+                f"{reason}. Leave it out with --levels, --variants or --only."
+            )
+
+
+def _unmeasurable(plan: Plan) -> Iterator[tuple[str, str, int, str]]:
+    yield from plan.skipped
+    if window := plan.options.window:
+        for probe in takewhile(lambda probe: probe.thread_index == 0, plan.probes()):
+            if probe.tokens > window:
+                yield *probe.condition, f"it is past the model's window of {window:,} tokens"

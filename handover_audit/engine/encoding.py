@@ -46,13 +46,13 @@ class Encoder:
         return Job(
             prompt,
             continuations,
-            0 if choices else request.max_tokens,
-            tuple(stop for stop in request.stop if stop),
-            question_at,
-            request.eviction,
-            _covering(request.hide, offsets[:question_at]),
-            _covering(request.watch, offsets[:question_at]),
-            request.compared,
+            max_tokens=request.max_tokens,
+            stop=tuple(stop for stop in request.stop if stop),
+            question_at=question_at,
+            eviction=request.eviction,
+            hide=_covering(request.hide, offsets[:question_at]),
+            watch=_covering(request.watch, offsets[:question_at]),
+            compared=request.compared,
         )
 
     def _continuations(

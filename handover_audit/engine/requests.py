@@ -26,12 +26,8 @@ class Cancelled(Exception):
     """The caller no longer wants the answers."""
 
 
-@dataclass(frozen=True)
-class Request:
-    """Rank `choices` after `prompt` or, with none, generate. Places count characters."""
-
-    prompt: str
-    choices: tuple[str, ...] = ()
+@dataclass(frozen=True, kw_only=True)
+class _Settings:
     max_tokens: int = 64
     stop: tuple[str, ...] = ()
     question_at: int = 0
@@ -44,18 +40,19 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Job:
-    """A request in tokens."""
+class Request(_Settings):
+    """Rank `choices` after `prompt` or, with none, generate. Places count characters."""
+
+    prompt: str
+    choices: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Job(_Settings):
+    """A request whose text, and places in it, are in tokens."""
 
     prompt: Tokens
     choices: tuple[Tokens, ...] = ()
-    max_tokens: int = 0
-    stop: tuple[str, ...] = ()
-    question_at: int = 0
-    eviction: Eviction | None = None
-    hide: Span | None = None
-    watch: Span | None = None
-    compared: bool = False
 
     @property
     def restricted(self) -> bool:

@@ -44,5 +44,5 @@ def _added(job: Job, previous: Job | None) -> int:
         if ours != theirs:
             break
         shared += 1
-    answer = job.max_tokens + sum(len(choice) - 1 for choice in job.choices)
+    answer = sum(len(choice) - 1 for choice in job.choices) if job.choices else job.max_tokens
     return len(job.prompt) - shared + answer

@@ -28,6 +28,7 @@ UpdateSlots = Annotated[int | None, _option("Updates in every update-depth threa
 Layout = Annotated[str | None, _option("message or chat. Default: the scenario's.", "NAME")]
 Seed = Annotated[int | None, _option("Default: 0.", "N")]
 Window = Annotated[int | None, _option("The model's stated context window.", "TOKENS")]
+Words = Annotated[str | None, _option("Your own word list, for tulving_watkins.", "FILE")]
 Dataset = Annotated[
     str | None, _option("Run stored probes: a folder from `generate`, or a Hub id.", "DIR|ID")
 ]

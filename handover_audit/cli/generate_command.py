@@ -23,16 +23,16 @@ def generate(
     layout: data.Layout = None,
     seed: data.Seed = None,
     window: data.Window = None,
+    words: data.Words = None,
 ) -> None:
-    """Write the probes as a Hugging Face dataset."""
+    """Write every task's probes, or those of --only, as a Hugging Face dataset."""
     from handover_audit.cli.console import say
-    from handover_audit.datasets_gen.export import write_dataset
+    from handover_audit.datasets_gen.hub.export import write_dataset
     from handover_audit.datasets_gen.options import Options
-    from handover_audit.datasets_gen.plan import make_plan
 
     given = data.given_options(context, Options.model_fields)
-    plan = make_plan(Options.parse({"preset": "quick", **given}))
-    for name, count in write_dataset(plan, out).items():
-        say(f"{name}: {count:,} rows")
-    for name, variant, level, reason in plan.skipped:
+    manifest = write_dataset(Options.parse({"preset": "quick", **given}), out, words)
+    for name, subset in manifest.subsets.items():
+        say(f"{name}: {subset.rows:,} rows")
+    for name, variant, level, reason in manifest.probes.skipped if manifest.probes else ():
         say(f"Left out {name} ({variant}) at {level:,}: {reason}.")

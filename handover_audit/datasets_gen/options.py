@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, TypeVar, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
@@ -10,6 +10,10 @@ from handover_audit.datasets_gen.presets import PresetName
 from handover_audit.datasets_gen.scenario import Layout
 from handover_audit.errors import InputError
 
+if TYPE_CHECKING:
+    from handover_audit.datasets_gen.hub.source import Source
+
+T = TypeVar("T")
 Arm = Literal["none", "sheet", "placebo", "restate", "focused", "written"]
 ARMS: tuple[str, ...] = get_args(Arm)
 LIVE_ARMS = ("focused", "written")
@@ -44,6 +48,10 @@ def _by_measurement(given: Any) -> dict[str, list[str]]:
     return found
 
 
+def given_for(option: Mapping[str, T], measurement: str) -> T | None:
+    return option.get(measurement, option.get(EVERY))
+
+
 def short_name(task: str) -> str:
     return task.strip().removeprefix("handover_")
 
@@ -55,8 +63,18 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
     return InputError(f"There is no {kind} '{name}'.{hint} Choose from: {', '.join(names)}.")
 
 
+def as_text(given: Any) -> str:
+    """Inspect splits a value at its commas, and reads a tag such as 2 as a number."""
+    return ",".join(map(str, given)) if isinstance(given, list) else str(given)
+
+
 class CheckedOptions(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
+
+    seed: int = 0
+    dataset: Annotated[str, BeforeValidator(as_text), Field(min_length=1)] | None = None
+    """A folder from `generate`, or a Hub id, whose rows are run in place of new ones."""
+    revision: Annotated[str, BeforeValidator(as_text)] | None = None
 
     @classmethod
     def parse(cls, given: Mapping[str, Any]) -> Self:
@@ -65,11 +83,28 @@ class CheckedOptions(BaseModel):
             if name not in cls.model_fields:
                 raise unknown("option", name, cls.model_fields)
         try:
-            return cls(**{name: value for name, value in given.items() if value is not None})
+            options = cls(**{name: value for name, value in given.items() if value is not None})
         except ValidationError as error:
             first = error.errors()[0]
             problem = first["msg"].removeprefix("Value error, ")
             raise InputError(f"{first['loc'][0]}: {problem} (got {first['input']!r}).") from None
+        return options._pinned()
+
+    def _pinned(self) -> Self:
+        """With what the dataset decides filled in, so that logs say what was really run."""
+        if self.dataset is None:
+            if self.revision is not None:
+                raise InputError("revision: it is a Hub dataset's, so give dataset too.")
+            return self
+        from handover_audit.datasets_gen.hub.source import open_dataset
+
+        source = open_dataset(self.dataset, self.revision)
+        return self.model_copy(update=self._decided_by(source))
+
+    def _decided_by(self, source: "Source") -> dict[str, Any]:
+        if "seed" in self.model_fields_set:
+            source.must_agree("seed", self.seed, source.manifest.seed)
+        return {"seed": source.manifest.seed, "revision": source.commit}
 
 
 _Count = Annotated[int, Field(ge=0)]
@@ -93,6 +128,5 @@ class Options(CheckedOptions):
     questions: _Positive | None = None
     update_slots: _Count | None = None
     layout: Layout | None = None
-    seed: int = 0
     window: _Positive | None = None
     """The model's stated context window, in tokens."""

@@ -2,19 +2,18 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from handover_audit.datasets_gen.design import Design
 from handover_audit.datasets_gen.filler import Filler, load_filler
 from handover_audit.datasets_gen.measurements import AUDIT, MEASUREMENTS
-from handover_audit.datasets_gen.options import ARMS, EVERY, Options, short_name, unknown
+from handover_audit.datasets_gen.options import ARMS, EVERY, Options, given_for, short_name, unknown
 from handover_audit.datasets_gen.presets import FRAMEWORK_THREADS, PRESETS, Preset
 from handover_audit.datasets_gen.probes import Probe, probes_of
 from handover_audit.datasets_gen.scenario import Scenario
 from handover_audit.datasets_gen.scenarios import load_scenario
 from handover_audit.errors import InputError
 
-T = TypeVar("T")
 # Leaves room for the error of the token estimate, the sheet and the reply.
 _SHARE_OF_WINDOW = 0.8
 
@@ -55,8 +54,12 @@ class Plan:
 
 
 def make_plan(options: Options, on_engine: bool = False) -> Plan:
+    if options.dataset:
+        from handover_audit.datasets_gen.hub.stored_plan import stored_plan
+
+        return stored_plan(options, on_engine)
     preset = PRESETS[options.preset or "quick"]
-    names = _measurements(options, preset, on_engine)
+    names = chosen_measurements(options, preset, on_engine)
     scenario = load_scenario(options.scenario)
     filler = load_filler(scenario, options.filler)
     designs, skipped = [], []
@@ -80,7 +83,7 @@ def make_plan(options: Options, on_engine: bool = False) -> Plan:
     return Plan(options, scenario, filler, arms, tuple(designs), tuple(skipped))
 
 
-def _measurements(options: Options, preset: Preset, on_engine: bool) -> list[str]:
+def chosen_measurements(options: Options, preset: Preset, on_engine: bool) -> list[str]:
     names = [short_name(name) for name in options.only or AUDIT]
     tuned: dict[str, Mapping[str, Sequence[object]]] = {
         "levels": options.levels,
@@ -100,22 +103,18 @@ def _measurements(options: Options, preset: Preset, on_engine: bool) -> list[str
     return [name for name in MEASUREMENTS if name in names]
 
 
-def _given(option: Mapping[str, T], name: str) -> T | None:
-    return option.get(name, option.get(EVERY))
-
-
 def _design(
     name: str, options: Options, preset: Preset, scenario: Scenario, filler: Filler
 ) -> Design:
     measurement = MEASUREMENTS[name]
-    variants = _given(options.variants, name) or preset.variants.get(name, measurement.variants)
+    variants = given_for(options.variants, name) or preset.variants.get(name, measurement.variants)
     for variant in variants:
         if variant not in measurement.variants:
             raise unknown(f"{name} variant", variant, measurement.variants)
-    facts = _given(options.facts, name)
+    facts = given_for(options.facts, name)
     if facts and measurement.facts is None:
         raise InputError(f"facts: in {name} the level sets the number of facts.")
-    levels = _given(options.levels, name) or _preset_levels(name, preset, options.window)
+    levels = given_for(options.levels, name) or _preset_levels(name, preset, options.window)
     threads = preset.own_threads.get(name, preset.threads) if options.preset else FRAMEWORK_THREADS
     ordered = [variant for variant in measurement.variants if variant in variants]
     return Design(
@@ -144,10 +143,10 @@ def _preset_levels(name: str, preset: Preset, window: int | None) -> Sequence[in
 def _was_asked_for(design: Design, variant: str, level: int, options: Options) -> bool:
     """Whether the obstacle comes from what the user typed, and not from the preset."""
     name, measurement = design.measurement, MEASUREMENTS[design.measurement]
-    if _given(options.facts, name) or design.update_slots is not None:
+    if given_for(options.facts, name) or design.update_slots is not None:
         return True
     variant_is_possible = any(
         measurement.obstacle(design, variant, other) is None
         for other in {level, *PRESETS["quick"].levels[name]}
     )
-    return bool(_given(options.levels if variant_is_possible else options.variants, name))
+    return bool(given_for(options.levels if variant_is_possible else options.variants, name))

@@ -1,22 +1,26 @@
 """The test's options, which have the same names in both frameworks."""
 
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from handover_audit.datasets_gen.options import MOST_THREADS, Answer, CheckedOptions, split_items
+from handover_audit.datasets_gen.options import (
+    MOST_THREADS,
+    Answer,
+    CheckedOptions,
+    as_text,
+    split_items,
+)
 from handover_audit.datasets_gen.presets import FRAMEWORK_THREADS
+
+if TYPE_CHECKING:
+    from handover_audit.datasets_gen.hub.source import Source
 
 
 def _balanced(levels: tuple[int, ...]) -> tuple[int, ...]:
     if any(level < 4 or level % 4 for level in levels):
         raise ValueError("a chat holds 4, 8, 12... words, to balance the four conditions")
     return tuple(dict.fromkeys(levels))
-
-
-def _path_as_text(given: Any) -> str:
-    """Inspect splits a value at its commas."""
-    return ",".join(map(str, given)) if isinstance(given, list) else str(given)
 
 
 class TulvingOptions(CheckedOptions):
@@ -29,11 +33,15 @@ class TulvingOptions(CheckedOptions):
         AfterValidator(_balanced),
     ] = (4,)
     """Words studied in one chat."""
-    seed: int = 0
-    words: Annotated[str, BeforeValidator(_path_as_text)] | None = None
+    words: Annotated[str, BeforeValidator(as_text)] | None = None
     """A word list in place of the shipped one."""
     independent: bool = False
     """Ask the second probe without the first, as the control for re-encoding."""
     answer: Answer = "generate"
     control: bool = True
     """Also give every pair of cues after a list that lacks their target."""
+
+    def _decided_by(self, source: "Source") -> dict[str, Any]:
+        from handover_audit.datasets_gen.hub.stored_trials import stored_trial_options
+
+        return super()._decided_by(source) | stored_trial_options(self, source)

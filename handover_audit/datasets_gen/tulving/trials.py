@@ -103,6 +103,10 @@ class _Item(NamedTuple):
 
 def plan_trials(options: TulvingOptions) -> list[Trial]:
     """Lists come in order, and any first eight trials hold each condition and its control."""
+    if options.dataset:
+        from handover_audit.datasets_gen.hub.stored_trials import stored_trials
+
+        return stored_trials(options)
     pool = shipped_entries() if options.words is None else read_entries(options.words)
     pool = sorted(pool, key=lambda entry: entry.target)
     return [

@@ -1,0 +1,1 @@
+"""Probes as a Hugging Face dataset: writing it, publishing it, and running from it."""

@@ -1,0 +1,126 @@
+"""handover.json: what a dataset was made from, and all that scoring needs beside its rows."""
+
+import hashlib
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BaseModel, Field, ValidationError
+
+from handover_audit.datasets_gen.plan import Skipped
+from handover_audit.datasets_gen.presets import PresetName
+from handover_audit.datasets_gen.scenario import Layout, Scenario
+from handover_audit.errors import InputError
+
+MANIFEST_FILE = "handover.json"
+CARD_FILE = "README.md"
+FORMAT_VERSION = 1
+# A subset's name becomes a path, and a manifest may come from anyone.
+_SubsetName = Annotated[str, Field(pattern=r"^[a-z_]+$")]
+
+
+class StoredDesign(BaseModel):
+    """The fields of a Design that differ between measurements."""
+
+    version: int
+    layout: Layout
+    threads: int
+    conditions: tuple[tuple[str, int], ...]
+    questions: int
+    facts: int | None
+    update_slots: int | None
+
+
+class FillerSource(BaseModel):
+    digest: str
+    own: bool
+    kept: int
+    left_out: dict[str, int]
+
+
+class StoredProbes(BaseModel):
+    scenario: Scenario
+    filler: FillerSource
+    arms: tuple[str, ...]
+    designs: dict[str, StoredDesign]
+    skipped: tuple[Skipped, ...]
+
+
+class StoredTrials(BaseModel):
+    version: int
+    threads: int
+    levels: tuple[int, ...]
+    own_words: bool
+    digest: str
+
+
+class Subset(BaseModel):
+    rows: int
+    sha256: str
+
+
+class Manifest(BaseModel):
+    format_version: int = FORMAT_VERSION
+    written_by: str
+    """The version of handover-audit."""
+    options: dict[str, Any]
+    """As given to `generate`, less those that name a file."""
+    preset: PresetName
+    seed: int
+    probes: StoredProbes | None
+    trials: StoredTrials | None
+    subsets: dict[_SubsetName, Subset] = {}
+
+    @property
+    def own_sources(self) -> list[str]:
+        """Which of the user's own files went into the data."""
+        sources = {
+            "scenario": self.probes and self.probes.scenario.own,
+            "filler": self.probes and self.probes.filler.own,
+            "word list": self.trials and self.trials.own_words,
+        }
+        return [name for name, own in sources.items() if own]
+
+    def same_data(self, other: "Manifest") -> bool:
+        return all(getattr(self, f) == getattr(other, f) for f in ("seed", "probes", "trials"))
+
+    def check(self, name: str, path: Path) -> None:
+        """A probe's id vouches for its text, so rows that were edited are not run."""
+        try:
+            same = file_hash(path) == self.subsets[name].sha256
+        except OSError as error:
+            raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+        if not same:
+            raise InputError(
+                f"{path} has changed since it was generated. Remove it and generate it again."
+            )
+
+
+class _Versioned(BaseModel):
+    format_version: int
+
+
+def subset_file(name: str) -> str:
+    return f"{name}/test.parquet"
+
+
+def file_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def read_manifest(folder: Path) -> Manifest:
+    path = folder / MANIFEST_FILE
+    try:
+        text = path.read_bytes()
+        if _Versioned.model_validate_json(text).format_version > FORMAT_VERSION:
+            raise InputError(f"{path} was written by a newer handover-audit. Upgrade to read it.")
+        return Manifest.model_validate_json(text)
+    except OSError as error:
+        raise InputError(
+            f"{folder} is not a dataset from `handover-audit generate`: cannot read "
+            f"{MANIFEST_FILE} ({error.strerror})."
+        ) from None
+    except ValidationError as error:
+        first = error.errors()[0]
+        problem = f"{'.'.join(map(str, first['loc']))} {first['msg']}".strip()
+        raise InputError(f"{path} is damaged: {problem}.") from None

@@ -1,0 +1,108 @@
+"""A probe as a Parquet row, and back."""
+
+from collections.abc import Iterator
+from dataclasses import fields
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from handover_audit.datasets_gen.probes import Content, Probe
+from handover_audit.datasets_gen.threads import Fact, Statement
+
+CANARY = "HANDOVER AUDIT: DO NOT TRAIN ON THIS DATA. canary 4599275e-1756-4ee7-9b50-245e035aa65f"
+TEXT, NUMBER = pa.string(), pa.int64()
+TEXTS = pa.list_(TEXT)
+MESSAGES = pa.list_(pa.struct({"role": TEXT, "content": TEXT}))
+_FACT = {"subject": TEXT, "attribute": TEXT, "value": TEXT}
+
+
+class Column(NamedTuple):
+    type: pa.DataType
+    meaning: str
+    """For the dataset card."""
+
+
+PROBE_COLUMNS = {
+    "id": Column(TEXT, "The same for the same prompt, whichever framework runs it"),
+    "thread": Column(TEXT, "The text that several probes ask about"),
+    "thread_index": Column(NUMBER, "The unit of independence within a subset"),
+    "measurement": Column(TEXT, "The subset"),
+    "variant": Column(TEXT, "With `level`, the condition"),
+    "level": Column(NUMBER, "In the subset's unit"),
+    "arm": Column(TEXT, "What is put before the question"),
+    "number": Column(NUMBER, "Which of the thread's questions; the arms of one number are paired"),
+    "messages": Column(MESSAGES, "The prompt: `role` and `content`, the question last"),
+    "question": Column(TEXT, "The question alone"),
+    "answer": Column(TEXT, "The current value; empty if the fact was withdrawn"),
+    "stale": Column(TEXTS, "The fact's earlier values, oldest first"),
+    "choices": Column(TEXTS, "The candidates for ranking"),
+    "answer_prefix": Column(TEXT, "The start of an answer, from which ranking reads on"),
+    "scoring": Column(TEXT, "`current`, `withdrawn`, `secret`, `history` or `unrelated`"),
+    "subject": Column(TEXT, "Whose fact is asked"),
+    "attribute": Column(TEXT, "Which of their facts"),
+    "group": Column(TEXT, "The answer's group of look-alikes"),
+    "tokens": Column(NUMBER, "The prompt's length, estimated without a tokenizer"),
+    "policy": Column(TEXT, "The cache policy to apply"),
+    "watch": Column(TEXT, "The statement whose survival in the cache is recorded"),
+    "hide": Column(TEXT, "The statement to hide from the question"),
+    "insert": Column(TEXT, "What the arm added; already in `messages`"),
+    "in_thread": Column(TEXTS, "Every value that the thread states"),
+    "subjects": Column(TEXTS, "Everyone whom the thread states a fact about"),
+    "facts": Column(pa.list_(pa.struct(_FACT)), "The current value of every fact"),
+    "statements": Column(
+        pa.list_(pa.struct({"kind": TEXT, **_FACT, "text": TEXT, "reply": TEXT, "tokens": NUMBER})),
+        "The thread's statements, updates and retractions, in order",
+    ),
+    "canary": Column(TEXT, "The canary string"),
+}
+_LIGHT = [field.name for field in fields(Probe) if field.name != "content"]
+# A run reads every subset in step, and a thread may straddle two groups.
+_GROUPS_HELD = 16
+
+
+def probe_row(probe: Probe) -> dict[str, Any]:
+    content = probe.content()
+    return {
+        **{name: getattr(probe, name) for name in _LIGHT},
+        **content._asdict(),
+        "facts": [{**fact._asdict(), "value": value} for fact, value in content.facts.items()],
+        "statements": [each._asdict() | each.fact._asdict() for each in content.statements],
+        "canary": CANARY,
+    }
+
+
+def read_probes(path: Path) -> Iterator[Probe]:
+    """The prompts stay on disk until they are asked for."""
+    # Opened once, so a run goes on reading the rows it began with.
+    file = pq.ParquetFile(path)
+    for group in range(file.num_row_groups):
+        for place, row in enumerate(file.read_row_group(group, _LIGHT).to_pylist()):
+            lists = {name: tuple(row[name]) for name in ("stale", "choices")}
+            yield Probe(**row | lists, content=partial(_content, file, group, place))
+
+
+@lru_cache(maxsize=_GROUPS_HELD)
+def _contents(file: pq.ParquetFile, group: int) -> pa.Table:
+    return file.read_row_group(group, Content._fields)
+
+
+def _content(file: pq.ParquetFile, group: int, place: int) -> Content:
+    (row,) = _contents(file, group).slice(place, 1).to_pylist()
+    return Content(
+        messages=row["messages"],
+        insert=row["insert"],
+        facts={_fact(each): each["value"] for each in row["facts"]},
+        in_thread=tuple(row["in_thread"]),
+        subjects=tuple(row["subjects"]),
+        statements=tuple(
+            Statement(s["kind"], _fact(s), s["value"], s["text"], s["reply"], s["tokens"])
+            for s in row["statements"]
+        ),
+    )
+
+
+def _fact(stored: dict[str, str]) -> Fact:
+    return Fact(stored["subject"], stored["attribute"])

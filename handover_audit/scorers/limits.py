@@ -1,12 +1,15 @@
-"""Where recall crosses the bar, read off a grid of cells."""
+"""Where recall crosses the bar: read off a grid of cells, or found by a search."""
 
 from collections.abc import Sequence
 from itertools import takewhile
+from typing import Literal
 
 from pydantic import BaseModel
 
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.scorers.cells import Cell, gets_verdict
+
+Ending = Literal["finished", "budget", "errors", "interrupted"]
 
 
 class Limit(BaseModel):
@@ -16,6 +19,17 @@ class Limit(BaseModel):
     last_pass: int | None
     """The highest level that passed with every lower one passing too."""
     first_fail: int | None
+    searched: bool = False
+    """Found by `--find-limit`. The fields below are null otherwise."""
+    ended: Ending | None = None
+    tested_from: int | None = None
+    tested_up_to: int | None = None
+    ceiling: int | None = None
+    """The highest level open to the search; null if none could be measured."""
+    ceiling_reason: str | None = None
+    threads: int | None = None
+    tokens: int | None = None
+    """Prompt tokens spent, estimated where the provider reports none."""
 
 
 def make_limits(cells: Sequence[Cell]) -> list[Limit]:

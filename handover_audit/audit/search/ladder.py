@@ -1,0 +1,98 @@
+"""The levels that one search may visit, and their threads."""
+
+from dataclasses import replace
+from itertools import count, takewhile
+from typing import NamedTuple
+
+from handover_audit.datasets_gen.design import MOST_TOKENS, Design
+from handover_audit.datasets_gen.measurements import MEASUREMENTS
+from handover_audit.datasets_gen.options import EVERY
+from handover_audit.datasets_gen.plan import Plan
+from handover_audit.datasets_gen.probes import Probe, probes_of
+from handover_audit.datasets_gen.streams import stream
+
+
+class Span(NamedTuple):
+    lowest: int
+    ceiling: int
+    in_tokens: bool = False
+    """A stated window replaces the ceiling."""
+
+
+SPANS = {
+    "capacity": Span(1, 2_000),
+    "delay": Span(0, 32_000, in_tokens=True),
+    "update_depth": Span(0, 500),
+    "eviction": Span(250, 32_000, in_tokens=True),
+    "editing": Span(1, 1_000),
+}
+_RUNGS_PER_DOUBLING = 4
+_SHORTEST_GAP = 62.5  # Doubles to round numbers of tokens.
+
+
+class Ladder:
+    """One measurement, variant and arm. Neighbouring levels are about 19% apart."""
+
+    def __init__(self, plan: Plan, design: Design, variant: str, arm: str) -> None:
+        self.measurement, self.variant, self.arm = design.measurement, variant, arm
+        self.questions = design.questions
+        self.window = plan.options.window
+        self._design = replace(design, update_slots=None)
+        self._designs: dict[int, Design] = {}
+        self._thread_tokens: dict[int, int] = {}
+        wanted, self.ceiling_reason = self._wanted(plan)
+        measurement = MEASUREMENTS[self.measurement]
+        self.levels: list[int] = []
+        for level in wanted:
+            obstacle = measurement.obstacle(self._design, variant, level)
+            if obstacle is None:
+                self.levels.append(level)
+            elif self.levels:
+                self._end_below(level)
+                break
+
+    def _wanted(self, plan: Plan) -> tuple[list[int], str]:
+        span = SPANS[self.measurement]
+        lowest, highest, reason = span.lowest, span.ceiling, "the default ceiling"
+        if given := plan.options.levels.get(self.measurement, plan.options.levels.get(EVERY)):
+            lowest, highest, reason = min(given), max(given), "the highest of --levels"
+        elif span.in_tokens and self.window:
+            highest, reason = max(lowest, min(self.window, MOST_TOKENS)), "the model's window"
+        first = _SHORTEST_GAP if span.in_tokens else 1
+        rungs = (_rounded(first * 2 ** (n / _RUNGS_PER_DOUBLING)) for n in count())
+        between = (rung for rung in takewhile(lambda rung: rung < highest, rungs) if rung > lowest)
+        return sorted({lowest, *between, highest}), reason
+
+    def _end_below(self, impossible: int) -> None:
+        """End at the very last level that the scenario can fill."""
+        measurement = MEASUREMENTS[self.measurement]
+        for level in range(self.levels[-1] + 1, impossible + 1):
+            if obstacle := measurement.obstacle(self._design, self.variant, level):
+                self.levels = sorted({*self.levels, level - 1})
+                self.ceiling_reason = f"at {level:,} {obstacle}"
+                return
+
+    def thread(self, level: int, number: int) -> list[Probe]:
+        """The probes of a level's thread. Arms and variants that reach it get the same one."""
+        measurement = MEASUREMENTS[self.measurement]
+        if level not in self._designs:
+            alone = replace(self._design, conditions=((self.variant, level),))
+            self._designs[level] = measurement.settle(alone)
+        design = self._designs[level]
+        # Threads of one index share people and values across levels, and consecutive indexes
+        # take the asked places in turn. The bets need independent draws, so draw the index.
+        index = stream("search", self.measurement, design.seed, level, number).getrandbits(32)
+        return [
+            probe
+            for thread in measurement.threads(design, index)
+            for probe in probes_of(design, index, thread, [self.arm])
+        ]
+
+    def thread_tokens(self, level: int) -> int:
+        if level not in self._thread_tokens:
+            self._thread_tokens[level] = sum(probe.tokens for probe in self.thread(level, 0))
+        return self._thread_tokens[level]
+
+
+def _rounded(level: float) -> int:
+    return round(level) if level < 1_000 else int(float(f"{level:.2g}"))

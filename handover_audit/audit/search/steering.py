@@ -1,0 +1,111 @@
+"""Which level to sample next, and when more narrowing is not worth its tokens."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from handover_audit.audit.search.forecast import Forecast, log_levels
+from handover_audit.scorers.sequential import Crossing
+
+# Counts of threads are for a bar of 0.9, and grow as the bar nears 0 or 1.
+_SCOUTS = 3
+_FEWEST_IN_A_STEP, _MOST_IN_A_STEP = 2, 24
+_MOST_THREADS = 1_500
+_STEPS_TO_DECIDE = 3
+_SURE_OF_FAILURE = 0.8
+_WIDEN_BY = math.log(2.05)
+_PRICE_TOKENS = 3_000_000
+"""What it is worth to make the bracket e times narrower..."""
+_PRICE_THREADS = (130, 1_000)
+"""...but no less and no more than this many threads at the likely limit."""
+_THRIFT = (0.15, 1.0)
+"""A cheap bracket comes first, so that a search cut short has one to show."""
+_FIRST_END = 2.0
+"""What finding either end of the bracket is worth, in the same units as narrowing it."""
+
+
+class Step(NamedTuple):
+    level: int
+    """Numbered from 0 upwards."""
+    threads: int
+    stake: float
+
+
+class Steering:
+    """Every choice follows from the replies so far, so a resumed search makes the same ones."""
+
+    def __init__(
+        self, levels: Sequence[int], bar: float, questions: int, tokens: Callable[[int], int]
+    ) -> None:
+        """`tokens` gives the cost of one thread at a level."""
+        self.crossing = Crossing(len(levels), bar)
+        self.open_levels = len(levels)
+        """Levels from this number up cannot be measured."""
+        self._levels, self._tokens = levels, tokens
+        self._at = log_levels(levels)
+        self._forecast = Forecast(levels, bar, questions)
+        self._scale = 0.09 / (bar * (1 - bar))
+        self._highest = -1
+        self._threads = 0
+        self._passing_last = True
+
+    def learn(self, step: Step, worst: Sequence[float], best: Sequence[float]) -> None:
+        self.crossing.bet(step.level, step.stake, worst, best)
+        self._forecast.learn(step.level, worst if step.stake > 0 else best)
+        self._highest = max(self._highest, step.level)
+        self._threads += step.threads
+        self._passing_last = step.stake > 0
+
+    def next_step(self) -> Step | None:
+        undecided = self.crossing.undecided
+        reach = np.searchsorted(self._at, self._at[self._highest] + _WIDEN_BY)
+        stop = min(undecided.stop, self.open_levels, max(int(reach), self._highest + 2))
+        choices = range(undecided.start, stop)
+        if not choices or self._threads >= _MOST_THREADS * self._scale:
+            return None
+        if self._highest < 0:
+            return self._scout(0)
+        failing = self._forecast.chance_of_failing()
+        if choices[-1] > self._highest and failing[self._highest] < _SURE_OF_FAILURE:
+            return self._scout(choices[-1])
+        likely = min(int(np.searchsorted(failing, 0.5)), choices[-1])
+        fewest, most = (
+            threads * self._scale * self._tokens(self._levels[likely]) for threads in _PRICE_THREADS
+        )
+        price = min(max(_PRICE_TOKENS, fewest), most)
+        for thrift in _THRIFT:
+            for passing in (not self._passing_last, self._passing_last):
+                if step := self._narrow(choices, passing, price * thrift):
+                    return step
+        return None
+
+    def _scout(self, level: int) -> Step:
+        stakes, gains = self._forecast.best_stakes(passing=False)
+        stake = float(stakes[level]) if gains[level] > 0 else 0.0
+        return Step(level, math.ceil(_SCOUTS * self._scale), stake)
+
+    def _narrow(self, choices: range, passing: bool, price: float) -> Step | None:
+        """Work on the level whose decision would narrow the bracket most, net of its cost."""
+        stakes, gains = self._forecast.best_stakes(passing)
+        shortfall = self.crossing.shortfall(passing)
+        needed = {level: shortfall[level] / gains[level] for level in choices if gains[level] > 0}
+        worth = {
+            level: self._narrowing(level, passing)
+            - max(1, threads) * self._tokens(self._levels[level]) / price
+            for level, threads in needed.items()
+        }
+        level = max(worth, key=worth.__getitem__, default=None)
+        if level is None or worth[level] <= 0:
+            return None
+        threads = min(needed[level] / _STEPS_TO_DECIDE, _MOST_IN_A_STEP * self._scale)
+        at_least = min(needed[level], _FEWEST_IN_A_STEP * self._scale * 3)
+        return Step(level, math.ceil(max(threads, at_least, 1)), float(stakes[level]))
+
+    def _narrowing(self, level: int, passing: bool) -> float:
+        undecided = self.crossing.undecided
+        end = undecided.start - 1 if passing else undecided.stop
+        if 0 <= end < len(self._levels):
+            return float(abs(self._at[level] - self._at[end]))
+        return float(abs(self._at[level] - self._at[0 if passing else -1])) + _FIRST_END

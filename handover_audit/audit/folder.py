@@ -1,8 +1,9 @@
 """A run's folder. It belongs to one run, and is never taken over by another."""
 
 import json
+import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,11 @@ from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 
 from handover_audit.errors import InputError
+from handover_audit.results.journal import PROBES_FILE, TRIALS_FILE
+from handover_audit.results.schema import RESULTS_FILE
 
+RUNS_FOLDER = Path("handover-runs")
+LOGS_FOLDER = "logs"
 RUN_FILE = "run.json"
 FORMAT_VERSION = 1
 _LOCK_FILE = ".lock"
@@ -44,6 +49,17 @@ def claimed(
         yield
     finally:
         lock.release()
+
+
+def discard(folder: Path) -> None:
+    """Take back a claim under which nothing was answered, so a corrected command can follow."""
+    shutil.rmtree(folder / LOGS_FOLDER, ignore_errors=True)
+    for name in (RUN_FILE, RESULTS_FILE, PROBES_FILE, TRIALS_FILE, _LOCK_FILE):
+        (folder / name).unlink(missing_ok=True)
+    with suppress(OSError):
+        folder.rmdir()
+        if folder.parent == RUNS_FOLDER:
+            RUNS_FOLDER.rmdir()
 
 
 def check_free(folder: Path, claim: Claim) -> None:

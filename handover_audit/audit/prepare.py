@@ -6,12 +6,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from handover_audit.audit.folder import RUNS_FOLDER
+from handover_audit.audit.search import check_searchable
 from handover_audit.audit.target import Target
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
-from handover_audit.datasets_gen.options import EVERY, short_name, unknown
 from handover_audit.datasets_gen.plan import Plan, make_plan
-from handover_audit.datasets_gen.presets import PRESETS
 from handover_audit.datasets_gen.streams import digest
+from handover_audit.datasets_gen.tulving.beside import split_options
 from handover_audit.datasets_gen.tulving.options import TulvingOptions
 from handover_audit.datasets_gen.tulving.trials import NAME as TULVING
 from handover_audit.datasets_gen.tulving.trials import Trial, plan_trials
@@ -19,7 +20,6 @@ from handover_audit.errors import InputError
 from handover_audit.tasks.prompts import NEEDS_ENGINE
 from handover_audit.tasks.task_options import TaskOptions
 
-RUNS_FOLDER = Path("handover-runs")
 _TULVING_ONLY = ("words", "independent", "control")
 OPTION_NAMES = (*TaskOptions.model_fields, *_TULVING_ONLY)
 
@@ -49,30 +49,27 @@ class Audit:
         if budget is not None and (budget < 1 or not find_limit):
             raise InputError("--budget is a positive number of tokens, for --find-limit.")
         given = {name: value for name, value in given.items() if value is not None}
-        defaults = {"preset": "quick", "answer": "rank" if target.on_engine else "generate"}
-        shared = {name: value for name, value in given.items() if name not in _TULVING_ONLY}
-        options = TaskOptions.parse(defaults | shared)
+        defaults = {"answer": "rank" if target.on_engine else "generate"}
+        defaults |= {} if "dataset" in given else {"preset": "quick"}
+        own = {name: given.pop(name) for name in _TULVING_ONLY if name in given}
+        options = TaskOptions.parse(defaults | given)
         if options.answer == "rank" and not target.on_engine:
             raise InputError("--answer rank needs the engine: --model handover/<hub id or folder>.")
-        names = [short_name(name) for name in options.only or ()]
-        for name in names:
-            if name not in (*MEASUREMENTS, TULVING):
-                raise unknown("measurement", name, (*MEASUREMENTS, TULVING))
-        tulving = _tulving(options, given, names)
-        if names == [TULVING]:
+        # Free recall unless asked, even on the engine: only that compares with people.
+        measurements, tulving = split_options(options, own, given.get("answer"))
+        if find_limit and (clash := sorted({"threads", "dataset"} & given.keys())):
+            raise InputError(f"--find-limit chooses its own threads, so it takes no --{clash[0]}.")
+        if measurements is None:
             assert tulving
             if find_limit:
                 raise InputError(f"{TULVING} has no pass or fail, and so no limit to find.")
             target.local_window()
-            return cls(
-                target, options.model_copy(update={"answer": tulving.answer}), None, bar, tulving
-            )
-        if tulving:
-            levels = {name: each for name, each in options.levels.items() if name != TULVING}
-            only = tuple(name for name in names if name != TULVING)
-            options = options.model_copy(update={"only": only, "levels": levels})
-        plan = _plan(target, options, find_limit)
-        options = options.model_copy(update={"window": plan.options.window})
+            options = options.model_copy(update={"answer": tulving.answer})
+            return cls(target, options, None, bar, tulving)
+        plan = _plan(target, measurements, find_limit)
+        if find_limit:
+            check_searchable(plan, budget)
+        options = measurements.model_copy(update={"window": plan.options.window})
         return cls(target, options, plan, bar, tulving, find_limit, budget)
 
     @cached_property
@@ -80,7 +77,7 @@ class Audit:
         return plan_trials(self.tulving) if self.tulving else []
 
     def identity(self) -> dict[str, Any]:
-        """Runs that agree on this, and differ in threads, bar or budget, are the same run."""
+        """Runs that agree on this, and differ in threads or budget, are the same run."""
         identity: dict[str, Any] = {
             "model": self.target.name,
             "model settings": self.target.settings(),
@@ -94,7 +91,7 @@ class Audit:
                 "filler": plan.filler.digest,
                 "window": self.options.window,
                 "arms": plan.arms,
-                "limit search": self.find_limit,
+                "bar searched for": self.bar if self.find_limit else None,
             }
             for design in plan.designs:
                 name = design.measurement
@@ -114,27 +111,6 @@ class Audit:
         """Named after the run, so the same command resumes it and another does not collide."""
         model = re.sub(r"[^\w.-]+", "-", self.target.name.rstrip("/").rpartition("/")[2])
         return RUNS_FOLDER / f"{model}-{digest(self.identity())[:8]}"
-
-
-def _tulving(
-    options: TaskOptions, given: dict[str, Any], names: list[str]
-) -> TulvingOptions | None:
-    own = {name: given[name] for name in _TULVING_ONLY if name in given}
-    if TULVING not in names:
-        if own:
-            raise InputError(f"--{next(iter(own))} is for --only {TULVING}.")
-        return None
-    alone = options.levels.get(EVERY) if len(names) == 1 else None
-    return TulvingOptions.parse(
-        {
-            "threads": options.threads or PRESETS[options.preset or "quick"].threads,
-            "levels": options.levels.get(TULVING, alone),
-            "seed": options.seed,
-            # Free recall unless asked, even on the engine: only that compares with people.
-            "answer": given.get("answer"),
-            **own,
-        }
-    )
 
 
 def _plan(target: Target, options: TaskOptions, find_limit: bool) -> Plan:

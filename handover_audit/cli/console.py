@@ -11,6 +11,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextC
 from handover_audit.report.terminal import plain
 
 _SECONDS_BETWEEN_LINES = 20
+_REPLIES_BEFORE_ESTIMATE = 40
 _WIDTH_IN_A_FILE = 100
 
 
@@ -73,7 +74,8 @@ class ProgressWatcher:
         now = time.monotonic()
         # The rate over the whole stage: replies come in bursts, so a recent rate would jump.
         seconds = (now - self._started) / (self._done - self._before) * (self._total - self._done)
-        left = f"about {_duration(seconds)} left"
+        settled = self._done - self._before >= min(_REPLIES_BEFORE_ESTIMATE, self._total // 10)
+        left = f"about {_duration(seconds)} left" if settled else "estimating the time left"
         self._bar.update(self._task, completed=self._done, left=left)
         if self._bar.disable and now - self._last_line >= _SECONDS_BETWEEN_LINES:
             self._last_line = now

@@ -75,7 +75,7 @@ class Probe:
 def probes_of(design: Design, index: int, thread: Thread, arms: Sequence[str]) -> Iterator[Probe]:
     name = f"{design.measurement}.{thread.name}.t{index}"
     versions = replay(thread.events)
-    sheet_tokens = _sheet_tokens(design, thread, versions) if len(arms) > ("none" in arms) else 0
+    one_line, whole_sheet = _sheet_tokens(design, thread, versions)
     for question in thread.questions:
         fact = question.fact or Fact("", "")
         *stale, current = versions.get(fact, [question.answer])
@@ -87,7 +87,7 @@ def probes_of(design: Design, index: int, thread: Thread, arms: Sequence[str]) -
             )
         condition = f"{design.measurement}.{question.variant}.{question.level}"
         for arm in arms:
-            share_of_sheet = {"none": 0, "restate": 1 / len(versions)}.get(arm, 1)
+            added = {"none": 0, "restate": one_line}.get(arm, whole_sheet)
             yield Probe(
                 id=f"{condition}.t{index}.q{question.number}.{arm}.{design.fingerprint}",
                 thread=name,
@@ -106,9 +106,7 @@ def probes_of(design: Design, index: int, thread: Thread, arms: Sequence[str]) -
                 stale=tuple(value for value in stale if value),
                 choices=_choices(design, fact.attribute) if question.scoring == "current" else (),
                 answer_prefix=f"Answer: {prefix}".rstrip(),
-                tokens=thread.tokens
-                + frame_tokens(design, question.text)
-                + round(sheet_tokens * share_of_sheet),
+                tokens=thread.tokens + frame_tokens(design, question.text) + added,
                 policy=question.policy,
                 watch=question.watch.text if question.watch else None,
                 hide=question.hide.text if question.hide else None,
@@ -135,8 +133,10 @@ def _choices(design: Design, attribute: str) -> tuple[str, ...]:
     return tuple(_groups(design, attribute))
 
 
-def _sheet_tokens(design: Design, thread: Thread, versions: dict[Fact, list[str | None]]) -> int:
-    """An estimate from a few lines, without writing out the sheet or a gap of look-alikes."""
+def _sheet_tokens(
+    design: Design, thread: Thread, versions: dict[Fact, list[str | None]]
+) -> tuple[int, int]:
+    """A sheet of one line, and of all: estimated without writing out the sheet or a gap of look-alikes."""
     sample = {fact: values[0] or "" for fact, values in list(versions.items())[:16]}
     one = estimate_tokens(sheet_text(design.scenario, dict([next(iter(sample.items()))])))
     line = (estimate_tokens(sheet_text(design.scenario, sample)) - one) / max(1, len(sample) - 1)
@@ -145,4 +145,4 @@ def _sheet_tokens(design: Design, thread: Thread, versions: dict[Fact, list[str 
         if isinstance(gap, Gap) and gap.look_alikes:
             statement = (thread.tokens - gap.tokens) / len(versions)
             lines += min(MOST_OTHER_FACTS, gap.tokens / statement)
-    return round(one + line * (lines - 1))
+    return one, round(one + line * (lines - 1))

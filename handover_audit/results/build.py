@@ -8,11 +8,12 @@ from typing import Any
 
 from handover_audit.datasets_gen.plan import Plan
 from handover_audit.results.schema import FillerUse, Results, RunInfo
+from handover_audit.results.serving import DIAGNOSIS, diagnose, mark_past_window
 from handover_audit.results.traces import build_traces
 from handover_audit.scorers.breakdown import make_breakdown
 from handover_audit.scorers.cells import make_cells
 from handover_audit.scorers.effects import make_effects
-from handover_audit.scorers.limits import make_limits
+from handover_audit.scorers.limits import Limit, make_limits
 from handover_audit.scorers.records import Condition, Record
 from handover_audit.scorers.tulving.records import TrialRecord
 
@@ -46,22 +47,34 @@ def build_results(
     skipped: dict[Condition, str] | None = None,
     arms: Iterable[str] = (),
     trials: Sequence[TrialRecord] = (),
+    searched: list[Limit] | None = None,
 ) -> Results:
-    """`skipped` conditions, with their reasons, get an empty cell in each of `arms`."""
-    cells = make_cells(records, info.bar, skipped, arms)
+    """`skipped` conditions, with their reasons, get an empty cell in each of `arms`.
+
+    `searched` holds the limits of a search. It sampled each level until decided, which voids
+    fixed-sample verdicts and effects, so there are none.
+    """
+    serving = diagnose(records)
+    records = [record for record in records if not record.id.startswith(DIAGNOSIS)]
+    bar = info.bar if searched is None else None
+    cells = make_cells(records, bar, skipped, arms)
+    mark_past_window(cells, serving)
     errors = [record.detail for record in records if record.status == "error"]
     errors += [trial.error for trial in trials if trial.error is not None]
     finished = len(records) + len(trials) - len(errors)
+    if searched is not None:
+        planned += sum(record.status != "error" for record in records)
     return Results(
         **dict(info),
         planned=planned,
         finished=finished,
         complete=finished >= planned,
         cells=cells,
-        effects=make_effects(records),
-        limits=make_limits(cells),
+        effects=make_effects(records) if searched is None else [],
+        limits=make_limits(cells) if searched is None else searched,
+        serving=serving,
         traces=build_traces(trials) or None,
-        breakdown=make_breakdown(records, info.bar),
+        breakdown=make_breakdown(records, bar),
         commonest_no_answers=_commonest(r.reply for r in records if r.outcome == "no_answer"),
         commonest_errors=_commonest(errors),
     )

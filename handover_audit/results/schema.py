@@ -1,11 +1,12 @@
 """results.json. docs/results.md describes the fields. Readers tolerate new ones."""
 
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
 from handover_audit.errors import InputError
+from handover_audit.results.serving import Serving
 from handover_audit.results.traces import TraceResult
 from handover_audit.scorers.breakdown import Slice
 from handover_audit.scorers.cells import Cell
@@ -14,12 +15,6 @@ from handover_audit.scorers.limits import Limit
 
 SCHEMA_VERSION = 1
 RESULTS_FILE = "results.json"
-
-
-class Serving(BaseModel):
-    tested_up_to: int | None = None
-    window_tokens: int | None = None
-    drops: Literal["start", "middle", "end", "rejects", "none", "unknown"] = "unknown"
 
 
 class FillerUse(BaseModel):

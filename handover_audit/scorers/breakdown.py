@@ -20,7 +20,7 @@ class Slice(Estimate, _SliceKey):
     """Pooled over levels, so a fail means that some level fails, but a pass clears none of them."""
 
 
-def make_breakdown(records: list[Record], bar: float) -> list[Slice]:
+def make_breakdown(records: list[Record], bar: float | None) -> list[Slice]:
     usable = [record for record in without_controls(measured(records)) if record.attribute]
     whole = grouped(usable, lambda r: (r.measurement, r.attribute, "", r.arm))
     parts = grouped(usable, lambda r: (r.measurement, r.attribute, r.group or "", r.arm))

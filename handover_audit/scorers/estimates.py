@@ -54,7 +54,7 @@ def _thread(record: Record) -> Hashable:
     return record.measurement, record.thread_index
 
 
-def _thread_mean(records: Sequence[Record], judge: Judge) -> ThreadMean:
+def thread_mean(records: Sequence[Record], judge: Judge) -> ThreadMean:
     marks: list[bool | None] = []
     for (name, variant, _), group in grouped(records, lambda r: r.condition).items():
         each = [judge(record) for record in group]
@@ -71,7 +71,7 @@ def estimate(
 ) -> Estimate:
     """The interval, and so the verdict, holds however errored and cut-off probes would score."""
     outcomes = Counter(record.outcome for record in records if record.outcome)
-    means = [_thread_mean(group, judge) for group in grouped(records, _thread).values()]
+    means = [thread_mean(group, judge) for group in grouped(records, _thread).values()]
     result = Estimate(
         n=outcomes.total(),
         threads=len(means),
@@ -112,7 +112,7 @@ def paired(
         for side in (records, baseline)
     )
     means = [
-        (_thread_mean(ours[thread], is_correct), _thread_mean(theirs[thread], is_correct))
+        (thread_mean(ours[thread], is_correct), thread_mean(theirs[thread], is_correct))
         for thread in ours
     ]
     known = [a.known - b.known for a, b in means if a.known is not None and b.known is not None]

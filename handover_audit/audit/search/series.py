@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from handover_audit.audit.search.ladder import Ladder
 from handover_audit.audit.search.steering import Steering, Step
 from handover_audit.datasets_gen.probes import Probe
-from handover_audit.scorers.estimates import _thread_mean, is_correct
+from handover_audit.scorers.estimates import is_correct, thread_mean
 from handover_audit.scorers.limits import Ending, Limit
 from handover_audit.scorers.records import Record, grouped, not_measured
 
@@ -49,7 +49,7 @@ class Series:
             self._close(self._step, f"{level:,} was refused: {next(iter(refusals.values()))}")
         else:
             threads = grouped(records, lambda record: record.thread_index).values()
-            means = [_thread_mean(thread, is_correct) for thread in threads]
+            means = [thread_mean(thread, is_correct) for thread in threads]
             self._steering.learn(self._step, [m.worst for m in means], [m.best for m in means])
             self._threads[level] += self._step.threads
             if 2 * sum(record.outcome == "cut_off" for record in records) > len(records):

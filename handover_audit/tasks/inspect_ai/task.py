@@ -11,6 +11,7 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 from handover_audit.datasets_gen.plan import Plan, make_plan
 from handover_audit.datasets_gen.probes import Probe
 from handover_audit.errors import InputError
+from handover_audit.results.logs_stamp import STAMP_KEY, stamp
 from handover_audit.scorers.records import Condition, Record
 from handover_audit.tasks.consent import refusal_to_send
 from handover_audit.tasks.inspect_ai.asking import is_engine, stays_on_machine
@@ -46,6 +47,7 @@ def build_task(
     name: str | None = None,
 ) -> Task:
     """A sample holds its question alone. The thread is written out when the sample runs."""
+    probes = list(probes)
     by_id = {probe.id: probe for probe in probes if probe.id not in skip}
     samples = [
         Sample(
@@ -78,7 +80,7 @@ def build_task(
         metrics=[recall(by_measurement=len(plan.designs) > 1)],
         # A sum, so that raising any measurement's version raises the audit's.
         version=1 + sum(design.version - 1 for design in plan.designs),
-        metadata={"handover": describe(options)},
+        metadata={"handover": describe(options), STAMP_KEY: stamp(plan, probes)},
     )
 
 
@@ -89,4 +91,6 @@ def check_model(model: Model, options: TaskOptions, private: bool = False) -> No
             "Set answer to generate."
         )
     if private and not options.send_filler and not stays_on_machine(model):
-        raise refusal_to_send(options.filler, str(model), "add -T send_filler=true")
+        raise refusal_to_send(
+            options.filler or options.dataset, str(model), "add -T send_filler=true"
+        )

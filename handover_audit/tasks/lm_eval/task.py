@@ -9,6 +9,7 @@ from handover_audit.datasets_gen.plan import make_plan
 from handover_audit.datasets_gen.probes import Probe
 from handover_audit.errors import InputError
 from handover_audit.handover.sheet import Sheet
+from handover_audit.results.logs_stamp import STAMP_KEY, stamp
 from handover_audit.scorers.metrics import Figure, make_metrics, metric_names
 from handover_audit.scorers.probe_scoring import ProbeScorer, unscored
 from handover_audit.scorers.records import Condition, Record, Status
@@ -34,6 +35,7 @@ class MeasurementTask(GeneratedTask):
         self._notes: dict[str, str] = {}
         metadata["version"] = self._plan.designs[0].version
         metadata["handover"] = describe(self._options)
+        metadata[STAMP_KEY] = stamp(self._plan, self._probes.values())
         metadata["handover_not_measured"] = self._notes
         for _, variant, level, reason in self._plan.skipped:
             self._note(name, variant, level, reason)
@@ -49,7 +51,7 @@ class MeasurementTask(GeneratedTask):
         options = self._options
         if self._plan.filler.own and not options.send_filler and not self.harness.stays_on_machine:
             remedy = 'add "send_filler": true to the handover metadata'
-            raise refusal_to_send(options.filler, "the model's endpoint", remedy)
+            raise refusal_to_send(options.filler or options.dataset, "the model's endpoint", remedy)
         self._ruled_out: dict[Condition, tuple[Status, str]] = {}
         self._sent: dict[str, tuple[dict[str, Any], bool]] = {}
         self._written: dict[str, Sheet] = {}

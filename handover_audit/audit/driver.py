@@ -8,12 +8,18 @@ from typing import Protocol
 import inspect_ai
 from inspect_ai.model import Model
 
+from handover_audit.audit.secrets import clean_logs
 from handover_audit.audit.target import Target
 from handover_audit.datasets_gen.plan import Plan
 from handover_audit.datasets_gen.probes import Probe
+from handover_audit.errors import InputError
 from handover_audit.results.journal import PROBES_FILE, Journal
 from handover_audit.scorers.records import Record
+from handover_audit.tasks.inspect_ai.asking import guard
+from handover_audit.tasks.inspect_ai.breaker import Breaker
+from handover_audit.tasks.inspect_ai.failures import Failure
 from handover_audit.tasks.inspect_ai.task import build_task
+from handover_audit.tasks.redaction import redact
 from handover_audit.tasks.task_options import TaskOptions
 
 
@@ -38,12 +44,21 @@ class Driver:
         self.watcher = watcher
         self.folder = folder
         self._target = target
+        self._breaker = Breaker()
+        self._resumed = any(folder.glob("*.jsonl"))
+
+    @property
+    def answered(self) -> bool:
+        """Whether the model has answered any request of this driver's."""
+        return self._breaker.answered
 
     @cached_property
     def model(self) -> Model:
         """Opened only when there is something left to ask."""
-        self.watcher.note(f"Loading {self._target.name}")
-        return self._target.open()
+        self.watcher.note(f"Loading {self._target.label}")
+        model = self._target.open()
+        guard(model, self._breaker)
+        return model
 
     def recorded(self, probes: Sequence[Probe]) -> list[Record]:
         known = self.journal.records
@@ -53,26 +68,42 @@ class Driver:
         """The records of `probes`, after running those that are new or failed last time."""
         done = {record.id for record in self.recorded(probes) if record.status != "error"}
         if len(done) < len(probes):
-            task = build_task(plan, self.options, probes, done, self._keep, name="handover_audit")
+            # What failed before goes last, so that it cannot stop the rest from being tried.
+            ordered = sorted(probes, key=lambda probe: probe.id in self.journal.records)
+            task = build_task(plan, self.options, ordered, done, self._keep, name="handover_audit")
             self.evaluate(task, lambda: self.watcher.begin(stage, len(probes), len(done)))
         return self.recorded(probes)
 
     def _keep(self, record: Record) -> None:
-        self.journal.add(record)
+        self.journal.add(record.model_copy(update={"reply": record.reply and redact(record.reply)}))
         self.watcher.advance()
 
     def evaluate(self, task: inspect_ai.Task, on_start: Callable[[], None]) -> None:
         model = self.model
         on_start()
-        logs = inspect_ai.eval(
-            task,
-            model=model,
-            log_dir=str(self.folder / "logs"),
-            display="none",
-            log_realtime=False,
-            ctl_server=False,
-        )
+        task.early_stopping = self._breaker
+        with clean_logs(self.folder / "logs") as log_folder:
+            logs = inspect_ai.eval(
+                task,
+                model=model,
+                log_dir=str(log_folder),
+                log_format="eval",
+                display="none",
+                log_realtime=False,
+                ctl_server=False,
+            )
         if not logs or logs[0].status == "cancelled":
             raise KeyboardInterrupt
+        failure = self._breaker.failure
+        if failure and not self.answered and self._is_bad_input(failure):
+            raise InputError(self._target.explain(failure))
+        if failure and self._breaker.tripped:
+            raise Stopped(f"Stopped: {self._target.label} keeps failing ({failure.detail}).")
         if logs[0].error:
-            raise Stopped(logs[0].error.message)
+            raise Stopped(redact(logs[0].error.message))
+
+    def _is_bad_input(self, failure: Failure) -> bool:
+        # A resumed run may have nothing left but the few requests that the model always fails.
+        if failure.kind == "other":
+            return not self._resumed
+        return failure.kind in ("unreachable", "denied", "not_found")

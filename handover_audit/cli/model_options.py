@@ -1,5 +1,6 @@
 """The options of `run` that say what is audited, and how it is called."""
 
+import json
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -17,7 +18,7 @@ def _option(help_text: str, metavar: str, *names: str) -> Any:
 
 Model = Annotated[
     str | None,
-    _option("An Inspect model name. Default: SmolLM2-360M-Instruct on our engine.", "NAME"),
+    _option("An Inspect model, or the endpoint's. Default: SmolLM2-360M on our engine.", "NAME"),
 ]
 BaseUrl = Annotated[str | None, _option("An OpenAI-compatible endpoint.", "URL")]
 App = Annotated[str | None, _option("Your application: messages in, text out.", "MODULE:FUNCTION")]
@@ -28,7 +29,7 @@ Generation = Annotated[
     list[str] | None,
     _option("An Inspect generation setting, such as reasoning_effort=low.", "KEY=VALUE", "-G"),
 ]
-MaxTokens = Annotated[int | None, _option("Longest reply. Default: the provider's.", "N")]
+MaxTokens = Annotated[int | None, _option("Longest reply. Default: room to think, if needed.", "N")]
 Temperature = Annotated[float | None, _option("Default: 0, where it is accepted.", "T")]
 MaxConnections = Annotated[int | None, _option("Requests in flight at once.", "N")]
 MaxRetries = Annotated[int | None, _option("Retries of a failed request.", "N")]
@@ -37,8 +38,11 @@ Answer = Annotated[str | None, _option("generate, or rank (the engine's default)
 
 
 def make_target(given: Mapping[str, Any]) -> "Target":
+    from dotenv import find_dotenv, load_dotenv
+
     from handover_audit.audit.target import Target
 
+    load_dotenv(find_dotenv(usecwd=True))  # As Inspect does, but before the model is opened.
     named = ("max_tokens", "temperature", "max_connections", "max_retries")
     generation = {name: given[name] for name in named} | {"attempt_timeout": given["timeout"]}
     return Target(
@@ -59,8 +63,11 @@ def _pairs(flag: str, pairs: Sequence[str] | None) -> dict[str, Any]:
         key, equals, text = pair.partition("=")
         if not equals:
             raise InputError(f"{flag} takes KEY=VALUE.")
+        name = key.replace("-", "_")
         try:
-            found[key.replace("-", "_")] = yaml.safe_load(text)
-        except yaml.YAMLError:
-            found[key.replace("-", "_")] = text
+            value = yaml.safe_load(text)
+            json.dumps(value, allow_nan=False)  # YAML also reads dates, which cannot be stored.
+        except (yaml.YAMLError, TypeError, ValueError):
+            value = text
+        found[name] = text if name == "api_key" else value
     return found

@@ -5,6 +5,19 @@ from urllib.parse import urlsplit
 
 from handover_audit.errors import InputError
 
+_IN_PROCESS = ("handover", "handover-app", "hf", "mockllm", "transformer_lens", "nnterp")
+_LOCAL_BY_DEFAULT = ("ollama", "vllm", "sglang", "llama-cpp-python")
+
+
+def reaches_only_this_machine(model: str, url: str | None) -> bool:
+    """For an Inspect model name, and the address that it was given if any."""
+    provider = model.partition("/")[0]
+    if provider in _IN_PROCESS:
+        return True
+    if model.endswith((":cloud", "-cloud")):  # A local Ollama passes these on to its own service.
+        return False
+    return is_loopback(url) if url else provider in _LOCAL_BY_DEFAULT
+
 
 def is_loopback(url: str | None) -> bool:
     host = urlsplit(url or "").hostname or ""

@@ -1,6 +1,7 @@
 """Results in plain words, for the terminal and the page. None says more than its interval."""
 
 import math
+import re
 from collections.abc import Sequence
 
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
@@ -18,7 +19,16 @@ ARM_LABELS = {
     "focused": "with a focused sheet",
     "written": "with a model-written sheet",
 }
+VERDICT_WORDS = {"pass": "pass", "fail": "fail", "inconclusive": "undecided"}
+WRONG_ANSWERS = {
+    "stale": "an older value",
+    "misbound": "another fact's value",
+    "intrusion": "a value not in the thread",
+    "blend": "several values",
+    "no_answer": "no known value",
+}
 _CONDITIONS_NAMED = 4
+_UNPRINTABLE = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def capitalised(text: str) -> str:
@@ -79,16 +89,22 @@ def verdict(cells: Sequence[Cell]) -> str:
     return "; ".join(parts)
 
 
+def points(effect: Effect) -> str:
+    assert effect.difference is not None and effect.low is not None and effect.high is not None
+    low, high = outward(effect.low, effect.high)
+    return f"{round(100 * effect.difference):+} points ({low:+} to {high:+})"
+
+
 def change(effect: Effect) -> str:
     """As the end of a sentence whose subject is the cause."""
     assert effect.difference is not None and effect.low is not None and effect.high is not None
     low, high = outward(effect.low, effect.high)
-    points = round(100 * effect.difference)
+    size = round(100 * effect.difference)
     if effect.low > 0:
-        return f"raises recall by {points} points ({low} to {high})"
+        return f"raises recall by {size} points ({low} to {high})"
     if effect.high < 0:
-        return f"lowers recall by {-points} points ({-high} to {-low})"
-    return f"has no effect that this run can show: {points:+} points ({low:+} to {high:+})"
+        return f"lowers recall by {-size} points ({-high} to {-low})"
+    return f"has no effect that this run can show: {points(effect)}"
 
 
 def too_small(bar: float, threads: int) -> str | None:
@@ -97,7 +113,7 @@ def too_small(bar: float, threads: int) -> str | None:
         return None
     enough = f"at least {needed:,} flawless threads" if needed else "over a million threads"
     return (
-        f"With {threads:,} thread{'s' * (threads != 1)} this run can find failures but cannot "
+        f"With {counted(threads, 'thread')} this run can find failures but cannot "
         f"pass: a bar of {bar_text(bar)} takes {enough} (--threads)."
     )
 
@@ -106,3 +122,40 @@ def partial(results: Results) -> str | None:
     if results.complete:
         return None
     return f"Partial run: {results.finished:,} of {results.planned:,} probes finished."
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def listed(items: Sequence[str], most: int = 6) -> str:
+    if len(items) > most:
+        items = [*items[: most - 1], f"{len(items) - most + 1:,} more"]
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def printable(text: str) -> str:
+    """Control characters and direction overrides, written out so that they act on nothing."""
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def setting(results: Results) -> str:
+    answers = "ranked" if results.answer == "rank" else "free-text"
+    return f"Scenario {results.scenario}, {answers} answers, bar {bar_text(results.bar)}."
+
+
+def at_bar(bar: float, arm: str) -> str:
+    return f"at a bar of {bar_text(bar)}" + ("" if arm == "none" else f" {ARM_LABELS[arm]}")
+
+
+def given_a_record(cells: Sequence[Cell]) -> str:
+    size = sheet_size(cells)
+    return f"This is given a correct record{f', which takes {size}' if size else ''}."
+
+
+def sheet_size(cells: Sequence[Cell]) -> str | None:
+    sizes = [cell.sheet_tokens for cell in cells if cell.arm == "sheet" and cell.sheet_tokens]
+    if not sizes:
+        return None
+    least, most = min(sizes), max(sizes)
+    return f"{least:,} tokens" if least == most else f"{least:,} to {most:,} tokens"

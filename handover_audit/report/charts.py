@@ -1,0 +1,206 @@
+"""Three kinds of chart, drawn to SVG here so that the page needs no script.
+
+Each is as wide as a phone. A series has its own shape and dashes and is named where it is drawn,
+so colour carries nothing alone. No text of a user or a model goes into a chart.
+"""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import altair as alt
+import vl_convert
+
+_WIDTH = 350
+_LABELS_WIDTH = 66
+_INK, _MUTED, _GRID = "#1b1f24", "#59636e", "#e4e7eb"
+_FONT = "Helvetica, Arial, Liberation Sans, sans-serif"
+_SHARES = alt.Axis(format="%", values=[0, 0.25, 0.5, 0.75, 1], title=None)
+
+
+class Style(NamedTuple):
+    label: str
+    colour: str
+    shape: str
+    dashes: tuple[int, int]
+
+
+STYLES = {
+    "none": Style("no sheet", "#b84a00", "circle", (1, 0)),
+    "sheet": Style("sheet", "#0067a5", "square", (7, 3)),
+    "placebo": Style("placebo", "#7a6200", "triangle-down", (2, 3)),
+    "restate": Style("ceiling", _MUTED, "cross", (1, 3)),
+    "focused": Style("focused", "#00795a", "diamond", (12, 3)),
+    "written": Style("written", "#9c3f7c", "triangle-up", (4, 4)),
+}
+
+
+class Point(NamedTuple):
+    place: int
+    """Which of the chart's ticks or rows."""
+    arm: str
+    value: float
+    low: float
+    high: float
+
+
+def curves(
+    points: Sequence[Point], ticks: Sequence[str], unit: str, lines: Mapping[str, float]
+) -> alt.LayerChart:
+    """Recall by level. Levels are evenly spaced; `lines` are the bar and chance."""
+    height = 190
+    arms = list(dict.fromkeys(point.arm for point in points))
+    stride = -(-len(ticks) // 6)
+    axis = alt.Axis(
+        values=list(range(0, len(ticks), stride)),
+        labelExpr=f"{json.dumps(list(ticks))}[datum.value]",
+        title=unit,
+        grid=False,
+    )
+    scale = alt.Scale(domain=[-0.4, len(ticks) - 0.6], nice=False, zero=False)
+    x = alt.X("x:Q", scale=scale, axis=axis)
+    y = alt.Y("y:Q", scale=alt.Scale(domain=[0, 1]), axis=_SHARES)
+    layers = [_reference(name, {"y": share}).encode(y=y) for name, share in lines.items()]
+    labels = [(share, name, _MUTED) for name, share in lines.items()]
+    for number, arm in enumerate(arms):
+        style, own = STYLES[arm], [point for point in points if point.arm == arm]
+        aside = (number - (len(arms) - 1) / 2) * min(0.25 * len(ticks) / 8, 0.6 / len(arms))
+        # A level that was not measured breaks the line.
+        base = _data(
+            {"x": p.place + aside, "y": p.value, "low": p.low, "high": p.high, "run": p.place - n}
+            for n, p in enumerate(own)
+        ).encode(x=x)
+        layers += [
+            _interval(base, style).encode(y="low:Q", y2="high:Q"),
+            base.mark_line(color=style.colour, strokeDash=style.dashes, strokeWidth=1.8).encode(
+                y=y, detail="run:N"
+            ),
+            _marks(base, style).encode(y=y),
+        ]
+        labels.append((own[-1].value, style.label, style.colour))
+    empty = sorted(set(range(len(ticks))) - {point.place for point in points})
+    layers.append(
+        _data({"x": place, "y": 0.5} for place in empty)
+        .mark_text(text="not measured", angle=270, color=_MUTED)
+        .encode(x=x, y=y)
+    )
+    width = _WIDTH - 40 - _LABELS_WIDTH
+    labels.sort(key=lambda label: -label[0])
+    rows = _spread([height * (1 - share) for share, _, _ in labels], 13, height)
+    layers += [
+        _text(text, width + 6, row, color=colour, fontWeight="normal" if text in lines else "bold")
+        for (_, text, colour), row in zip(labels, rows, strict=True)
+    ]
+    return _framed(layers, height, left=40, top=10, bottom=42)
+
+
+def dots(
+    points: Sequence[Point], rows: Sequence[str], lines: Mapping[str, float]
+) -> alt.LayerChart:
+    """Recall in conditions that have no order, one under another."""
+    step, left, right = 17, 62, 24
+    x = alt.X("x:Q", scale=alt.Scale(domain=[0, 1]), axis=_SHARES)
+    width = _WIDTH - left - right
+    layers = []
+    for name, share in lines.items():
+        layers.append(_reference(name, {"x": share}).encode(x=x))
+        layers.append(_text(name, share * width, -9, align="center", color=_MUTED))
+    headings, placed, height = [], [], 0
+    for place, row in enumerate(rows):
+        headings.append({"y": height + 13, "text": row})
+        height += step + 14
+        for point in (point for point in points if point.place == place):
+            figures = {"x": point.value, "low": point.low, "high": point.high}
+            placed.append({"y": height, "arm": point.arm, **figures})
+            height += step
+        height -= 8
+    y = alt.Y("y:Q", scale=None)
+    for arm in dict.fromkeys(point.arm for point in points):
+        style = STYLES[arm]
+        base = _data(each for each in placed if each["arm"] == arm).encode(y=y)
+        layers += [
+            _interval(base, style).encode(x="low:Q", x2="high:Q"),
+            _marks(base, style).encode(x=x),
+            base.mark_text(text=style.label, x=-10, align="right", color=style.colour),
+        ]
+    # The halo keeps grid lines from running through a heading.
+    for halo in ({"stroke": "white", "strokeWidth": 5}, {}):
+        mark = _data(headings).mark_text(x=-left, align="left", color=_INK, fontSize=12, **halo)
+        layers.append(mark.encode(y=y, text="text:N"))
+    return _framed(layers, height + 4, left=left, top=20, bottom=24, right=right)
+
+
+def bars(counts: Mapping[str, int], most: int, arm: str) -> alt.LayerChart:
+    """`most` is the count that fills the width, so that charts side by side share a scale."""
+    base = _data({"name": name, "count": count} for name, count in counts.items()).encode(
+        x=alt.X("count:Q", scale=alt.Scale(domain=[0, most], nice=False), axis=None),
+        y=alt.Y(
+            "name:N",
+            sort=list(counts),
+            axis=alt.Axis(title=None, ticks=False, labelPadding=8, labelColor=_INK, grid=False),
+        ),
+    )
+    layers = [
+        base.mark_bar(color=STYLES[arm].colour, height=14),
+        base.mark_text(align="left", dx=5, color=_INK).encode(text=alt.Text("count:Q", format=",")),
+    ]
+    return _framed(layers, 24 * len(counts), left=146, top=4, bottom=4, right=44)
+
+
+def svg(chart: alt.LayerChart) -> str:
+    return vl_convert.vegalite_to_svg(chart.to_dict(validate=False), allowed_base_urls=[])
+
+
+def _data(rows: Any) -> Any:
+    return alt.Chart({"values": list(rows)})
+
+
+def _reference(name: str, where: dict[str, float]) -> Any:
+    faint = name == "chance"
+    dashes = [2, 3] if faint else [1, 0]
+    return _data([where]).mark_rule(color=_MUTED if faint else _INK, strokeDash=dashes)
+
+
+def _interval(base: Any, style: Style) -> Any:
+    return base.mark_rule(color=style.colour, strokeWidth=2, opacity=0.5)
+
+
+def _marks(base: Any, style: Style) -> Any:
+    return base.mark_point(color=style.colour, shape=style.shape, filled=True, size=70, opacity=1)
+
+
+def _text(text: str, x: float, y: float, align: str = "left", **look: Any) -> Any:
+    return _data([{}]).mark_text(text=text, x=x, y=y, align=align, **look)
+
+
+def _spread(wanted: Sequence[float], gap: float, last: float) -> list[float]:
+    """Ascending places, moved so that none is within `gap` of the next or beyond `last`."""
+    places = list(wanted)
+    for n in range(1, len(places)):
+        places[n] = max(places[n], places[n - 1] + gap)
+    for n in reversed(range(len(places))):
+        places[n] = last = min(places[n], last)
+        last -= gap
+    return places
+
+
+def _framed(
+    layers: list[Any], height: int, left: int, top: int, bottom: int, right: int = _LABELS_WIDTH
+) -> alt.LayerChart:
+    axis = {"labelColor": _MUTED, "titleColor": _MUTED, "titleFontWeight": "normal"}
+    axis |= {"gridColor": _GRID, "domainColor": _GRID, "tickColor": _GRID}
+    sizes = {"labelFontSize": 12, "titleFontSize": 12}
+    return alt.LayerChart(
+        layer=layers,
+        width=_WIDTH - left - right,
+        height=height,
+        autosize="none",
+        padding={"left": left, "top": top, "right": right, "bottom": bottom},
+        config={
+            "font": _FONT,
+            "aria": False,
+            "view": {"stroke": None},
+            "axis": {**axis, **sizes},
+            "text": {"fontSize": 12, "baseline": "middle"},
+        },
+    )

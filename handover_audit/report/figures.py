@@ -1,0 +1,103 @@
+"""Cells -> the page's charts."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from statistics import fmean
+from typing import Any, NamedTuple
+
+from handover_audit.datasets_gen.measurements import MEASUREMENTS
+from handover_audit.report import charts, sentences
+from handover_audit.report.charts import Point
+from handover_audit.report.findings import judged, judged_arms, wrong_answers
+from handover_audit.report.sentences import ARM_LABELS, WRONG_ANSWERS, capitalised, counted
+from handover_audit.report.topics import variant_title
+from handover_audit.results.schema import Results
+from handover_audit.scorers.cells import Cell
+
+_DEPTHS_SHOWN = 3
+_VERSIONS_APART = 4
+
+
+class Figure(NamedTuple):
+    caption: str
+    description: str
+    """For a screen reader."""
+    chart: Callable[[], Any]
+
+
+def recall_figures(cells: Sequence[Cell], bar: float) -> Iterator[Figure]:
+    """A curve for each variant with several levels, and one chart for all the others."""
+    name = cells[0].measurement
+    about = MEASUREMENTS[name]
+    description = f"{about.title}: recall with 95% intervals. The table has the same figures."
+    single: list[list[Cell]] = []
+    for variant in dict.fromkeys(cell.variant for cell in cells):
+        own = [cell for cell in cells if cell.variant == variant]
+        levels = sorted({cell.level for cell in own})
+        points = [point for cell in own for point in _point(cell, levels.index(cell.level))]
+        if points and len(levels) == 1:
+            single.append(own)
+        elif points:
+            ticks = [f"{n // 1000:,}k" if n and not n % 1000 else f"{n:,}" for n in levels]
+            draw = partial(charts.curves, points, ticks, about.unit, _lines(own, bar))
+            yield Figure(variant_title(name, variant) or "Recall", description, draw)
+    if single:
+        points = [p for place, own in enumerate(single) for c in own for p in _point(c, place)]
+        rows = [sentences.condition(name, own[0].variant, own[0].level) for own in single]
+        lines = _lines([cell for own in single for cell in own], bar)
+        yield Figure("Recall", description, partial(charts.dots, points, rows, lines))
+
+
+def _point(cell: Cell, place: int) -> Iterator[Point]:
+    if cell.accuracy is not None and cell.low is not None and cell.high is not None:
+        yield Point(place, cell.arm, cell.accuracy, cell.low, cell.high)
+
+
+def _lines(cells: Sequence[Cell], bar: float) -> dict[str, float]:
+    lines = {f"bar {sentences.bar_text(bar)}": bar}
+    if chances := [cell.chance for cell in cells if cell.chance]:
+        lines["chance"] = fmean(chances)
+    return lines
+
+
+def wrong_answer_figures(results: Results) -> Iterator[Figure]:
+    by_arm = {arm: wrong_answers(results.cells, arm) for arm in judged_arms(results.cells)}
+    most = max((max(wrong.values()) for wrong in by_arm.values()), default=0)
+    for arm, wrong in by_arm.items():
+        if wrong.total():
+            answers = counted(sum(cell.n for cell in judged(results.cells, arm)), "answer")
+            caption = f"{capitalised(ARM_LABELS[arm])}: {wrong.total():,} wrong of {answers}"
+            counts = {label: wrong[outcome] for outcome, label in WRONG_ANSWERS.items()}
+            yield _bars(caption, counts, most, arm)
+
+
+def older_version_figures(results: Results) -> Iterator[Figure]:
+    """A depth at a time, since a shallow fact has fewer old versions to offer."""
+    for arm in judged_arms(results.cells)[:1]:
+        depths: dict[int, Counter[int]] = {}
+        for cell in judged(results.cells, arm):
+            if cell.measurement == "update_depth" and cell.stale_by_versions_back:
+                depths.setdefault(cell.level, Counter()).update(cell.stale_by_versions_back)
+        for depth in [depth for depth in sorted(depths) if depth > 1][-_DEPTHS_SHOWN:]:
+            counts = dict.fromkeys((_version(back, depth) for back in range(1, depth + 1)), 0)
+            for back, count in depths[depth].items():
+                counts[_version(back, depth)] += count
+            stale = counted(depths[depth].total(), "stale answer")
+            caption = f"After {depth:,} updates, {ARM_LABELS[arm]}: {stale}"
+            yield _bars(caption, counts, max(counts.values()), arm)
+
+
+def _version(back: int, depth: int) -> str:
+    if back >= depth:
+        return "the first value"
+    if back == 1:
+        return "the previous value"
+    if back < _VERSIONS_APART or depth == _VERSIONS_APART + 1:
+        return f"{back} versions back"
+    return f"{_VERSIONS_APART} to {depth - 1:,} versions back"
+
+
+def _bars(caption: str, counts: dict[str, int], most: int, arm: str) -> Figure:
+    description = "; ".join(f"{label}: {count:,}" for label, count in counts.items())
+    return Figure(caption, description, partial(charts.bars, counts, most, arm))

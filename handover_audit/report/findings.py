@@ -1,0 +1,96 @@
+"""What a run found in each measurement, and what to keep in mind when reading it."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from handover_audit.datasets_gen.measurements import MEASUREMENTS
+from handover_audit.report import search, sentences
+from handover_audit.report.sentences import ARM_LABELS, WRONG_ANSWERS, capitalised
+from handover_audit.results.schema import Results
+from handover_audit.scorers.cells import CEILING_ARM, Cell, gets_verdict
+from handover_audit.scorers.effects import Effect
+from handover_audit.scorers.estimates import Verdict
+from handover_audit.scorers.limits import Limit
+
+_CAUSES = {
+    "sheet": "The sheet",
+    "placebo": "The placebo",
+    "focused": "The focused sheet",
+    "written": "The model-written sheet",
+}
+_COMMONEST = 3
+
+
+class Answer(NamedTuple):
+    status: Verdict
+    headline: str
+    details: Sequence[str] = ()
+
+
+def was_searched(results: Results) -> bool:
+    return any(limit.searched for limit in results.limits)
+
+
+def judged(cells: Iterable[Cell], arm: str) -> list[Cell]:
+    """An arm's cells, measured or not, without the controls and the ceiling."""
+    return [c for c in cells if c.arm == arm and gets_verdict(c.measurement, c.variant, c.arm)]
+
+
+def judged_arms(measured: Iterable[Cell | Limit]) -> list[str]:
+    present = {each.arm for each in measured}
+    return [arm for arm in ARM_LABELS if arm in present and arm != CEILING_ARM]
+
+
+def wrong_answers(cells: Iterable[Cell], arm: str) -> Counter[str]:
+    cells = judged(cells, arm)
+    return Counter({name: sum(c.outcomes.get(name, 0) for c in cells) for name in WRONG_ANSWERS})
+
+
+def gain(results: Results, name: str, arm: str) -> Effect | None:
+    """Of an arm over `none`, across a whole measurement."""
+    wanted = (name, None, arm)
+    return next((e for e in results.effects if (e.measurement, e.variant, e.arm) == wanted), None)
+
+
+def findings(results: Results, name: str) -> Iterator[str]:
+    cells = [cell for cell in results.cells if cell.measurement == name]
+    for limit in results.limits:
+        if limit.searched and limit.measurement == name:
+            variant = f" ({limit.variant})" if len(MEASUREMENTS[name].variants) > 1 else ""
+            yield f"{capitalised(ARM_LABELS[limit.arm])}{variant}: {search.describe(limit)}."
+    for arm in [] if was_searched(results) else judged_arms(cells):
+        verdict = sentences.verdict([cell for cell in cells if cell.arm == arm])
+        yield f"{capitalised(ARM_LABELS[arm])}: {verdict}."
+    for arm, cause in _CAUSES.items():
+        if effect := gain(results, name, arm):
+            yield f"{cause} {sentences.change(effect)}."
+    wrong = wrong_answers(cells, "none")
+    if wrong.total():
+        outcome, count = wrong.most_common(1)[0]
+        total = sentences.counted(wrong.total(), "wrong answer")
+        yield f"Of {total} without the sheet, {count:,} gave {WRONG_ANSWERS[outcome]}."
+    reasons: dict[str, Cell] = {}
+    for cell in cells:
+        if cell.not_measured:
+            reasons.setdefault(cell.not_measured, cell)
+    for reason, cell in reasons.items():
+        yield f"Not measured at {cell.level:,}: {reason.rstrip('.')}."
+
+
+def unscored(results: Results, quote: bool = True) -> Iterator[str]:
+    """A reply or an error can repeat the prompt, so without `quote` neither is shown."""
+    if cut_off := sum(cell.outcomes.get("cut_off", 0) for cell in results.cells):
+        yield f"{cut_off:,} replies ran out of tokens and were not scored. Raise --max-tokens."
+    if quote:
+        for detail, count in list(results.commonest_errors.items())[:_COMMONEST]:
+            yield f"{count:,} requests failed and were not scored: {detail}"
+    elif errors := sum(cell.errors for cell in results.cells):
+        yield f"{errors:,} requests failed and were not scored."
+
+
+def size_warning(results: Results) -> str | None:
+    threads = max((cell.threads for cell in results.cells), default=0)
+    if not threads or was_searched(results):
+        return None
+    return sentences.too_small(results.bar, threads)

@@ -1,0 +1,98 @@
+"""Up to how many look-alikes, updates and tokens: one row a measurement, one column an arm."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from handover_audit.datasets_gen.measurements import MEASUREMENTS
+from handover_audit.report import overview_searched, search, sentences
+from handover_audit.report.findings import Answer, gain, judged, judged_arms, was_searched
+from handover_audit.report.sentences import capitalised, listed
+from handover_audit.report.topics import topic
+from handover_audit.results.schema import Results
+from handover_audit.scorers.cells import Cell
+from handover_audit.scorers.limits import Limit
+
+_NOT_MEASURED = Answer("inconclusive", "Not measured")
+_MOST_ARMS = 3
+_BY_IMPORTANCE = ("none", "sheet", "written", "focused", "placebo")
+
+
+class Row(NamedTuple):
+    measurement: str
+    label: str
+    answers: dict[str, Answer]
+
+
+def limit_rows(results: Results) -> list[Row]:
+    arms = judged_arms([*results.cells, *results.limits])
+    arms = sorted(arms, key=_BY_IMPORTANCE.index)[:_MOST_ARMS]
+    if was_searched(results):
+        return _searched_rows(results.limits, arms)
+    return [
+        Row(name, topic(name).load, {arm: _answer(results, name, arm) for arm in arms})
+        for name in dict.fromkeys(cell.measurement for cell in results.cells)
+        if arms
+    ]
+
+
+def _searched_rows(limits: Sequence[Limit], arms: Sequence[str]) -> list[Row]:
+    rows: dict[str, Row] = {}
+    for limit in (limit for limit in limits if limit.arm in arms):
+        name, label = limit.measurement, topic(limit.measurement).load
+        label += f" ({limit.variant})" if len(MEASUREMENTS[name].variants) > 1 else ""
+        row = rows.setdefault(label, Row(name, label, dict.fromkeys(arms, _NOT_MEASURED)))
+        finding = capitalised(search.describe(limit))
+        row.answers[limit.arm] = Answer(overview_searched.status(limit), finding)
+    return list(rows.values())
+
+
+def _answer(results: Results, name: str, arm: str) -> Answer:
+    cells = [cell for cell in judged(results.cells, arm) if cell.measurement == name]
+    if all(cell.accuracy is None for cell in cells):
+        return _NOT_MEASURED
+    limits = [each for each in results.limits if (each.measurement, each.arm) == (name, arm)]
+    answer = _weakest(limits, cells) if limits else _counted(cells)
+    details = list(answer.details)
+    if gaps := sorted({cell.level for cell in cells if cell.accuracy is None}):
+        details.append(f"Not measured at {listed([f'{level:,}' for level in gaps], 3)}")
+    if cut := [cell.level for cell in cells if cell.past_window and cell.accuracy is not None]:
+        details.append(f"Past the server's window from {min(cut):,}")
+    if effect := gain(results, name, arm):
+        details.append(f"Gain {sentences.points(effect)}")
+    if answer.status == "pass" and (gaps or cut or not results.complete):
+        answer = answer._replace(status="inconclusive")
+    so_far = "" if results.complete else "so far "
+    return Answer(answer.status, capitalised(so_far + answer.headline), details)
+
+
+def _weakest(limits: Sequence[Limit], cells: Sequence[Cell]) -> Answer:
+    """A level counts as passed only if it, and every level under it, passed in every variant."""
+    passes = [limit.last_pass for limit in limits if limit.last_pass is not None]
+    reach = min(passes) if len(passes) == len(limits) else -1
+    gap = min((c.level for c in cells if c.accuracy is None or c.past_window), default=reach + 1)
+    passed = max((c.level for c in cells if c.level <= reach and c.level < gap), default=None)
+    failed = min((each.first_fail for each in limits if each.first_fail is not None), default=None)
+    if failed is not None:
+        variants = [limit.variant for limit in limits if limit.first_fail == failed]
+        some = len(variants) < len(MEASUREMENTS[cells[0].measurement].variants)
+        fails = f"fails at {failed:,}" + (f" ({listed(variants, 3)})" if some else "")
+        before = "no level passed" if passed is None else f"passes up to {passed:,}"
+        return Answer("fail", f"{before}; {fails}")
+    most = max(cell.level for cell in cells if cell.accuracy is not None)
+    if passed is None:
+        return Answer("inconclusive", f"undecided, tested up to {most:,}")
+    if passed < most:
+        return Answer("inconclusive", f"passes up to {passed:,}; undecided beyond")
+    return Answer("pass", f"passes up to {passed:,}, the most measured")
+
+
+def _counted(cells: Sequence[Cell]) -> Answer:
+    """Where a higher level is not a harder one."""
+    verdicts = [cell.verdict for cell in cells]
+    among = f"of {len(cells)} tested"
+    if "fail" in verdicts:
+        return Answer("fail", f"fails in {verdicts.count('fail')} {among}")
+    if "pass" not in verdicts:
+        return Answer("inconclusive", "undecided")
+    passes = f"passes in {verdicts.count('pass')} {among}"
+    return Answer("pass" if set(verdicts) == {"pass"} else "inconclusive", passes)

@@ -1,0 +1,81 @@
+"""summary.md: the page's first screen, for a pull request. It quotes no reply and no thread."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from handover_audit.datasets_gen.measurements import MEASUREMENTS
+from handover_audit.report import overview, search, sentences
+from handover_audit.report.findings import Answer, unscored
+from handover_audit.report.limits import limit_rows
+from handover_audit.report.sentences import ARM_LABELS, VERDICT_WORDS, capitalised
+from handover_audit.report.serving import describe
+from handover_audit.report.tables import Entry, Table, cell_table
+from handover_audit.report.trace_tables import trace_section
+from handover_audit.results.schema import Results
+
+_MARKUP = re.compile(r"[\\`*_\[\]<>|~&$!#]")
+# A forge finds mentions, references and addresses after rendering, so a backslash is no defence.
+_LINKED = re.compile(r"@|#|:(?=//)|www(?=\.)|\bgh(?=-\d)", re.IGNORECASE)
+
+
+def escaped(text: str) -> str:
+    text = _MARKUP.sub(r"\\\g<0>", " ".join(sentences.printable(text).split()))
+    return _LINKED.sub(r"\g<0>&#8203;", text)
+
+
+def summary(results: Results) -> str:
+    return "\n\n".join(_blocks(results)) + "\n"
+
+
+def _blocks(results: Results) -> Iterator[str]:
+    yield f"## Handover Audit of {escaped(results.model)}"
+    if partial := sentences.partial(results):
+        yield f"> **{partial}**"
+    if results.cells or not results.traces:
+        yield _answer("", overview.is_safe(results))
+    if rows := limit_rows(results):
+        yield _table(
+            [capitalised(ARM_LABELS[arm]) for arm in rows[0].answers],
+            ([row.label, *map(_limit, row.answers.values())] for row in rows),
+        )
+        yield _answer("Does the sheet fix it? ", overview.does_sheet_fix(results))
+        yield _answer("Which facts must move onto the sheet? ", overview.what_moves(results))
+    if results.serving:
+        yield f"**Serving.** {escaped(' '.join(describe(results.serving)))}"
+    yield from map(escaped, [*search.notes(results.limits), *unscored(results, quote=False)])
+    if results.cells:
+        yield f"{escaped(sentences.setting(results))} Brackets are 95% intervals."
+        yield "<details><summary>Recall in every condition</summary>"
+        for name in dict.fromkeys(cell.measurement for cell in results.cells):
+            cells = [cell for cell in results.cells if cell.measurement == name]
+            yield from _titled(MEASUREMENTS[name].title, cell_table(cells))
+        yield "</details>"
+    for section in map(trace_section, results.traces or ()):
+        yield f"**Tulving-Watkins.** {escaped(section.setting)}"
+        for encoding in section.encodings:
+            if table := encoding.tables.get("This model"):
+                yield from _titled(encoding.title, table)
+            yield escaped(" ".join(encoding.notes))
+
+
+def _answer(question: str, answer: Answer) -> str:
+    return f"**{question}{escaped(answer.headline)}.** {escaped(' '.join(answer.details))}".strip()
+
+
+def _limit(answer: Answer) -> str:
+    return ". ".join([answer.headline, *answer.details])
+
+
+def _titled(title: str, table: Table) -> Iterator[str]:
+    yield f"**{title}**"
+    yield _table(table.columns, ([label, *map(_entry, row)] for label, row in table.rows))
+
+
+def _entry(entry: Entry) -> str:
+    verdict = VERDICT_WORDS[entry.verdict] if entry.verdict else ""
+    return " ".join([entry.text, verdict, entry.note])
+
+
+def _table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    lines = [["", *columns], ["---"] * (len(columns) + 1), *rows]
+    return "\n".join(f"| {' | '.join(map(escaped, line))} |" for line in lines)

@@ -1,0 +1,65 @@
+"""report.html: one file, with no script and nothing to fetch."""
+
+import logging
+from collections.abc import Sequence
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from handover_audit.datasets_gen.measurements import MEASUREMENTS
+from handover_audit.report import (
+    charts,
+    figures,
+    findings,
+    overview,
+    search,
+    sentences,
+    tables,
+    topics,
+)
+from handover_audit.report.criteria import criteria
+from handover_audit.report.limits import limit_rows
+from handover_audit.report.serving import describe
+from handover_audit.report.trace_tables import trace_section
+from handover_audit.results.examples import Failure
+from handover_audit.results.schema import Results
+
+
+def page(results: Results, failures: Sequence[Failure], show_filler: bool) -> str:
+    environment = Environment(
+        loader=PackageLoader("handover_audit.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=lambda value: sentences.printable(value) if type(value) is str else value,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals |= {
+        "MEASUREMENTS": MEASUREMENTS,
+        "drawn": _drawn,
+        "figures": figures,
+        "findings": findings,
+        "overview": overview,
+        "sentences": sentences,
+        "tables": tables,
+        "topics": topics,
+    }
+    return environment.get_template("report.html").render(
+        results=results,
+        failures=failures,
+        private=bool(results.filler and results.filler.own and not show_filler),
+        limits=limit_rows(results),
+        serving=describe(results.serving) if results.serving else [],
+        traces=[trace_section(result) for result in results.traces or ()],
+        search_notes=search.notes(results.limits),
+        criteria=criteria(results),
+    )
+
+
+def _drawn(figure: figures.Figure) -> Markup | None:
+    try:
+        return Markup(charts.svg(figure.chart()))
+    except Exception as error:
+        # The renderer is native code, and a run that took hours must still get its page.
+        logging.getLogger(__name__).warning("A chart could not be drawn: %s", error)
+        return None

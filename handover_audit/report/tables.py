@@ -1,0 +1,96 @@
+"""The page's tables of figures."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from handover_audit.datasets_gen.measurements import MEASUREMENTS
+from handover_audit.report import sentences
+from handover_audit.report.findings import judged_arms, wrong_answers
+from handover_audit.report.sentences import ARM_LABELS, WRONG_ANSWERS, capitalised, counted
+from handover_audit.results.schema import Results
+from handover_audit.scorers.cells import Cell
+from handover_audit.scorers.estimates import Estimate, Verdict
+
+_FATES = {"kept": "kept", "partly": "partly kept", "evicted": "evicted"}
+
+
+class Entry(NamedTuple):
+    text: str
+    verdict: Verdict | None = None
+    note: str = ""
+
+
+class Table(NamedTuple):
+    columns: list[str]
+    rows: list[tuple[str, list[Entry]]]
+    """A row's label, and its entries."""
+
+
+def _by_arm(entries: Iterable[tuple[str, str, Entry]]) -> Table:
+    rows: dict[str, dict[str, Entry]] = {}
+    for label, arm, entry in entries:
+        rows.setdefault(label, {})[arm] = entry
+    arms = [arm for arm in ARM_LABELS if any(arm in row for row in rows.values())]
+    return Table(
+        [capitalised(ARM_LABELS[arm]) for arm in arms],
+        [(label, [row.get(arm, Entry("")) for arm in arms]) for label, row in rows.items()],
+    )
+
+
+def _label(cell: Cell) -> str:
+    return sentences.condition(cell.measurement, cell.variant, cell.level)
+
+
+def _sized(found: Estimate) -> Entry:
+    return Entry(sentences.recall(found), note=counted(found.n, "answer"))
+
+
+def cell_table(cells: Sequence[Cell]) -> Table:
+    return _by_arm((_label(cell), cell.arm, _cell_entry(cell)) for cell in cells)
+
+
+def _cell_entry(cell: Cell) -> Entry:
+    notes = []
+    if cell.errors:
+        notes.append(f"{counted(cell.errors, 'request')} failed")
+    if cell.past_window:
+        notes.append("past the window")
+    if cell.sheet_right and cell.when_sheet_right:
+        notes.append(f"sheet right {sentences.recall(cell.sheet_right)}")
+        notes.append(f"then used {sentences.recall(cell.when_sheet_right)}")
+    return Entry(sentences.recall(cell), cell.verdict, "; ".join(notes))
+
+
+def survival_table(cells: Sequence[Cell]) -> Table:
+    return _by_arm(
+        (f"{_label(cell)}: fact {_FATES[fate]}", cell.arm, _sized(part))
+        for cell in cells
+        for fate, part in sorted(cell.survival.items(), key=lambda item: item[0] != "kept")
+    )
+
+
+def breakdown_tables(results: Results) -> Iterator[tuple[str, Table]]:
+    """Only a fail is marked: a pooled figure that passes clears none of its levels."""
+    for name in MEASUREMENTS:
+        table = _by_arm(
+            (
+                f"{each.attribute}: {each.group}" if each.group else each.attribute,
+                each.arm,
+                _sized(each)._replace(verdict="fail" if each.verdict == "fail" else None),
+            )
+            for each in results.breakdown
+            if each.measurement == name
+        )
+        if table.rows:
+            yield MEASUREMENTS[name].title, table
+
+
+def wrong_answer_table(results: Results) -> Table:
+    """Of the first arm, which is `none` if it was run."""
+    rows = []
+    for arm in judged_arms(results.cells)[:1]:
+        for name, about in MEASUREMENTS.items():
+            wrong = wrong_answers((c for c in results.cells if c.measurement == name), arm)
+            if wrong.total():
+                rows.append((about.title, [Entry(f"{wrong[each]:,}") for each in WRONG_ANSWERS]))
+    return Table([capitalised(label) for label in WRONG_ANSWERS.values()], rows)

@@ -1,0 +1,79 @@
+"""Tulving-Watkins results for the page: each trace as a matrix, beside the published ones."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from handover_audit.report.sentences import capitalised, counted
+from handover_audit.report.tables import Entry, Table
+from handover_audit.report.traces import _ENCODINGS, _cautions, _reference_notes, _shown
+from handover_audit.results.trace_references import REFERENCES
+from handover_audit.results.traces import VALENCES, Estimate, TraceResult
+
+
+class Matrices(NamedTuple):
+    title: str
+    tables: dict[str, Table]
+    """By whose trace it is."""
+    notes: list[str]
+
+
+class TraceSection(NamedTuple):
+    setting: str
+    encodings: list[Matrices]
+    notes: list[str]
+
+
+def trace_section(result: TraceResult) -> TraceSection:
+    recall = "Free" if result.answer == "generate" else "Ranked"
+    setting = (
+        f"{recall} recall: {counted(result.threads, 'list')}, {counted(result.level, 'word')} "
+        f"a chat, {counted(result.n, 'trial')}. Brackets hold 95% intervals over lists."
+    )
+    if unscored := result.errors + result.cut_off:
+        setting += f" They hold however the {counted(unscored, 'unscored trial')} would have gone."
+    return TraceSection(setting, list(_encodings(result)), list(_notes(result)))
+
+
+def _encodings(result: TraceResult) -> Iterator[Matrices]:
+    for encoding, trace in result.encodings.items():
+        title = _ENCODINGS[encoding]
+        if trace is None:
+            yield Matrices(title, {}, ["Not measured, as a cue order has no scores."])
+            continue
+        tables = {"This model": _matrix({name: _entry(getattr(trace, name)) for name in VALENCES})}
+        if result.comparable and encoding != "pooled":
+            for reference in REFERENCES:
+                printed = reference.encodings[encoding]
+                entries = {name: Entry(f"{getattr(printed, name):.2f}") for name in VALENCES}
+                tables[reference.subject] = _matrix(entries)
+        discrepancy = f"Discrepancy between the cue orders: {_shown(trace.discrepancy)}."
+        yield Matrices(title, tables, [discrepancy, *_cautions(trace)])
+
+
+def _entry(estimate: Estimate | None) -> Entry:
+    value, _, interval = _shown(estimate).partition(" ")
+    return Entry(value, note=interval)
+
+
+def _matrix(of: Mapping[str, Entry]) -> Table:
+    return Table(
+        ["Rhyme works", "Rhyme fails", "Gross"],
+        [
+            ("Associate works", [of["both"], of["associate_only"], of["gross_associate"]]),
+            ("Associate fails", [of["rhyme_only"], of["neither"], Entry("")]),
+            ("Gross", [of["gross_rhyme"], Entry(""), Entry("")]),
+        ],
+    )
+
+
+def _notes(result: TraceResult) -> Iterator[str]:
+    yield (
+        "Encoding specificity, the lead of the cue that matches how a word was studied: "
+        f"{_shown(result.specificity)}."
+    )
+    for cue, first in result.control.first_cue.items() if result.control else ():
+        yield (
+            f"{capitalised(cue)} as first cue: recall is {_shown(first.studied)} for a studied "
+            f"word and {_shown(first.unstudied)} by guessing, a gain of {_shown(first.gain)}."
+        )
+    yield from _reference_notes(result)

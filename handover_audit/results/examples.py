@@ -1,0 +1,177 @@
+"""Wrong answers with their threads, rebuilt from the plan and cut down to what explains them."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+from typing import Literal, NamedTuple
+
+from handover_audit.datasets_gen.measurements import MEASUREMENTS
+from handover_audit.datasets_gen.options import LIVE_ARMS
+from handover_audit.datasets_gen.plan import Plan
+from handover_audit.datasets_gen.probes import Content, Probe
+from handover_audit.datasets_gen.rendering import sheet_text
+from handover_audit.datasets_gen.threads import Fact
+from handover_audit.datasets_gen.tokens import estimate_tokens
+from handover_audit.scorers.cells import gets_verdict
+from handover_audit.scorers.records import Record, grouped, measured
+from handover_audit.words import fold
+
+MOST_FAILURES = 8
+_WHOLE_THREAD = 9
+_LATEST_VERSIONS = 4
+_FILLER_CHARACTERS = 140
+_REPLY_CHARACTERS = 500
+
+Kind = Literal["current", "older", "other", "filler", "left_out", "sheet"]
+
+
+class Line(NamedTuple):
+    kind: Kind
+    text: str
+    given: bool = False
+    """It holds the value that the reply gave."""
+    tokens: int = 0
+    """Of a `filler` line, whose text is only its opening, or empty if private."""
+
+
+@dataclass(frozen=True)
+class Failure:
+    record: Record
+    """Its reply is None where it might quote the user's own filler."""
+    lines: tuple[Line, ...]
+    question: str
+
+
+def failing_threads(plan: Plan, records: list[Record], show_filler: bool = False) -> list[Failure]:
+    """A few wrong answers, as unlike each other as can be. Records of another plan are skipped."""
+    private = plan.filler.own and not show_filler
+    failures = []
+    for record in _varied(records):
+        if probe := _rebuilt(plan, record):
+            content = probe.content()
+            reply = _clipped(record.reply or "", _REPLY_CHARACTERS)
+            withheld = private and not _adds_no_words(record, probe, content)
+            lines = _shortened(list(_thread(record, probe, content)), private)
+            failures.append(
+                Failure(
+                    record.model_copy(update={"reply": None if withheld else reply}),
+                    (*lines, *_inserted(plan, probe, content)),
+                    probe.question,
+                )
+            )
+    return failures
+
+
+def _varied(records: list[Record]) -> list[Record]:
+    wrong = [
+        record
+        for record in measured(records)
+        if record.correct is False and gets_verdict(record.measurement, record.variant, record.arm)
+    ]
+    kinds = grouped(wrong, lambda r: (r.measurement, r.variant, r.arm, r.outcome))
+    picked: list[Record] = []
+    seen: Counter[object] = Counter()
+
+    def likeness(key: tuple[str, str, str, object]) -> tuple[int, int, int]:
+        name, _, arm, outcome = key
+        repeats = seen[name] + seen[name, arm] + seen[name, outcome]
+        return repeats + (arm != "none"), seen[outcome], -len(kinds[key])
+
+    while kinds and len(picked) < MOST_FAILURES:
+        key = min(kinds, key=likeness)
+        record = min(kinds.pop(key), key=lambda r: (seen[r.thread], r.level, r.thread_index, r.id))
+        name, outcome = record.measurement, record.outcome
+        seen.update([name, (name, record.arm), (name, outcome), outcome, record.thread])
+        picked.append(record)
+    return sorted(picked, key=lambda record: list(MEASUREMENTS).index(record.measurement))
+
+
+def _rebuilt(plan: Plan, record: Record) -> Probe | None:
+    """Generates one condition only. A limit search asks levels that the plan does not list."""
+    for planned in plan.designs:
+        if planned.measurement == record.measurement:
+            conditions = ((record.variant, record.level),)
+            design = replace(planned, conditions=conditions, threads=record.thread_index + 1)
+            probes = replace(plan, designs=(design,), arms=(record.arm,)).probes()
+            return next((probe for probe in probes if probe.id == record.id), None)
+    return None
+
+
+def _thread(record: Record, probe: Probe, content: Content) -> Iterator[Line]:
+    """The statements and the filler between them, without the assistant's acknowledgements."""
+    text = "\n".join(turn["content"] for turn in content.messages if turn["role"] != "system")
+    text = text.removesuffix(probe.question).rstrip().removesuffix(content.insert.rstrip())
+    asked, said = Fact(probe.subject, probe.attribute), content.statements
+    current = max((n for n, each in enumerate(said) if each.fact == asked), default=None)
+    sources = [
+        n
+        for n, each in enumerate(said)
+        if record.value
+        and each.value == record.value
+        and (each.fact == asked) == (record.outcome == "stale")
+    ]
+    at = 0
+    for n, each in enumerate(said):
+        start = max(at, text.find(each.text, at))
+        yield from _filler(text[at:start])
+        kind: Kind = "current" if n == current else "older" if each.fact == asked else "other"
+        yield Line(kind, each.text, given=[n] == sources[-1:])
+        at = start + len(each.text) + (len(each.reply) + 1 if each.reply else 0)
+    yield from _filler(text[at:])
+
+
+def _filler(text: str) -> Iterator[Line]:
+    if text := text.strip():
+        yield Line("filler", _clipped(text, _FILLER_CHARACTERS), tokens=estimate_tokens(text))
+
+
+def _shortened(lines: Sequence[Line], private: bool) -> Iterator[Line]:
+    versions = [n for n, line in enumerate(lines) if line.kind in ("current", "older")]
+    kept = {*versions[:1], *versions[-_LATEST_VERSIONS:]}
+    kept |= {n for n, line in enumerate(lines) if line.given or line.kind == "filler"}
+    kept |= {n + step for n in versions[-1:] for step in (-1, 1)}
+    # A note that one line is missing is as long as the line.
+    kept |= {n for n in range(len(lines)) if {n - 1, n + 1} <= {-1, *kept, len(lines)}}
+    whole = len(lines) <= _WHOLE_THREAD
+    for keep, group in groupby(enumerate(lines), key=lambda item: whole or item[0] in kept):
+        run = [line for _, line in group]
+        if not keep:
+            older = sum(line.kind == "older" for line in run)
+            among = f", {older:,} of them about the asked fact" if older else ""
+            yield Line("left_out", f"{len(run):,} more statements{among}")
+        else:
+            yield from (
+                line._replace(text="") if private and line.kind == "filler" else line
+                for line in run
+            )
+
+
+def _inserted(plan: Plan, probe: Probe, content: Content) -> Iterator[Line]:
+    if probe.arm in LIVE_ARMS:
+        yield Line("left_out", f"the {probe.arm} sheet, which was made during the run")
+    elif probe.arm == "placebo":
+        yield Line("left_out", "the placebo: neutral text as long as the sheet")
+    elif content.insert:
+        asked = Fact(probe.subject, probe.attribute)
+        facts = {fact: value for fact, value in content.facts.items() if fact == asked}
+        if facts:
+            yield Line("sheet", sheet_text(plan.scenario, facts))
+        if others := len(content.facts) - len(facts):
+            yield Line("left_out", f"the sheet's lines on other facts: {others:,}")
+
+
+def _adds_no_words(record: Record, probe: Probe, content: Content) -> bool:
+    """A reply can paraphrase filler as well as quote it, so any word from elsewhere counts."""
+    public = [probe.question, probe.answer_prefix, *probe.choices]
+    public += [statement.text for statement in content.statements]
+    return _words(record.reply or "") <= _words("\n".join(public))
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\w+", fold(text)))
+
+
+def _clipped(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[:most].rstrip()}…"

@@ -7,16 +7,18 @@ from typing import Annotated
 import typer
 
 from handover_audit import __version__
+from handover_audit.cli.compare_command import compare
 from handover_audit.cli.exits import BAD_INPUT
 from handover_audit.cli.generate_command import generate
 from handover_audit.cli.publish_command import publish
+from handover_audit.cli.report_command import report
 from handover_audit.cli.run_command import run
 from handover_audit.cli.scenario_commands import check, init
 from handover_audit.cli.words_command import check_words
 from handover_audit.errors import InputError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for _command in (run, generate, publish, init, check, check_words):
+for _command in (run, report, compare, generate, publish, init, check, check_words):
     app.command()(_command)
 
 

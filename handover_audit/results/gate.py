@@ -60,6 +60,11 @@ def _where(measurement: str, variant: str, level: int) -> str:
     return f"{measurement} ({variant}) at {level:,}"
 
 
+def check_bar(bar: float) -> None:
+    if not 0 < bar < 1:
+        raise InputError(f"--bar is a share between 0 and 1, such as 0.9 (got {bar}).")
+
+
 def check_arm(arm: str) -> None:
     if arm not in ARMS:
         raise unknown("arm", arm, ARMS)

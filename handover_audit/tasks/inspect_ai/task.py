@@ -11,7 +11,7 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 from handover_audit.datasets_gen.plan import Plan, make_plan
 from handover_audit.datasets_gen.probes import Probe
 from handover_audit.errors import InputError
-from handover_audit.results.logs_stamp import STAMP_KEY, stamp
+from handover_audit.results.logs.stamp import STAMP_KEY, stamp
 from handover_audit.scorers.records import Condition, Record
 from handover_audit.tasks.consent import refusal_to_send
 from handover_audit.tasks.inspect_ai.asking import is_engine, stays_on_machine

@@ -9,7 +9,7 @@ from handover_audit.datasets_gen.plan import make_plan
 from handover_audit.datasets_gen.probes import Probe
 from handover_audit.errors import InputError
 from handover_audit.handover.sheet import Sheet
-from handover_audit.results.logs_stamp import STAMP_KEY, stamp
+from handover_audit.results.logs.stamp import STAMP_KEY, stamp
 from handover_audit.scorers.metrics import Figure, make_metrics, metric_names
 from handover_audit.scorers.probe_scoring import ProbeScorer, unscored
 from handover_audit.scorers.records import Condition, Record, Status

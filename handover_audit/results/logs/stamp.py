@@ -22,6 +22,7 @@ class Stamp(BaseModel):
     task_versions: dict[str, int]
     library_versions: dict[str, str]
     fingerprints: dict[str, str]
+    conditions: dict[str, list[str]]
     arms: list[str]
     skipped: list[Skipped]
     planned: dict[str, int]
@@ -34,6 +35,10 @@ def stamp(plan: Plan, probes: Iterable[Probe]) -> dict[str, Any]:
         **plan_info(plan),
         library_versions=library_versions(),
         fingerprints={design.measurement: design.fingerprint for design in plan.designs},
+        conditions={
+            design.measurement: [f"{variant} {level}" for variant, level in design.conditions]
+            for design in plan.designs
+        },
         arms=list(plan.arms),
         skipped=list(plan.skipped),
         planned=Counter(probe.id.partition(f".t{probe.thread_index}.")[0] for probe in probes),

@@ -1,0 +1,153 @@
+"""Two runs, paired probe by probe.
+
+Changes are judged for each arm, each measurement and each cell. The three kinds share the 5% of
+false alarms equally, and each divides its share among its members (Bonferroni). So all the
+intervals hold together 95% of the time, and the few broad ones are not swamped by the many cells.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import count
+from typing import Literal, NamedTuple
+
+from handover_audit.datasets_gen.measurements import MEASUREMENTS
+from handover_audit.datasets_gen.options import ARMS
+from handover_audit.errors import InputError
+from handover_audit.results.logs.evidence import Evidence
+from handover_audit.results.logs.task_log import EPOCH_MARK
+from handover_audit.results.schema import RunInfo
+from handover_audit.results.serving import DIAGNOSIS
+from handover_audit.scorers.cells import gets_verdict
+from handover_audit.scorers.estimates import Difference, estimate, paired
+from handover_audit.scorers.intervals import ALPHA, lower_bound
+from handover_audit.scorers.records import Condition, Record, grouped, measured, not_measured
+
+
+class Scope(NamedTuple):
+    arm: str
+    measurement: str | None = None
+    variant: str | None = None
+    level: int | None = None
+
+
+_SCOPES: tuple[Callable[[Record], Scope], ...] = (
+    lambda record: Scope(record.arm),
+    lambda record: Scope(record.arm, record.measurement),
+    lambda record: Scope(record.arm, *record.condition),
+)
+
+
+@dataclass(frozen=True)
+class Change:
+    scope: Scope
+    before: float | None
+    after: float | None
+    difference: Difference
+    least_threads: int
+    """With fewer, not even a fall from all right to all wrong could be shown."""
+
+    @property
+    def direction(self) -> Literal["better", "worse"] | None:
+        low, high = self.difference.low, self.difference.high
+        if low is None or high is None:
+            return None
+        return "better" if low > 0 else "worse" if high < 0 else None
+
+
+@dataclass(frozen=True)
+class Comparison:
+    changes: list[Change]
+    """Arms, then measurements, then cells."""
+    pairs: int
+    lost: int
+    """Right in the first run and wrong in the second."""
+    gained: int
+    unpaired: tuple[int, int]
+    not_measured: tuple[dict[Condition, str], dict[Condition, str]]
+
+
+def compare_runs(first: Evidence, second: Evidence) -> Comparison:
+    if reasons := list(_obstacles(first, second)):
+        raise InputError(f"These runs cannot be compared: {'; '.join(reasons)}.")
+    return compare_records(first.records, second.records)
+
+
+def _obstacles(first: Evidence, second: Evidence) -> Iterator[str]:
+    if first.searched or second.searched:
+        yield "a run with --find-limit chooses its probes by their answers"
+    if not first.records or not second.records:
+        yield "one has no probes (tulving_watkins trials have no better or worse)"
+        return
+    ours, theirs = _identity(first.info), _identity(second.info)
+    for name, value in ours.items():
+        if theirs.get(name, value) != value:
+            yield f"the {name} is {value} in the first and {theirs[name]} in the second"
+
+
+def _identity(info: RunInfo) -> dict[str, object]:
+    filler = info.filler and f"{'own' if info.filler.own else 'shipped'} ({info.filler.digest})"
+    return {
+        "scenario": f"{info.scenario} ({info.scenario_digest})",
+        "filler": filler,
+        "seed": info.seed,
+        "answer mode": info.answer,
+        **{f"version of {n}": v for n, v in info.task_versions.items() if n in MEASUREMENTS},
+    }
+
+
+def _probe(record: Record) -> str:
+    return record.id.partition(EPOCH_MARK)[0]
+
+
+def _judged(records: Sequence[Record]) -> list[Record]:
+    return [
+        record
+        for record in records
+        if gets_verdict(record.measurement, record.variant, record.arm)
+        and not record.id.startswith(DIAGNOSIS)
+    ]
+
+
+def compare_records(first: Sequence[Record], second: Sequence[Record]) -> Comparison:
+    first, second = _judged(first), _judged(second)
+    usable = measured(first), measured(second)
+    shared = set(map(_probe, usable[0])) & set(map(_probe, usable[1]))
+    if not shared:
+        reason = next(iter((not_measured(first) | not_measured(second)).values()), None)
+        raise InputError(
+            "These runs cannot be compared: they have no measured probe in common. "
+            + (f"Some were not measured: {reason.rstrip('.')}. " if reason else "")
+            + "Give both the same --only, --arms, --levels, --variants, --layout, --questions, "
+            "--facts and --update-slots."
+        )
+    before, after = ([r for r in side if _probe(r) in shared] for side in usable)
+    was = {record.id: record.correct for record in before}
+    moves = [(was.get(record.id), record.correct) for record in after]
+    return Comparison(
+        changes=[change for scope in _SCOPES for change in _changes(before, after, scope)],
+        pairs=len(shared),
+        lost=moves.count((True, False)),
+        gained=moves.count((False, True)),
+        unpaired=(len(set(map(_probe, first)) - shared), len(set(map(_probe, second)) - shared)),
+        not_measured=(not_measured(first), not_measured(second)),
+    )
+
+
+def _changes(
+    before: list[Record], after: list[Record], scope: Callable[[Record], Scope]
+) -> Iterator[Change]:
+    olds, news = grouped(before, scope), grouped(after, scope)
+    alpha = ALPHA / len(_SCOPES) / len(olds)
+    least = next(n for n in count(1) if lower_bound([1.0] * n, alpha) > 0.5)
+    for key in sorted(olds, key=_order):
+        old, new = olds[key], news[key]
+        difference = paired(new, old, _probe, alpha)
+        yield Change(key, estimate(old).accuracy, estimate(new).accuracy, difference, least)
+
+
+def _order(scope: Scope) -> tuple[int, ...]:
+    name, arm = scope.measurement, ARMS.index(scope.arm)
+    if name is None:
+        return (arm,)
+    variant = MEASUREMENTS[name].variants.index(scope.variant) if scope.variant else 0
+    return list(MEASUREMENTS).index(name), arm, variant, scope.level or 0

@@ -1,0 +1,1 @@
+"""Read a run back, from its own folder or from either framework's logs."""

@@ -1,0 +1,48 @@
+"""Inspect's .eval and .json logs."""
+
+from datetime import datetime
+from pathlib import Path
+
+from handover_audit.results.logs.task_log import (
+    OPTIONS_KEY,
+    TaskLog,
+    is_ours,
+    reading,
+    reply_settings,
+    stamp_of,
+)
+
+_BULKY = {"events", "messages", "output", "store", "attachments"}
+
+
+def read_inspect_log(path: Path) -> list[TaskLog]:
+    """Empty if it is another task's."""
+    from inspect_ai.log import read_eval_log
+
+    with reading(path):
+        header = read_eval_log(path, header_only=True)
+        spec = header.eval
+        if not spec.metadata or not is_ours(spec.metadata, spec.task):
+            return []
+        generation = spec.model_generate_config.merge(header.plan.config).model_dump(mode="json")
+        log = TaskLog(
+            path=path,
+            written=datetime.fromisoformat(spec.created).timestamp(),
+            model=spec.model,
+            settings=reply_settings(
+                {"base_url": spec.model_base_url, **spec.model_args, **generation}
+            ),
+            libraries={name.replace("_", "-"): each for name, each in spec.packages.items()},
+            version=int(spec.task_version),
+            options=spec.metadata[OPTIONS_KEY],
+            stamp=stamp_of(spec.metadata),
+            epochs=spec.config.epochs or 1,
+        )
+        # Not the sample summaries, which leave out a score's metadata when it is long.
+        for sample in read_eval_log(path, exclude_fields=_BULKY).samples or ():
+            stored = [
+                (score.metadata or {}).get("record") for score in (sample.scores or {}).values()
+            ]
+            if (record := next(filter(None, stored), None)) and not sample.invalidation:
+                log.add(record, sample.epoch)
+        return [log]

@@ -1,0 +1,125 @@
+"""Several logs as one run: tasks that ran apart, and retries of one task."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from handover_audit.datasets_gen.measurements import MEASUREMENTS
+from handover_audit.datasets_gen.options import given_for
+from handover_audit.datasets_gen.tulving.trials import NAME as TULVING
+from handover_audit.errors import InputError
+from handover_audit.results.logs.evidence import Evidence
+from handover_audit.results.logs.stamp import Stamp
+from handover_audit.results.logs.task_log import TaskLog
+from handover_audit.results.schema import RunInfo
+from handover_audit.scorers.records import Record
+from handover_audit.scorers.tulving.records import TrialRecord
+
+DEFAULT_BAR = 0.9
+_PER_MEASUREMENT = ("levels", "variants", "facts")
+
+
+def merge(logs: Sequence[TaskLog]) -> Evidence:
+    logs = sorted(logs, key=lambda log: (log.written, log.path))
+    _check_one_run(logs)
+    planned: dict[str, int] = {}
+    kept: dict[str, Record | TrialRecord] = {}
+    for log in logs:
+        planned |= {key: max(count, planned.get(key, 0)) for key, count in log.planned.items()}
+        kept |= {r.id: r for r in log.records if not _failed(r) or r.id not in kept}
+    stamps = [log.stamp for log in logs if log.stamp]
+    by_size = sorted(logs, key=lambda log: log.options.get("threads", 0))
+    options = {
+        name: log.options for log in by_size if log.stamp for name in log.stamp.task_versions
+    }
+    options = {name: options[name] for name in MEASUREMENTS if name in options}
+    return Evidence(
+        info=_info(by_size, stamps, options),
+        records=[record for record in kept.values() if isinstance(record, Record)],
+        trials=[record for record in kept.values() if isinstance(record, TrialRecord)],
+        planned=sum(planned.values()),
+        skipped={each[:3]: each.reason for stamp in stamps for each in stamp.skipped},
+        arms=list(dict.fromkeys(arm for stamp in stamps if stamp.skipped for arm in stamp.arms)),
+        options=options,
+    )
+
+
+def _failed(record: Record | TrialRecord) -> bool:
+    return record.status == "error" if isinstance(record, Record) else record.error is not None
+
+
+def _check_one_run(logs: Sequence[TaskLog]) -> None:
+    apart = "Report them apart, or pair them with `handover-audit compare`."
+    first: dict[str, tuple[object, TaskLog]] = {}
+    for log in logs:
+        before = logs[0].settings
+        # Only the names: a setting's value may be a key.
+        changed = [k for k in before | log.settings if before.get(k) != log.settings.get(k)]
+        for name, value in _identity(log):
+            theirs, other = first.setdefault(name, (value, log))
+            if theirs != value:
+                raise InputError(
+                    f"These logs differ in {name}: {theirs} in {other.path}, and {value} in "
+                    f"{log.path}. {apart}"
+                )
+        if changed:
+            raise InputError(
+                f"{logs[0].path} and {log.path} differ in model settings: {', '.join(changed)}. "
+                f"{apart}"
+            )
+
+
+def _identity(log: TaskLog) -> Iterator[tuple[str, object]]:
+    """What the logs of one run share. Like a resumed run, they may differ in threads."""
+    options, stamp = log.options, log.stamp
+    yield "model", log.model
+    yield "seed", options.get("seed", 0)
+    if stamp is None:
+        yield f"{TULVING} version", log.version
+        for name in ("levels", "words", "independent", "answer", "control"):
+            yield f"{TULVING} {name}", options[name]
+        return
+    yield "scenario", f"{stamp.scenario} ({stamp.scenario_digest})"
+    yield "filler", f"{'own' if stamp.filler.own else 'shipped'} ({stamp.filler.digest})"
+    yield "answer mode", options.get("answer", "generate")
+    yield "window", options.get("window")
+    for name, version in stamp.task_versions.items():
+        yield f"{name} version", version
+        yield f"{name} arms", ", ".join(stamp.arms)
+        yield f"{name} levels", ", ".join(stamp.conditions[name])
+        yield f"{name} data (layout, questions, facts or update_slots)", stamp.fingerprints[name]
+
+
+def _info(logs: Sequence[TaskLog], stamps: list[Stamp], options: dict[str, Any]) -> RunInfo:
+    lead = next((log for log in logs if log.stamp), logs[0])
+    info = RunInfo(
+        model=lead.model,
+        model_settings=lead.settings,
+        seed=lead.options.get("seed", 0),
+        answer=lead.options.get("answer", "generate"),
+        bar=DEFAULT_BAR,
+        options=_one_set_of(options),
+    )
+    for stamp in stamps:
+        info.scenario, info.scenario_digest = stamp.scenario, stamp.scenario_digest
+        info.filler = stamp.filler
+        info.task_versions |= stamp.task_versions
+        info.library_versions |= stamp.library_versions
+    for log in logs:
+        info.library_versions |= log.libraries
+        if log.stamp is None:
+            info.task_versions[TULVING], info.tulving_options = log.version, log.options
+    return info
+
+
+def _one_set_of(options: dict[str, dict[str, Any]]) -> dict[str, Any]:
+    """The options that the measurements share, with each one's own levels under its name."""
+    if not options:
+        return {}
+    first, *rest = options.values()
+    shared = {k: v for k, v in first.items() if all(other.get(k) == v for other in rest)}
+    if all(other == first for other in rest):
+        return first
+    for key in _PER_MEASUREMENT:
+        each = {name: given_for(given.get(key, {}), name) for name, given in options.items()}
+        shared[key] = {name: value for name, value in each.items() if value}
+    return {k: v for k, v in shared.items() if v != {}} | {"only": list(options)}

@@ -34,6 +34,10 @@ def sharp_edge(limit):
     return lambda level: float(level <= limit)
 
 
+def on_the_bar(level):
+    return BAR if level <= 30 else BAR - 1e-9
+
+
 class SimulatedDriver:
     """With `together`, a thread's probes are all right or all wrong."""
 
@@ -75,12 +79,12 @@ class Bench:
     def search(self, driver, budget=None, bar=BAR):
         return run_series(driver, self.plan, [Series(self.ladder, bar)], budget)
 
-    def grid_tokens(self):
+    def grid_tokens(self, threads=GRID_THREADS):
         """Unpadded, like the search's threads. A real update-depth grid costs more."""
         return sum(
             probe.tokens
             for level in GRID_LEVELS
-            for number in range(GRID_THREADS)
+            for number in range(threads)
             for probe in self.ladder.thread(level, number)
         )
 
@@ -133,6 +137,12 @@ def report_hard_cases(bench, trials, seed):
         f"\nSharp edges: {sum(map(holds, found, edges))} of {len(edges)} bracketed, median width "
         f"{median(map(width, found)):.2f}, widest {max(map(width, found)):.2f}."
     )
+    # The worst case for the method: every level is as near the bar as can be.
+    found = [
+        bench.search(SimulatedDriver(on_the_bar, f"{seed} {n}", together=True)).limits[0]
+        for n in range(trials)
+    ]
+    print(f"Recall on the bar: {fmean(holds(each, 30) for each in found):.1%} hold the limit.")
 
 
 if __name__ == "__main__":

@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 from handover_audit.datasets_gen.design import MOST_TOKENS, Design
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
-from handover_audit.datasets_gen.options import EVERY
+from handover_audit.datasets_gen.options import given_for
 from handover_audit.datasets_gen.plan import Plan
 from handover_audit.datasets_gen.probes import Probe, probes_of
 from handover_audit.datasets_gen.streams import stream
+from handover_audit.errors import InputError
 
 
 class Span(NamedTuple):
@@ -19,13 +20,13 @@ class Span(NamedTuple):
     """A stated window replaces the ceiling."""
 
 
-SPANS = {
+_SPANS = {
     "capacity": Span(1, 2_000),
     "delay": Span(0, 32_000, in_tokens=True),
     "update_depth": Span(0, 500),
     "eviction": Span(250, 32_000, in_tokens=True),
-    "editing": Span(1, 1_000),
 }
+_OTHER_SPAN = Span(1, 1_000)
 _RUNGS_PER_DOUBLING = 4
 _SHORTEST_GAP = 62.5  # Doubles to round numbers of tokens.
 
@@ -50,11 +51,13 @@ class Ladder:
             elif self.levels:
                 self._end_below(level)
                 break
+        if not self.levels:
+            raise InputError(f"Cannot search {self.measurement} up to {level:,}: {obstacle}.")
 
     def _wanted(self, plan: Plan) -> tuple[list[int], str]:
-        span = SPANS[self.measurement]
+        span = _SPANS.get(self.measurement, _OTHER_SPAN)
         lowest, highest, reason = span.lowest, span.ceiling, "the default ceiling"
-        if given := plan.options.levels.get(self.measurement, plan.options.levels.get(EVERY)):
+        if given := given_for(plan.options.levels, self.measurement):
             lowest, highest, reason = min(given), max(given), "the highest of --levels"
         elif span.in_tokens and self.window:
             highest, reason = max(lowest, min(self.window, MOST_TOKENS)), "the model's window"

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from itertools import count
 
 from handover_audit.audit.driver import Driver, Stopped
-from handover_audit.audit.search.budget import Bid, granted, likely_cost
-from handover_audit.audit.search.ladder import SPANS, Ladder
+from handover_audit.audit.search.budget import Bid, granted, pricing
+from handover_audit.audit.search.ladder import Ladder
 from handover_audit.audit.search.series import Series, tokens_spent
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.datasets_gen.plan import Plan
@@ -27,14 +27,13 @@ class Search:
 def check_searchable(plan: Plan, budget: int | None) -> None:
     """Refuses what cannot be searched, without calling the model."""
     if not ladders_of(plan):
+        names = ", ".join(name for name, each in MEASUREMENTS.items() if each.has_limit)
         raise InputError(
-            f"--find-limit has nothing to search. It needs one of {', '.join(SPANS)} in --only, "
+            f"--find-limit has nothing to search. It needs one of {names} in --only, "
             "and an arm other than restate."
         )
     if plan.options.update_slots is not None:
         raise InputError("--find-limit does not pad threads, so leave out --update-slots.")
-    if budget is not None and budget < 1:
-        raise InputError(f"--budget is a number of prompt tokens, such as 500000 (got {budget}).")
     if budget is not None and "written" in plan.arms:
         raise InputError("--budget cannot count the tokens that the written arm's writer reads.")
 
@@ -62,50 +61,60 @@ def run_series(driver: Driver, plan: Plan, series: Sequence[Series], budget: int
         for each in series:
             _catch_up(driver, each)
         for number in count(1):
-            active = [each for each in series if each.waiting and each not in failing]
-            going = _afforded(driver, series, active, budget) if active and budget else active
+            active = [each for each in series if each.threads_waiting and each not in failing]
+            going = _afforded(driver, series, active, budget)
             if not going:
                 break
-            probes = [probe for each in going for probe in each.waiting]
+            probes = [probe for each, threads in going.items() for probe in each.waiting(threads)]
             records = driver.run(plan, probes, f"Search, round {number}")
             if any(record.status == "error" for record in records):
                 # The last chance: once a step is taken its records must not change.
                 driver.run(plan, probes, f"Search, round {number} again")
-            failing += [each for each in going if not _catch_up(driver, each)]
+            for each, threads in going.items():
+                if threads == len(each.threads_waiting) and not _catch_up(driver, each):
+                    failing.append(each)
         ending, stopped = "budget", None
-        if active:
+        if failing:
+            stuck = driver.recorded(failing[0].waiting())
+            cause = next((each.detail for each in stuck if each.status == "error"), "no reply")
+            stopped = f"Most requests of a step failed ({cause})."
+        elif active:
             stopped = f"The budget of {budget:,} tokens ran out. Raise --budget to search further."
-        elif failing:
-            stopped = "Most requests of a step failed."
     except KeyboardInterrupt:
         stopped = "Interrupted."
     except Stopped as reason:
         ending, stopped = "errors", str(reason)
-    limits, records = [], []
-    for each in series:
-        partial = driver.recorded(each.waiting)
-        limits.append(each.limit("errors" if each in failing else ending, partial))
-        records += [*each.records, *partial]
-    return Search(limits, records, stopped)
+    limits = [
+        each.conclude("errors" if each in failing else ending, driver.recorded(each.waiting()))
+        for each in series
+    ]
+    return Search(limits, [record for each in series for record in each.records], stopped)
 
 
 def _catch_up(driver: Driver, series: Series) -> bool:
     """Take every step that the journal already holds. False if it holds none."""
     moved = False
-    while series.waiting and series.take(driver.recorded(series.waiting)):
+    while series.threads_waiting and series.take(driver.recorded(series.waiting())):
         moved = True
     return moved
 
 
 def _afforded(
-    driver: Driver, series: Sequence[Series], active: Sequence[Series], budget: int
-) -> list[Series]:
-    partial = {each: driver.recorded(each.waiting) for each in series}
-    spent = {each: each.tokens + tokens_spent(partial[each]) for each in series}
-    seen = [record for each in series for record in (*each.records, *partial[each])]
+    driver: Driver, series: Sequence[Series], active: Sequence[Series], budget: int | None
+) -> dict[Series, int]:
+    """How many of its waiting threads each search may run now."""
+    if budget is None or not active:
+        return {each: len(each.threads_waiting) for each in active}
+    seen = {each: [*each.records, *driver.recorded(each.waiting())] for each in series}
+    everything = [record for records in seen.values() for record in records]
+    paid = {record.id for record in everything}
     bids = []
     for each in active:
-        paid = {record.id for record in partial[each]}
-        estimates = [probe.tokens for probe in each.waiting if probe.id not in paid]
-        bids.append(Bid(spent[each], likely_cost(estimates, each.records or seen)))
-    return [active[number] for number in granted(bids, budget - sum(spent.values()))]
+        price = pricing(seen[each] or everything)
+        costs = [
+            sum(price(probe.tokens) for probe in thread if probe.id not in paid)
+            for thread in each.threads_waiting
+        ]
+        bids.append(Bid(tokens_spent(seen[each]), costs))
+    counts = granted(bids, budget - tokens_spent(everything))
+    return {each: threads for each, threads in zip(active, counts, strict=True) if threads}

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import takewhile
 
 from handover_audit.audit.search.ladder import Ladder
 from handover_audit.audit.search.steering import Steering, Step
@@ -26,9 +27,8 @@ def tokens_spent(records: Iterable[Record]) -> int:
 class Series:
     def __init__(self, ladder: Ladder, bar: float) -> None:
         self.records: list[Record] = []
-        self.tokens = 0
-        self.waiting: list[Probe] = []
-        """The probes of the next step; none once the search has finished."""
+        self.threads_waiting: list[list[Probe]] = []
+        """The next step; empty once the search has finished."""
         self._ladder = ladder
         self._steering = Steering(ladder.levels, bar, ladder.questions, ladder.thread_tokens)
         self._ceiling_reason = ladder.ceiling_reason
@@ -36,26 +36,33 @@ class Series:
         self._step: Step | None = None
         self._plan_step()
 
+    def waiting(self, threads: int | None = None) -> list[Probe]:
+        return [probe for thread in self.threads_waiting[:threads] for probe in thread]
+
     def take(self, records: Sequence[Record]) -> bool:
         """Move on, unless the records of the waiting probes are incomplete or mostly errors."""
-        assert self._step
         errors = sum(record.status == "error" for record in records)
-        if len(records) < len(self.waiting) or 2 * errors > len(records):
+        if len(records) < len(self.waiting()) or 2 * errors > len(records):
             return False
+        self.threads_waiting = []  # First, so that an interruption cannot count them twice.
         self.records += records
-        self.tokens += tokens_spent(records)
-        level = self._ladder.levels[self._step.level]
-        if refusals := not_measured(records):
-            self._close(self._step, f"{level:,} was refused: {next(iter(refusals.values()))}")
-        else:
-            threads = grouped(records, lambda record: record.thread_index).values()
-            means = [thread_mean(thread, is_correct) for thread in threads]
-            self._steering.learn(self._step, [m.worst for m in means], [m.best for m in means])
-            self._threads[level] += self._step.threads
-            if 2 * sum(record.outcome == "cut_off" for record in records) > len(records):
-                self._close(self._step, f"at {level:,} most replies ran out of --max-tokens")
+        self._weigh(records)
         self._plan_step()
         return True
+
+    def _weigh(self, records: Sequence[Record]) -> None:
+        step = self._step
+        assert step
+        level = self._ladder.levels[step.level]
+        if refusals := not_measured(records):
+            self._close(step, f"{level:,} was refused: {next(iter(refusals.values()))}")
+            return
+        threads = grouped(records, lambda record: record.thread_index).values()
+        means = [thread_mean(thread, is_correct) for thread in threads]
+        self._steering.learn(step, [mean.worst for mean in means], [mean.best for mean in means])
+        self._threads[level] += len(means)
+        if 2 * sum(record.outcome == "cut_off" for record in records) > len(records):
+            self._close(step, f"at {level:,} most replies ran out of --max-tokens")
 
     def _close(self, step: Step, reason: str) -> None:
         self._steering.open_levels, self._ceiling_reason = step.level, reason
@@ -65,15 +72,21 @@ class Series:
         while step := self._steering.next_step():
             level = self._ladder.levels[step.level]
             numbers = range(self._threads[level], self._threads[level] + step.threads)
-            probes = [probe for n in numbers for probe in self._ladder.thread(level, n)]
-            if not window or max(probe.tokens for probe in probes) <= window * _SHARE_OF_WINDOW:
-                self._step, self.waiting = step, probes
+            self._step = step
+            self.threads_waiting = [self._ladder.thread(level, number) for number in numbers]
+            longest = max(probe.tokens for probe in self.waiting())
+            if not window or longest <= window * _SHARE_OF_WINDOW:
                 return
             self._close(step, f"higher levels would not fit a window of {window:,} tokens")
-        self._step, self.waiting = None, []
+        self._step, self.threads_waiting = None, []
 
-    def limit(self, unfinished: Ending, partial: Sequence[Record]) -> Limit:
-        """`partial` holds the records of the waiting step, which cost tokens but decide nothing."""
+    def conclude(self, unfinished: Ending, partial: Sequence[Record]) -> Limit:
+        """`partial` holds the waiting step's records. Its threads count up to the first hole."""
+        self.records += partial
+        known = {record.id: record for record in partial if record.status != "error"}
+        whole = takewhile(lambda thread: all(p.id in known for p in thread), self.threads_waiting)
+        if usable := [known[probe.id] for thread in whole for probe in thread]:
+            self._weigh(usable)
         ladder, undecided = self._ladder, self._steering.crossing.undecided
         levels = dict(enumerate(ladder.levels))
         return Limit(
@@ -83,11 +96,11 @@ class Series:
             last_pass=levels.get(undecided.start - 1),
             first_fail=levels.get(undecided.stop),
             searched=True,
-            ended=unfinished if self.waiting else "finished",
+            ended=unfinished if self._step else "finished",
             tested_from=min(self._threads, default=None),
             tested_up_to=max(self._threads, default=None),
             ceiling=levels.get(self._steering.open_levels - 1),
             ceiling_reason=self._ceiling_reason,
             threads=self._threads.total(),
-            tokens=self.tokens + tokens_spent(partial),
+            tokens=tokens_spent(self.records),
         )

@@ -10,20 +10,22 @@ from handover_audit.audit.search.forecast import Forecast, log_levels
 from handover_audit.scorers.sequential import Crossing
 
 # Counts of threads are for a bar of 0.9, and grow as the bar nears 0 or 1.
-_SCOUTS = 3
-_FEWEST_IN_A_STEP, _MOST_IN_A_STEP = 2, 24
-_MOST_THREADS = 1_500
+_SCOUTS = 2
+_FEWEST_IN_A_STEP, _MOST_IN_A_STEP = 6, 24
+_MOST_THREADS = 1_000
 _STEPS_TO_DECIDE = 3
-_SURE_OF_FAILURE = 0.8
+_WIDEN_UNTIL = 0.6
+"""The chance that the highest level tried fails."""
 _WIDEN_BY = math.log(2.05)
-_PRICE_TOKENS = 3_000_000
+_PRICE_TOKENS = 4_000_000
 """What it is worth to make the bracket e times narrower..."""
-_PRICE_THREADS = (130, 1_000)
+_PRICE_THREADS = (130, 3_000)
 """...but no less and no more than this many threads at the likely limit."""
-_THRIFT = (0.15, 1.0)
+_HALF_PRICE_AFTER = 0.22
+"""The price has halved once this share of it is spent, which ends an unlucky search."""
+_THRIFT = (0.03, 1.0)
 """A cheap bracket comes first, so that a search cut short has one to show."""
-_FIRST_END = 2.0
-"""What finding either end of the bracket is worth, in the same units as narrowing it."""
+_BONUS = 2.0
 
 
 class Step(NamedTuple):
@@ -48,7 +50,7 @@ class Steering:
         self._forecast = Forecast(levels, bar, questions)
         self._scale = 0.09 / (bar * (1 - bar))
         self._highest = -1
-        self._threads = 0
+        self._threads = self._spent = 0
         self._passing_last = True
 
     def learn(self, step: Step, worst: Sequence[float], best: Sequence[float]) -> None:
@@ -56,6 +58,7 @@ class Steering:
         self._forecast.learn(step.level, worst if step.stake > 0 else best)
         self._highest = max(self._highest, step.level)
         self._threads += step.threads
+        self._spent += step.threads * self._tokens(self._levels[step.level])
         self._passing_last = step.stake > 0
 
     def next_step(self) -> Step | None:
@@ -68,13 +71,14 @@ class Steering:
         if self._highest < 0:
             return self._scout(0)
         failing = self._forecast.chance_of_failing()
-        if choices[-1] > self._highest and failing[self._highest] < _SURE_OF_FAILURE:
+        if choices[-1] > self._highest and failing[self._highest] < _WIDEN_UNTIL:
             return self._scout(choices[-1])
         likely = min(int(np.searchsorted(failing, 0.5)), choices[-1])
         fewest, most = (
             threads * self._scale * self._tokens(self._levels[likely]) for threads in _PRICE_THREADS
         )
         price = min(max(_PRICE_TOKENS, fewest), most)
+        price /= 1 + (self._spent / (_HALF_PRICE_AFTER * price)) ** 4
         for thrift in _THRIFT:
             for passing in (not self._passing_last, self._passing_last):
                 if step := self._narrow(choices, passing, price * thrift):
@@ -100,12 +104,13 @@ class Steering:
         if level is None or worth[level] <= 0:
             return None
         threads = min(needed[level] / _STEPS_TO_DECIDE, _MOST_IN_A_STEP * self._scale)
-        at_least = min(needed[level], _FEWEST_IN_A_STEP * self._scale * 3)
+        at_least = min(needed[level], _FEWEST_IN_A_STEP * self._scale)
         return Step(level, math.ceil(max(threads, at_least, 1)), float(stakes[level]))
 
     def _narrowing(self, level: int, passing: bool) -> float:
+        """In log levels, with a bonus for a bracket's first end and for settling the range."""
         undecided = self.crossing.undecided
         end = undecided.start - 1 if passing else undecided.stop
-        if 0 <= end < len(self._levels):
-            return float(abs(self._at[level] - self._at[end]))
-        return float(abs(self._at[level] - self._at[0 if passing else -1])) + _FIRST_END
+        known = min(max(end, 0), len(self._levels) - 1)
+        settles = level == (self.open_levels - 1 if passing else 0)
+        return float(abs(self._at[level] - self._at[known])) + _BONUS * (end != known or settles)

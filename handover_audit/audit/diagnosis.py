@@ -1,17 +1,22 @@
 """Narrow the serving diagnosis with probes between and below the eviction levels."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from handover_audit.audit.diagnosis_probes import Place, lone_fact_probe
 from handover_audit.audit.driver import Driver
+from handover_audit.datasets_gen.filler import load_filler
 from handover_audit.datasets_gen.plan import Plan
 from handover_audit.results import serving_recall as recall
-from handover_audit.results.serving import NARROW, Bracket, Observed, diagnose
+from handover_audit.results.serving import diagnose
+from handover_audit.results.serving_evidence import NARROW, Bracket, Observed
 from handover_audit.scorers.records import Record
 
-MOST_REQUESTS = 240
+MOST_REQUESTS = 250
 _MOST_STEPS = 12
 _FINE = 1.06
+_CLEAR = 1.1
+"""Far enough from a cut that every thread falls on the same side of it."""
 _SHORTEST = 0
 """The level of a prompt that holds one fact, its question and nothing else."""
 _BATCH = 8
@@ -38,6 +43,8 @@ class _Search:
     def __init__(self, driver: Driver, plan: Plan, records: list[Record]) -> None:
         self._driver, self._plan, self._grid = driver, plan, records
         self._design = next(each for each in plan.designs if each.measurement == "eviction")
+        if plan.options.dataset:  # It holds finished prompts, and no filler to make more from.
+            self._design = replace(self._design, filler=load_filler(plan.scenario))
         self.extra: dict[str, Record] = {}
         self._seen = Observed(records)
         self._longest = max((record.level for record in self._seen.answered), default=0)
@@ -54,10 +61,12 @@ class _Search:
         else:
             self._bisect_refusals()
 
-    def _ask(self, places: Sequence[Place], level: float, threads: int) -> bool:
+    def _ask(
+        self, places: Sequence[Place], level: float, threads: int, inset: int | None = None
+    ) -> bool:
         """Whether there was anything new to ask, within the bound."""
         wanted = [
-            lone_fact_probe(self._design, place, round(level), index)
+            lone_fact_probe(self._design, place, round(level), index, inset)
             for place in places
             for index in range(threads)
         ]
@@ -77,17 +86,23 @@ class _Search:
             if not self._ask(["start"], bracket.middle, 1):
                 return
 
+    def _calibrate(self) -> None:
+        """Learn the tokenizer's rate near the window. The shortest prompt is mostly template."""
+        for share in (0.7, 0.5, 0.35):
+            counts = self._seen.counts
+            if counts and counts.cut and not counts.calibrated:
+                level = max(_SHORTEST, counts.scale.estimated(share * counts.most))
+                self._ask(["start"], level, _THREADS_TO_COUNT)
+
     def _bisect_counts(self) -> None:
+        self._calibrate()
         for _ in range(_MOST_STEPS):
             counts, bracket = self._seen.counts, self._seen.by_counts()
             if not counts or not bracket:
                 return
-            if counts.whole[-1].counted < counts.most / 2:
-                # Too far to extrapolate: first learn the tokenizer's rate nearer the window.
-                level = counts.scale.estimated(0.7 * counts.most)
-            elif bracket.within(NARROW if counts.fills_window else _FINE):
+            if bracket.within(NARROW if counts.fills_window else _FINE):
                 return
-            elif counts.fills_window:
+            if counts.fills_window:
                 # Just past the count: cut if that is the window, whole if it is half of it.
                 level = counts.scale.estimated(1.15 * counts.most)
             else:
@@ -104,23 +119,35 @@ class _Search:
             return
         self._ask([part], _SHORTEST, _BATCH)
         for _ in range(_MOST_STEPS):
-            step = recall.find_step(self._seen.lone[part])
-            if step is None or self._seen.by_counts():
+            if self._seen.by_counts() or not self._close_in_on_step(part):
                 break
-            bracket = Bracket(step.below[-1].estimated, step.above[0].estimated)
-            if not bracket.within(_FINE) and self._ask([part], bracket.middle, _THREADS_TO_BISECT):
-                continue
-            # Bisection finds a step in any noise. Only a real one shows again on fresh threads.
-            levels = (bracket.middle / 1.1, min(bracket.middle * 1.1, self._longest))
-            for level in levels:
-                self._ask([part], level, 2 * _BATCH)
-            again = recall.find_step(self._seen.lone[part])
-            if (
-                again is None
-                or again.above[0].estimated <= levels[1] < 1.2 * again.above[0].estimated
-            ):
-                break
-        self._bisect_counts()
+        if self._seen.by_counts():
+            self._bisect_counts()
+        elif part == "middle" and (found := self._seen.by_recall()):
+            self._measure_sides(found[1].middle)
+
+    def _close_in_on_step(self, part: recall.Part) -> bool:
+        """Whether there is more to do."""
+        step = recall.find_step(self._seen.lone[part])
+        if step is None:
+            return False
+        bracket = Bracket(step.low, step.high)
+        if not bracket.within(_FINE) and self._ask([part], bracket.middle, _THREADS_TO_BISECT):
+            return True
+        # Bisection finds a step in any noise. Only a real one shows again on fresh threads.
+        for level in (bracket.middle / _CLEAR, min(bracket.middle * _CLEAR, self._longest)):
+            self._ask([part], level, 2 * _BATCH)
+        again = recall.find_step(self._seen.lone[part])
+        return again is not None and (again.low, again.high) != bracket
+
+    def _measure_sides(self, centre_lost: float) -> None:
+        """How much a cut in the middle leaves of its shorter side."""
+        self._ask(["start", "end"], self._longest, _BATCH, round(0.45 * centre_lost))
+        inset = 0
+        while (side := self._seen.short_side()) and self._ask([side], self._longest, _BATCH, inset):
+            step = recall.find_step(self._seen.sides[side])
+            if step and step.high - step.low > 0.04 * centre_lost:
+                inset = round((step.low + step.high) / 2)
 
     def _find_suspect(self) -> recall.Part | None:
         for threads in range(_BATCH, _MOST_THREADS + 1, _BATCH):

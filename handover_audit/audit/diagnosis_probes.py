@@ -9,23 +9,31 @@ from handover_audit.datasets_gen.draft import Draft
 from handover_audit.datasets_gen.probes import Content, Probe, probes_of
 from handover_audit.datasets_gen.rendering import frame_tokens, render
 from handover_audit.datasets_gen.threads import Event, Question, Thread
-from handover_audit.results.serving import DIAGNOSIS
+from handover_audit.results.serving_evidence import DIAGNOSIS
+from handover_audit.results.serving_recall import Part
 
-Place = Literal["start", "middle", "end", "system"]
+Place = Part | Literal["system"]
 
 
-def lone_fact_probe(eviction: Design, place: Place, level: int, index: int) -> Probe:
-    """Without the scenario's system prompt, so that the first thing cut is the fact itself."""
-    name = f"{DIAGNOSIS}{place}.{level}"
+def lone_fact_probe(
+    eviction: Design, place: Place, length: int, index: int, inset: int | None = None
+) -> Probe:
+    """With `inset`, the fact stands that many tokens in from the start or the end.
+
+    The scenario's system prompt is left out, so that the first thing cut is the fact itself.
+    """
+    kind = "system" if place == "system" else "lone" if inset is None else "side"
+    variant = "start" if place == "system" else place
+    level = length if inset is None else inset
+    name = f"{DIAGNOSIS}{kind}.{variant}.{level}" + (f".of{length}" if kind == "side" else "")
     scenario = eviction.scenario.model_copy(update={"system": None})
     design = replace(eviction, measurement=name, scenario=scenario)
     draft = Draft(design, index)
     (said,) = draft.states(draft.facts(1))
-    variant = "start" if place == "system" else place
     question = Question(variant, level, 0, said.fact, draft.ask(said.fact))
-    room = max(0, level - frame_tokens(design, question.text) - said.tokens)
-    centred = min(room, max(0, level - said.tokens) // 2)
-    before = {"start": 0, "middle": centred, "end": room}[variant]
+    room = max(0, length - frame_tokens(design, question.text) - said.tokens)
+    starts_at = {"start": inset or 0, "middle": (length - said.tokens) // 2}
+    before = max(0, min(room, starts_at.get(variant, length - (inset or 0))))
     first, second = draft.gap(before, "first gap"), draft.gap(room - before, "second gap")
     events: list[Event] = [event for event in (first, said, second) if event.tokens]
     (probe,) = probes_of(design, index, Thread("", events, [question]), ["none"])

@@ -1,9 +1,10 @@
 """The serving diagnosis in plain words."""
 
-from handover_audit.results.serving import NARROW, Serving
+from handover_audit.results.serving import Serving
+from handover_audit.results.serving_evidence import NARROW
 
 _EVIDENCE = {
-    "token_counts": "the token counts that the server reports",
+    "token_counts": "reported token counts",
     "recall": "recall of planted facts",
     "refusals": "the server's refusals",
 }

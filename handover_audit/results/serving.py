@@ -1,21 +1,17 @@
 """Eviction records -> what the serving stack does with a long prompt."""
 
-import math
-from collections.abc import Iterable, Sequence
-from typing import Literal, NamedTuple
+from collections.abc import Sequence
+from typing import Literal
 
 from pydantic import BaseModel
 
 from handover_audit.results import serving_recall as recall
-from handover_audit.results.serving_counts import Counts, Scale, read_counts
+from handover_audit.results.serving_counts import Counts, Scale
+from handover_audit.results.serving_evidence import DIAGNOSIS as DIAGNOSIS
+from handover_audit.results.serving_evidence import NARROW, Bracket, Observed
 from handover_audit.scorers.cells import Cell
 from handover_audit.scorers.records import Record
 
-DIAGNOSIS = "diagnosis."
-"""Starts the id of a probe that was asked to narrow the diagnosis, and belongs in no cell."""
-SYSTEM_CHECK = f"{DIAGNOSIS}system."
-NARROW = 1.2
-"""The middle of a bracket no wider than this is within 10% of the window."""
 Evidence = Literal["token_counts", "recall", "refusals"]
 
 
@@ -34,78 +30,6 @@ class Serving(BaseModel):
     whole_up_to: int | None = None
     """In estimated tokens, as cells are. So is `past_from`."""
     past_from: int | None = None
-
-
-class Bracket(NamedTuple):
-    """Around the window, in estimated tokens."""
-
-    low: float | None
-    high: float
-
-    @property
-    def middle(self) -> float:
-        return math.sqrt((self.low or self.high) * self.high)
-
-    def within(self, ratio: float) -> bool:
-        return self.low is not None and self.high <= ratio * self.low
-
-
-class Observed:
-    """The eviction records that bear on the server, and each kind of evidence in them."""
-
-    def __init__(self, records: Iterable[Record]) -> None:
-        asked = [r for r in records if r.measurement == "eviction" and r.arm == "none"]
-        self.any = bool(asked)
-        self.answered = [record for record in asked if record.status == "scored"]
-        self.refused = [record for record in asked if record.status == "too_long"]
-        self.counts = read_counts(self.answered)
-        system = [r for r in self.answered if r.id.startswith(SYSTEM_CHECK)]
-        extra = [r for r in self.answered if r.id.startswith(DIAGNOSIS)]
-        self.system = recall.curves(system)["start"]
-        self.grid = recall.curves([r for r in self.answered if not r.id.startswith(DIAGNOSIS)])
-        # A lone fact is easier than one of nine, so the two are never pooled.
-        self.lone = recall.curves([r for r in extra if not r.id.startswith(SYSTEM_CHECK)])
-
-    @property
-    def longest(self) -> int:
-        return max((record.estimated_tokens for record in self.answered), default=0)
-
-    def all_parts_seen(self) -> bool:
-        grid, lone = recall.at_longest(self.grid), recall.at_longest(self.lone)
-        return all(
-            any(t.seen and t.estimated * NARROW > self.longest for t in (grid[part], lone[part]))
-            for part in recall.PARTS
-        )
-
-    def by_counts(self) -> Bracket | None:
-        if not self.counts or not self.counts.cut:
-            return None
-        low = self.counts.scale.estimated(self.counts.most)
-        return Bracket(low, max(low, self.counts.cut[0].estimated))
-
-    def by_refusals(self) -> Bracket | None:
-        # A refusal of a prompt well short of one that was answered is not about the window.
-        sizes = [r.estimated_tokens for r in self.refused]
-        high = min((size for size in sizes if size * NARROW > self.longest), default=None)
-        return None if high is None else Bracket(min(self.longest, high) or None, high)
-
-    def by_recall(self) -> tuple[recall.Part, Bracket] | None:
-        found = self.lone if any(self.lone.values()) else self.grid
-        part = recall.suspect(found)
-        step = recall.find_step(found[part]) if part else None
-        if not part or not step or not step.is_abrupt or self.all_parts_seen():
-            return None
-        bracket = Bracket(step.below[-1].estimated, step.above[0].estimated)
-        # Losing everything somewhere between two distant lengths is what weak readers do too.
-        other_part_seen = any(tally.seen for tally in recall.at_longest(found).values())
-        return (part, bracket) if other_part_seen or bracket.within(NARROW) else None
-
-    def part_cut(self, whole: float) -> recall.Part | None:
-        """Where a cut is known, and prompts of up to `whole` tokens escape it."""
-        for found in (self.lone, self.grid):
-            if (part := recall.suspect(found)) and recall.lost_past(found[part], whole):
-                return part
-        return None
 
 
 def diagnose(records: list[Record]) -> Serving | None:

@@ -17,7 +17,8 @@ _GROSS_SHORTFALL = 0.7
 _IN_PROPORTION = 0.95
 # No tokenizer needs fewer tokens than this for one of our estimate.
 _FLAT_RATE = 0.1
-_SHORTEST_SPAN = 80
+_SHORTEST_SPAN = 40
+_MOSTLY_TEMPLATE = 150
 _SMALLEST_WINDOW = 64
 _IDENTICAL_THREADS = 4
 
@@ -55,6 +56,10 @@ class Counts:
     in_proportion: bool = False
 
     @property
+    def calibrated(self) -> bool:
+        return _line(self.whole) is not None and 2 * self.whole[-1].counted >= self.most
+
+    @property
     def fills_window(self) -> bool:
         """Cut prompts are as long as any that was read, unlike where half the window is kept."""
         return bool(self.cut) and self.most <= 1.03 * max(length.most for length in self.cut)
@@ -63,7 +68,7 @@ class Counts:
 def read_counts(records: Sequence[Record]) -> Counts | None:
     """None where there are no counts, or they do not measure the prompt."""
     counted = [record for record in records if record.prompt_tokens]
-    if not counted or _leaves_out_cached(counted):
+    if len(counted) <= 0.9 * len(records) or _leaves_out_cached(counted):
         return None
     lengths = sorted(map(_length, grouped(counted, lambda record: record.level).values()))
     last, most = lengths[-1], max(length.most for length in lengths)
@@ -132,6 +137,6 @@ def _line(lengths: list[Length]) -> Scale | None:
 
 def _guess(length: Length) -> Scale:
     """From one length alone. A short prompt's surplus is mostly template."""
-    if length.estimated < _SHORTEST_SPAN:
+    if length.estimated < _MOSTLY_TEMPLATE:
         return Scale(overhead=length.counted - length.estimated)
     return Scale(rate=length.counted / length.estimated)

@@ -70,10 +70,17 @@ class Step(NamedTuple):
     above: Curve
 
     @property
+    def low(self) -> float:
+        return self.below[-1].estimated
+
+    @property
+    def high(self) -> float:
+        return self.above[0].estimated
+
+    @property
     def is_abrupt(self) -> bool:
-        low, high = self.below[-1].estimated, self.above[0].estimated
-        before = pooled(each for each in self.below if each.estimated * _NEARBY >= low)
-        after = pooled(each for each in self.above if each.estimated <= high * _NEARBY)
+        before = pooled(each for each in self.below if each.estimated * _NEARBY >= self.low)
+        after = pooled(each for each in self.above if each.estimated <= self.high * _NEARBY)
         return pooled(self.above).unseen and before.beats(after, STRICT)
 
 
@@ -156,7 +163,7 @@ def _likelihood(tally: Tally, rate: float) -> float:
 
 
 def lost_past(curve: Curve, whole: float) -> bool:
-    """Whether a part read in the longest prompts of up to `whole` tokens is lost in the cut ones."""
+    """Whether a part that is read at just under `whole` tokens is lost in the longest prompts."""
     fitting = [tally for tally in curve if tally.estimated <= whole]
     if not fitting or not curve[-1].unseen:
         return False

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -49,7 +50,7 @@ class Entry:
             target=words[0],
             associates=tuple(words[1:3]),
             rhymes=tuple(words[3:]),
-            topics=frozenset(fold(cells.get("topics", "")).replace(",", " ").split()),
+            topics=frozenset(re.findall(r"[^\s,;|]+", fold(cells.get("topics", "")))),
             spellings=forms(" ".join(words).split()),
             target_endings=frozenset(endings(fold(words[0]))),
             all_endings=frozenset(ending for word in words for ending in endings(fold(word))),

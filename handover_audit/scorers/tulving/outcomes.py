@@ -1,7 +1,7 @@
 """A reply to one cue -> recall, or the kind of error. Naming several words is never recall."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
 from handover_audit.datasets_gen.tulving.entries import forms
@@ -86,25 +86,32 @@ def _sentences(text: str, trial: Trial, truncated: bool) -> Iterator[_Sentence]:
     *_, conclusion = _CONCLUSION.split(text)
     pieces = _SENTENCE_END.split(conclusion if _WORD.search(conclusion) else text)
     for place, piece in enumerate(pieces, start=1):
-        sentence = fold(_without_denials(piece))
-        mentions = vocabulary.find(sentence)
-        named = {mention.value for mention in mentions}
-        for mention in reversed(mentions):  # What is left beside "word" is off the list.
-            sentence = f"{sentence[: mention.start]}word{sentence[mention.end :]}"
-        others = set(_WORD.findall(sentence)) - _FRAME
-        parts = [_WORD.findall(part) for part in _SEPARATOR.split(sentence)]
-        alone = {part[0] for part in parts if len(part) == 1}
-        unlisted = others & {*alone, *_MARKED.findall(sentence)}
-        if not named & listed:
-            unfinished = truncated and place == len(pieces)
-            unlisted = set() if unfinished else unlisted | others & set(_NAMED.findall(sentence))
-        yield _Sentence(
-            listed=named & listed,
-            unlisted=unlisted,
-            prose=bool(others),
-            cue=bool(named - listed),
-            bare=all(len(part) <= 1 for part in parts),
-        )
+        unfinished = truncated and place == len(pieces)
+        yield _read(fold(_without_denials(piece)), vocabulary, listed, unfinished)
+
+
+def _read(text: str, vocabulary: Vocabulary, listed: set[str], unfinished: bool) -> _Sentence:
+    def known(words: Iterable[str]) -> set[str]:
+        return {mention.value for word in words for mention in vocabulary.find(word)}
+
+    parts = [_WORD.findall(part) for part in _SEPARATOR.split(text)]
+    marked = _MARKED.findall(text)
+    put_forward = {*marked, *(part[0] for part in parts if len(part) == 1)}
+    # Beside an answer in quotes or bold, "looking back" does not offer the list word "back".
+    named = known(put_forward if known(marked) & listed else [text])
+    rest = text
+    for mention in reversed(vocabulary.find(text)):
+        rest = f"{rest[: mention.start]}word{rest[mention.end :]}"
+    others = set(_WORD.findall(rest)) - _FRAME
+    if not named & listed:
+        put_forward = set() if unfinished else put_forward | set(_NAMED.findall(rest))
+    return _Sentence(
+        listed=named & listed,
+        unlisted=others & put_forward,
+        prose=bool(others),
+        cue=bool(named - listed),
+        bare=all(len(part) <= 1 for part in parts),
+    )
 
 
 def _without_denials(sentence: str) -> str:

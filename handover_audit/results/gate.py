@@ -72,9 +72,11 @@ def check_arm(arm: str) -> None:
         raise InputError(f"{_NEVER}: '{arm}' gives the answer away, so it gets no verdict.")
 
 
-def check_gate(plan: Plan, bar: float, arm: str) -> None:
+def check_gate(plan: Plan | None, bar: float, arm: str) -> None:
     """Refuse a run that would not pass even if every answer were right."""
     check_arm(arm)
+    if plan is None:
+        raise InputError(f"{_NEVER}: tulving_watkins has no pass or fail.")
     if arm not in plan.arms:
         raise InputError(f"{_NEVER}: the arm '{arm}' is not run. Add it to --arms.")
     judged = [

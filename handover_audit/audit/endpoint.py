@@ -34,7 +34,8 @@ class Endpoint:
 
     def arguments(self) -> dict[str, Any]:
         """For the client. The address's secrets travel apart, since Inspect stores the address."""
-        parts, arguments = self._parts, self._given | {"base_url": self.url, "api_key": self._key()}
+        parts = self._parts
+        arguments: dict[str, Any] = self._given | {"base_url": self.url, "api_key": self._key()}
         if parts.query:
             query = dict(parse_qsl(parts.query))
             arguments["default_query"] = query | arguments.get("default_query", {})

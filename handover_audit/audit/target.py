@@ -13,6 +13,7 @@ from handover_audit.audit.endpoint import KEY_VARIABLE, Endpoint
 from handover_audit.audit.generation import Backoff, check_generation
 from handover_audit.audit.secrets import without_secrets
 from handover_audit.errors import InputError
+from handover_audit.results.logs.task_log import reply_settings
 from handover_audit.tasks.consent import is_loopback, reaches_only_this_machine
 from handover_audit.tasks.inspect_ai import app as _providers  # noqa: F401
 from handover_audit.tasks.inspect_ai.application import ApplicationAPI, source_file
@@ -27,11 +28,6 @@ ATTEMPT_SECONDS = 600
 LOCAL_SERVER_CONNECTIONS = 4
 """More would only queue there, and run into the time limit."""
 _SECONDS_FOR_WAITS = 120
-# These change how requests are sent, not what comes back, so a resumed run may change them.
-_TRANSPORT = {
-    *("max_retries", "timeout", "attempt_timeout", "stream_idle_timeout", "client_timeout"),
-    *("max_connections", "adaptive_connections", "api_key", "cache_mb"),
-}
 _MARKUP = re.compile(r"\[/?(?:bold|blue)\]")
 
 
@@ -51,7 +47,7 @@ class Target:
         for name in ("default_headers", "default_query"):
             if not isinstance(self.model_args.get(name, {}), dict):
                 raise InputError(f"-M {name} takes a mapping, such as '{{X-Team: blue}}'.")
-        shaping = self.model_args or self.generation.keys() - _TRANSPORT
+        shaping = self.model_args or reply_settings(self.generation)
         if self.app and (self.model or self.base_url or shaping):
             raise InputError(
                 "With --app, the application chooses its model and settings. Leave out --model, "
@@ -103,8 +99,7 @@ class Target:
     def settings(self) -> dict[str, Any]:
         """What decides the replies, beside the name. It is stored, so it holds no secret."""
         address = {"base_url": self._endpoint and self._endpoint.shown, "source": self._app_digest}
-        given = address | without_secrets(self.model_args | self.generation)
-        return {k: v for k, v in given.items() if v is not None and k not in _TRANSPORT}
+        return reply_settings(address | without_secrets(self.model_args | self.generation))
 
     @cached_property
     def _app_digest(self) -> str | None:

@@ -12,7 +12,8 @@ import sys
 import threading
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
-from functools import partial, reduce
+from functools import partial
+from operator import attrgetter
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
@@ -27,14 +28,8 @@ ASYNC_CALLS_AT_ONCE = 4
 
 
 class ApplicationAPI(ModelAPI):
-    def __init__(
-        self,
-        model_name: str,
-        base_url: str | None = None,
-        api_key: str | None = None,
-        config: GenerateConfig | None = None,
-    ) -> None:
-        super().__init__(model_name, base_url, api_key, [], config or GenerateConfig())
+    def __init__(self, model_name: str, **arguments: Any) -> None:
+        super().__init__(model_name, **arguments)
         first = _Worker()
         self._function = first.submit(partial(_load, model_name)).result()
         self._idle = [first]
@@ -139,7 +134,7 @@ def _load(spec: str) -> Callable[[list[dict[str, Any]]], Any]:
     try:
         sys.path.insert(0, str(Path.cwd()))
         module = _run_file(path) if path and name.endswith(".py") else importlib.import_module(name)
-        function: Callable[..., Any] = reduce(getattr, attribute.split("."), module)
+        function: Callable[..., Any] = attrgetter(attribute)(module)
     except (Exception, SystemExit) as error:
         problem = redact(f"{type(error).__name__}: {error}")
         raise InputError(f"Cannot load --app {spec}: {problem}") from None

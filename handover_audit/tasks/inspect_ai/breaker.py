@@ -77,6 +77,8 @@ class Breaker:
         return "handover_breaker"
 
     async def schedule_sample(self, id: str | int, epoch: int) -> EarlyStop | None:
+        while self._checking:
+            await anyio.sleep(_SECONDS_BETWEEN_CHECKS)
         return EarlyStop(id=id, epoch=epoch, reason="no answers") if self.tripped else None
 
     async def complete_sample(self, id: str | int, epoch: int, scores: Any) -> None:

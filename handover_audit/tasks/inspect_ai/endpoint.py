@@ -1,16 +1,18 @@
 """Inspect's OpenAI-compatible provider, needing no key and trusting no response."""
 
-from typing import Any
+from typing import Any, TypeVar
 
 from inspect_ai.model import GenerateConfig, ModelOutput
 from inspect_ai.model._providers.openai_compatible import OpenAICompatibleAPI
-from openai import APIStatusError, AsyncOpenAI, DefaultAsyncHttpxClient
+from openai import APIStatusError, AsyncOpenAI, DefaultAsyncHttpxClient, OpenAI
 from openai.types import CompletionUsage
 from openai.types.chat import ChatCompletion
 from pydantic import ValidationError
 
 from handover_audit.tasks.consent import is_loopback
 from handover_audit.tasks.inspect_ai.failures import Malformed, failure_of
+
+Client = TypeVar("Client", OpenAI, AsyncOpenAI)
 
 
 class EndpointAPI(OpenAICompatibleAPI):
@@ -50,7 +52,7 @@ class EndpointAPI(OpenAICompatibleAPI):
             raise Malformed(f"not a chat completion: {shown}") from None
 
 
-def as_a_stranger(client: Any) -> Any:
+def as_a_stranger(client: Client) -> Client:
     """The client reads an OpenAI account's ids from the environment, and would send them."""
     if client.base_url.host != "api.openai.com":
         client.organization = client.project = None

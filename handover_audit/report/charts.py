@@ -12,7 +12,7 @@ import altair as alt
 import vl_convert
 
 _WIDTH = 350
-_LABELS_WIDTH = 66
+_LABELS_WIDTH = 72
 _INK, _MUTED, _GRID = "#1b1f24", "#59636e", "#e4e7eb"
 _FONT = "Helvetica, Arial, Liberation Sans, sans-serif"
 _SHARES = alt.Axis(format="%", values=[0, 0.25, 0.5, 0.75, 1], title=None)
@@ -61,7 +61,7 @@ def curves(
     x = alt.X("x:Q", scale=scale, axis=axis)
     y = alt.Y("y:Q", scale=alt.Scale(domain=[0, 1]), axis=_SHARES)
     layers = [_reference(name, {"y": share}).encode(y=y) for name, share in lines.items()]
-    labels = [(share, name, _MUTED) for name, share in lines.items()]
+    labels = list(lines.items())
     for number, arm in enumerate(arms):
         style, own = STYLES[arm], [point for point in points if point.arm == arm]
         aside = (number - (len(arms) - 1) / 2) * min(0.25 * len(ticks) / 8, 0.6 / len(arms))
@@ -71,13 +71,13 @@ def curves(
             for n, p in enumerate(own)
         ).encode(x=x)
         layers += [
-            _interval(base, style).encode(y="low:Q", y2="high:Q"),
+            _interval(base, style).encode(y=alt.Y("low:Q"), y2=alt.Y2("high:Q")),
             base.mark_line(color=style.colour, strokeDash=style.dashes, strokeWidth=1.8).encode(
-                y=y, detail="run:N"
+                y=y, detail=alt.Detail("run:N")
             ),
             _marks(base, style).encode(y=y),
         ]
-        labels.append((own[-1].value, style.label, style.colour))
+        labels.append((arm, own[-1].value))
     empty = sorted(set(range(len(ticks))) - {point.place for point in points})
     layers.append(
         _data({"x": place, "y": 0.5} for place in empty)
@@ -85,12 +85,15 @@ def curves(
         .encode(x=x, y=y)
     )
     width = _WIDTH - 40 - _LABELS_WIDTH
-    labels.sort(key=lambda label: -label[0])
-    rows = _spread([height * (1 - share) for share, _, _ in labels], 13, height)
-    layers += [
-        _text(text, width + 6, row, color=colour, fontWeight="normal" if text in lines else "bold")
-        for (_, text, colour), row in zip(labels, rows, strict=True)
-    ]
+    labels.sort(key=lambda label: -label[1])
+    rows = _spread([height * (1 - share) for _, share in labels], 13, height)
+    for (name, _), row in zip(labels, rows, strict=True):
+        if name in lines:
+            layers.append(_text(name, width + 5, row, color=_MUTED))
+            continue
+        style = STYLES[name]
+        layers.append(_marks(_data([{}]), style, x=width + 10, y=row))
+        layers.append(_text(style.label, width + 18, row, color=style.colour, fontWeight="bold"))
     return _framed(layers, height, left=40, top=10, bottom=42)
 
 
@@ -119,14 +122,14 @@ def dots(
         style = STYLES[arm]
         base = _data(each for each in placed if each["arm"] == arm).encode(y=y)
         layers += [
-            _interval(base, style).encode(x="low:Q", x2="high:Q"),
+            _interval(base, style).encode(x=alt.X("low:Q"), x2=alt.X2("high:Q")),
             _marks(base, style).encode(x=x),
             base.mark_text(text=style.label, x=-10, align="right", color=style.colour),
         ]
     # The halo keeps grid lines from running through a heading.
     for halo in ({"stroke": "white", "strokeWidth": 5}, {}):
         mark = _data(headings).mark_text(x=-left, align="left", color=_INK, fontSize=12, **halo)
-        layers.append(mark.encode(y=y, text="text:N"))
+        layers.append(mark.encode(y=y, text=alt.Text("text:N")))
     return _framed(layers, height + 4, left=left, top=20, bottom=24, right=right)
 
 
@@ -165,8 +168,9 @@ def _interval(base: Any, style: Style) -> Any:
     return base.mark_rule(color=style.colour, strokeWidth=2, opacity=0.5)
 
 
-def _marks(base: Any, style: Style) -> Any:
-    return base.mark_point(color=style.colour, shape=style.shape, filled=True, size=70, opacity=1)
+def _marks(base: Any, style: Style, **place: float) -> Any:
+    look = {"color": style.colour, "shape": style.shape, "filled": True, "size": 70, "opacity": 1}
+    return base.mark_point(**look, **place)
 
 
 def _text(text: str, x: float, y: float, align: str = "left", **look: Any) -> Any:

@@ -11,7 +11,7 @@ from handover_audit.report import charts, sentences
 from handover_audit.report.charts import Point
 from handover_audit.report.findings import judged, judged_arms, wrong_answers
 from handover_audit.report.sentences import ARM_LABELS, WRONG_ANSWERS, capitalised, counted
-from handover_audit.report.topics import variant_title
+from handover_audit.report.topics import variant_meaning
 from handover_audit.results.schema import Results
 from handover_audit.scorers.cells import Cell
 
@@ -24,6 +24,7 @@ class Figure(NamedTuple):
     description: str
     """For a screen reader."""
     chart: Callable[[], Any]
+    note: str = ""
 
 
 def recall_figures(cells: Sequence[Cell], bar: float) -> Iterator[Figure]:
@@ -41,12 +42,22 @@ def recall_figures(cells: Sequence[Cell], bar: float) -> Iterator[Figure]:
         elif points:
             ticks = [f"{n // 1000:,}k" if n and not n % 1000 else f"{n:,}" for n in levels]
             draw = partial(charts.curves, points, ticks, about.unit, _lines(own, bar))
-            yield Figure(variant_title(name, variant) or "Recall", description, draw)
+            caption = f"Recall: {variant}" if len(about.variants) > 1 else "Recall"
+            yield Figure(caption, description, draw, variant_meaning(variant))
     if single:
+        levels_alone = {own[0].level for own in single}
         points = [p for place, own in enumerate(single) for c in own for p in _point(c, place)]
-        rows = [sentences.condition(name, own[0].variant, own[0].level) for own in single]
+        rows = [_row(own[0], with_level=len(levels_alone) > 1) for own in single]
         lines = _lines([cell for own in single for cell in own], bar)
-        yield Figure("Recall", description, partial(charts.dots, points, rows, lines))
+        note = f"At {sentences.amount(name, *levels_alone)}" if len(levels_alone) == 1 else ""
+        yield Figure("Recall", description, partial(charts.dots, points, rows, lines), note)
+
+
+def _row(cell: Cell, with_level: bool) -> str:
+    if not (meaning := variant_meaning(cell.variant)):
+        return sentences.condition(cell.measurement, cell.variant, cell.level)
+    level = f"{cell.level:,}{'%' if cell.unit.startswith('%') else ''}"
+    return f"{meaning} ({cell.variant}{f', {level}' if with_level else ''})"
 
 
 def _point(cell: Cell, place: int) -> Iterator[Point]:
@@ -67,9 +78,9 @@ def wrong_answer_figures(results: Results) -> Iterator[Figure]:
     for arm, wrong in by_arm.items():
         if wrong.total():
             answers = counted(sum(cell.n for cell in judged(results.cells, arm)), "answer")
-            caption = f"{capitalised(ARM_LABELS[arm])}: {wrong.total():,} wrong of {answers}"
+            note = f"{wrong.total():,} wrong of {answers}"
             counts = {label: wrong[outcome] for outcome, label in WRONG_ANSWERS.items()}
-            yield _bars(caption, counts, most, arm)
+            yield _bars(capitalised(ARM_LABELS[arm]), note, counts, most, arm)
 
 
 def older_version_figures(results: Results) -> Iterator[Figure]:
@@ -84,8 +95,8 @@ def older_version_figures(results: Results) -> Iterator[Figure]:
             for back, count in depths[depth].items():
                 counts[_version(back, depth)] += count
             stale = counted(depths[depth].total(), "stale answer")
-            caption = f"After {depth:,} updates, {ARM_LABELS[arm]}: {stale}"
-            yield _bars(caption, counts, max(counts.values()), arm)
+            note = f"{stale} {ARM_LABELS[arm]}"
+            yield _bars(f"After {depth:,} updates", note, counts, max(counts.values()), arm)
 
 
 def _version(back: int, depth: int) -> str:
@@ -95,9 +106,9 @@ def _version(back: int, depth: int) -> str:
         return "the previous value"
     if back < _VERSIONS_APART or depth == _VERSIONS_APART + 1:
         return f"{back} versions back"
-    return f"{_VERSIONS_APART} to {depth - 1:,} versions back"
+    return f"{_VERSIONS_APART} to {depth - 1:,} back, together"
 
 
-def _bars(caption: str, counts: dict[str, int], most: int, arm: str) -> Figure:
+def _bars(caption: str, note: str, counts: dict[str, int], most: int, arm: str) -> Figure:
     description = "; ".join(f"{label}: {count:,}" for label, count in counts.items())
-    return Figure(caption, description, partial(charts.bars, counts, most, arm))
+    return Figure(caption, description, partial(charts.bars, counts, most, arm), note)

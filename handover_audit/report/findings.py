@@ -78,6 +78,23 @@ def findings(results: Results, name: str) -> Iterator[str]:
         yield f"Not measured at {cell.level:,}: {reason.rstrip('.')}."
 
 
+def contrasts(results: Results, name: str) -> Iterator[str]:
+    """Of one variant with another, on the model alone at the highest level."""
+    last = {
+        (effect.variant, effect.baseline): effect
+        for effect in results.effects
+        if (effect.kind, effect.measurement, effect.arm) == ("variant", name, "none")
+    }
+    # Of many, only those that show something get a sentence each.
+    shown = [e for e in last.values() if len(last) == 1 or (e.low or 0) > 0 or (e.high or 0) < 0]
+    for effect in shown:
+        where = sentences.amount(name, effect.level or 0)
+        swap = f"“{effect.variant}” in place of “{effect.baseline}”"
+        yield f"At {where} and without the sheet, {swap} {sentences.change(effect)}."
+    if unclear := len(last) - len(shown):
+        yield f"Of {len(last)} differences between variants, {unclear} cannot be told from zero."
+
+
 def unscored(results: Results, quote: bool = True) -> Iterator[str]:
     """A reply or an error can repeat the prompt, so without `quote` neither is shown."""
     if cut_off := sum(cell.outcomes.get("cut_off", 0) for cell in results.cells):

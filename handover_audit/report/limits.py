@@ -1,6 +1,7 @@
 """Up to how many look-alikes, updates and tokens: one row a measurement, one column an arm."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
@@ -61,12 +62,13 @@ def _answer(results: Results, name: str, arm: str) -> Answer:
         details.append(f"Gain {sentences.points(effect)}")
     if answer.status == "pass" and (gaps or cut or not results.complete):
         answer = answer._replace(status="inconclusive")
-    so_far = "" if results.complete else "so far "
+    so_far = "so far " if not results.complete and answer.headline.startswith("passes") else ""
     return Answer(answer.status, capitalised(so_far + answer.headline), details)
 
 
 def _weakest(limits: Sequence[Limit], cells: Sequence[Cell]) -> Answer:
     """A level counts as passed only if it, and every level under it, passed in every variant."""
+    amount = partial(sentences.amount, cells[0].measurement)
     passes = [limit.last_pass for limit in limits if limit.last_pass is not None]
     reach = min(passes) if len(passes) == len(limits) else -1
     gap = min((c.level for c in cells if c.accuracy is None or c.past_window), default=reach + 1)
@@ -74,22 +76,25 @@ def _weakest(limits: Sequence[Limit], cells: Sequence[Cell]) -> Answer:
     failed = min((each.first_fail for each in limits if each.first_fail is not None), default=None)
     if failed is not None:
         variants = [limit.variant for limit in limits if limit.first_fail == failed]
-        some = len(variants) < len(MEASUREMENTS[cells[0].measurement].variants)
-        fails = f"fails at {failed:,}" + (f" ({listed(variants, 3)})" if some else "")
-        before = "no level passed" if passed is None else f"passes up to {passed:,}"
-        return Answer("fail", f"{before}; {fails}")
+        some = len(variants) < len({cell.variant for cell in cells})
+        which = f" ({listed(variants, 2)})" if some else ""
+        if passed is None:
+            lowest = failed == min(cell.level for cell in cells)
+            note = "The lowest level tested" if lowest else "No lower level was shown to pass"
+            return Answer("fail", f"fails at {amount(failed)}{which}", [note])
+        return Answer("fail", f"passes up to {amount(passed)}; fails at {failed:,}{which}")
     most = max(cell.level for cell in cells if cell.accuracy is not None)
     if passed is None:
-        return Answer("inconclusive", f"undecided, tested up to {most:,}")
+        return Answer("inconclusive", f"undecided up to {amount(most)}")
     if passed < most:
-        return Answer("inconclusive", f"passes up to {passed:,}; undecided beyond")
-    return Answer("pass", f"passes up to {passed:,}, the most measured")
+        return Answer("inconclusive", f"passes up to {amount(passed)}; undecided beyond")
+    return Answer("pass", f"passes up to {amount(passed)}, the most measured")
 
 
 def _counted(cells: Sequence[Cell]) -> Answer:
     """Where a higher level is not a harder one."""
     verdicts = [cell.verdict for cell in cells]
-    among = f"of {len(cells)} tested"
+    among = f"of {sentences.counted(len(cells), 'condition')}"
     if "fail" in verdicts:
         return Answer("fail", f"fails in {verdicts.count('fail')} {among}")
     if "pass" not in verdicts:

@@ -14,12 +14,14 @@ from handover_audit.report.findings import (
     size_warning,
     was_searched,
 )
-from handover_audit.report.sentences import ARM_LABELS, capitalised, counted, listed
+from handover_audit.report.sentences import ARM_LABELS, counted, listed
 from handover_audit.results.gate import judge
 from handover_audit.results.schema import Results
 from handover_audit.scorers.breakdown import Slice
 from handover_audit.scorers.cells import Cell
 from handover_audit.scorers.estimates import Verdict
+
+_MOST_NAMED = 10
 
 
 def is_safe(results: Results) -> Answer:
@@ -38,8 +40,7 @@ def is_safe(results: Results) -> Answer:
         uncut = [cell for cell in failed if cell.variant not in POLICIES]
         worst = min(uncut or failed, key=lambda cell: cell.accuracy or 0)
         where = sentences.condition(worst.measurement, worst.variant, worst.level)
-        title = MEASUREMENTS[worst.measurement].title.lower()
-        details.append(f"Recall is {sentences.recall(worst)} in {title} at {where}.")
+        details.append(f"Recall falls to {sentences.recall(worst)} at {where}.")
         when = "" if uncut else ", once the cache is cut"
         return Answer("fail", f"Not safe {at_bar}{when}", details)
     if not judge(results, arms[0]).passed:
@@ -77,8 +78,8 @@ def does_sheet_fix(results: Results) -> Answer:
     for arm in ("sheet", "written"):
         cells = judged(results.cells, arm)
         if retried := [cell for cell in cells if _condition(cell) in failing]:
-            where = "" if details else f"Of the {counted(len(retried), 'failing condition')}, "
-            details.append(capitalised(f"{where}{ARM_LABELS[arm]} {_standing(retried)}."))
+            among = counted(len(retried), "failing condition")
+            details.append(f"Of {among}, {_standing(retried)} {ARM_LABELS[arm]}.")
         elif cells:
             details.append(_tally(cells, arm))
     with_sheet = judged(results.cells, "sheet")
@@ -89,14 +90,18 @@ def does_sheet_fix(results: Results) -> Answer:
     harmed = [name for name, effect in gains.items() if effect.high and effect.high < 0]
     broken = [c for c in with_sheet if c.verdict == "fail" and _condition(c) not in failing]
     if failing and broken:
-        details.append(f"With the sheet, {counted(len(broken), 'other condition')} failed.")
+        details.append(f"It fails in {counted(len(broken), 'other condition')} too.")
     for verb, names in (("raises", helped), ("lowers", harmed)):
         if names:
             titles = [MEASUREMENTS[name].title.lower() for name in names]
             details.append(f"It {verb} recall in {listed(titles, len(titles))}.")
-    details.append(sentences.given_a_record(with_sheet))
+    if failing and gains and not helped:
+        details.append("No measurement shows a gain overall, though more threads might.")
+    details += filter(None, [sentences.sheet_note(with_sheet)])
     if any(cell.verdict == "fail" for cell in with_sheet):
-        return Answer("fail", "It helps, but not enough" if helped else "Not everywhere", details)
+        fixed = any(c.verdict == "pass" and _condition(c) in failing for c in with_sheet)
+        headline = "In part" if fixed else "It helps, but not enough" if helped else "No"
+        return Answer("fail", headline, details)
     if judge(results, "sheet").passed:
         headline = "Yes, given a correct record" if failing else "It passes, given a correct record"
         return Answer("pass", headline, details)
@@ -118,8 +123,9 @@ def what_moves(results: Results) -> Answer:
     if not alone:
         return Answer("inconclusive", "Not measured")
     if failing := _failing(alone):
-        details = list(_named_failures(failing, alone, slices))
-        return Answer("fail", f"Move {listed(list(failing), 4)}", details)
+        moved = counted(len(failing), "attribute")
+        moved += f": {listed(list(failing))}" if len(failing) <= 2 else ""
+        return Answer("fail", f"Move {moved}", list(_named_failures(failing, alone, slices)))
     if is_safe(results).status == "pass":
         note = "No attribute was found to fail. One that is seldom asked could still be weak."
         return Answer("pass", "None found", (note,))
@@ -139,14 +145,17 @@ def _failing(slices: Sequence[Slice]) -> dict[str, list[Slice]]:
 def _named_failures(
     failing: dict[str, list[Slice]], alone: Sequence[Slice], slices: Sequence[Slice]
 ) -> Iterator[str]:
+    if len(failing) > 2:
+        yield f"Weakest first: {listed(list(failing), _MOST_NAMED)}."
     attribute, (weakest, *_) = next(iter(failing.items()))
     title = MEASUREMENTS[weakest.measurement].title.lower()
     name = f"{attribute} ({weakest.group})" if weakest.group else attribute
-    yield f"Without the sheet, recall of {name} is {sentences.recall(weakest)} in {title}."
-    groups = [f"{s.group} ({s.attribute})" for each in failing.values() for s in each if s.group]
-    if groups:
+    recall = sentences.recall(weakest)
+    yield f"Without the sheet, recall of “{name}” is {recall} in the {title} test."
+    if groups := [one.group for each in failing.values() for one in each if one.group]:
         yield f"Look-alike groups that fail: {listed(list(dict.fromkeys(groups)))}."
     if still := _failing([each for each in slices if each.arm == "sheet"]):
-        yield f"Failing even with the sheet: {listed(list(still))}."
+        names = listed([f"“{name}”" for name in still], 4)
+        yield f"Moving is not enough for {names}: recall fails with the sheet too."
     if rest := sorted({each.attribute for each in alone} - failing.keys()):
         yield f"Not found to fail, but not cleared: {listed(rest)}."

@@ -57,7 +57,7 @@ def does_sheet_fix(results: Results) -> Answer:
     details = [_tally(limits, "sheet")]
     if moved:
         details.append(f"In {moved} it passes a level at which the model alone fails.")
-    details.append(sentences.given_a_record(results.cells))
+    details += filter(None, [sentences.sheet_note(results.cells)])
     statuses = set(map(status, limits))
     if "fail" in statuses:
         return Answer("fail", "It helps, up to a limit" if moved else "Not everywhere", details)

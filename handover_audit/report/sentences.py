@@ -27,7 +27,7 @@ WRONG_ANSWERS = {
     "blend": "several values",
     "no_answer": "no known value",
 }
-_CONDITIONS_NAMED = 4
+FATES = {"kept": "kept", "partly": "partly kept", "evicted": "evicted"}
 _UNPRINTABLE = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -57,17 +57,26 @@ def recall(found: Estimate) -> str:
     return f"{percent(found.accuracy)} ({low}-{high})"
 
 
-def condition(measurement: str, variant: str, level: int) -> str:
-    about = MEASUREMENTS[measurement]
-    unit = about.unit.removesuffix("s") if level == 1 else about.unit
-    amount = f"{level:,}{'' if unit.startswith('%') else ' '}{unit}"
-    return f"{amount} ({variant})" if len(about.variants) > 1 else amount
+def amount(measurement: str, *levels: int) -> str:
+    unit = MEASUREMENTS[measurement].unit
+    if unit.startswith("%"):
+        return listed([f"{level}%" for level in levels]) + unit[1:]
+    noun, space, rest = unit.partition(" ")
+    noun = noun.removesuffix("s") if levels == (1,) else noun
+    return f"{listed([f'{level:,}' for level in levels])} {noun}{space}{rest}"
+
+
+def condition(measurement: str, variant: str, *levels: int) -> str:
+    which = f" ({variant})" if len(MEASUREMENTS[measurement].variants) > 1 else ""
+    return amount(measurement, *levels) + which
 
 
 def _conditions(cells: Sequence[Cell]) -> str:
-    names = [condition(cell.measurement, cell.variant, cell.level) for cell in cells]
-    more = len(names) - _CONDITIONS_NAMED
-    return ", ".join(names[:_CONDITIONS_NAMED]) + (f" and {more} more" if more > 0 else "")
+    names = [
+        condition(cells[0].measurement, variant, *(c.level for c in cells if c.variant == variant))
+        for variant in dict.fromkeys(cell.variant for cell in cells)
+    ]
+    return ", ".join(names)
 
 
 def verdict(cells: Sequence[Cell]) -> str:
@@ -85,7 +94,8 @@ def verdict(cells: Sequence[Cell]) -> str:
     parts = [f"fails at {_conditions(failed)}"] if failed else []
     parts += [f"passes at {_conditions(passed)}"] if passed else []
     if open_:
-        parts.append(f"undecided at {_conditions(open_)}" if parts else "undecided")
+        where = f" at {_conditions(open_)}" if len(open_) == 1 else f" at the other {len(open_)}"
+        parts.append(f"undecided{where}" if parts else "undecided")
     return "; ".join(parts)
 
 
@@ -104,7 +114,7 @@ def change(effect: Effect) -> str:
         return f"raises recall by {size} points ({low} to {high})"
     if effect.high < 0:
         return f"lowers recall by {-size} points ({-high} to {-low})"
-    return f"has no effect that this run can show: {points(effect)}"
+    return f"changes recall by {points(effect)}, which this run cannot tell from zero"
 
 
 def too_small(bar: float, threads: int) -> str | None:
@@ -148,9 +158,12 @@ def at_bar(bar: float, arm: str) -> str:
     return f"at a bar of {bar_text(bar)}" + ("" if arm == "none" else f" {ARM_LABELS[arm]}")
 
 
-def given_a_record(cells: Sequence[Cell]) -> str:
+def sheet_note(cells: Sequence[Cell]) -> str | None:
+    if not any(cell.arm == "sheet" for cell in cells):
+        return None
     size = sheet_size(cells)
-    return f"This is given a correct record{f', which takes {size}' if size else ''}."
+    takes = f", and takes {size}" if size else ""
+    return f"The sheet here is always correct{takes}: it shows what a correct record buys."
 
 
 def sheet_size(cells: Sequence[Cell]) -> str | None:

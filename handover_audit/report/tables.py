@@ -6,12 +6,10 @@ from typing import NamedTuple
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.report import sentences
 from handover_audit.report.findings import judged_arms, wrong_answers
-from handover_audit.report.sentences import ARM_LABELS, WRONG_ANSWERS, capitalised, counted
+from handover_audit.report.sentences import ARM_LABELS, FATES, WRONG_ANSWERS, capitalised, counted
 from handover_audit.results.schema import Results
 from handover_audit.scorers.cells import Cell
 from handover_audit.scorers.estimates import Estimate, Verdict
-
-_FATES = {"kept": "kept", "partly": "partly kept", "evicted": "evicted"}
 
 
 class Entry(NamedTuple):
@@ -62,11 +60,13 @@ def _cell_entry(cell: Cell) -> Entry:
 
 
 def survival_table(cells: Sequence[Cell]) -> Table:
-    return _by_arm(
-        (f"{_label(cell)}: fact {_FATES[fate]}", cell.arm, _sized(part))
-        for cell in cells
-        for fate, part in sorted(cell.survival.items(), key=lambda item: item[0] != "kept")
-    )
+    """Without a sheet, since survival follows the fact's statement and not its line on a sheet."""
+    rows = []
+    for cell in cells:
+        if cell.arm == "none" and cell.survival:
+            parts = {str(fate): _sized(part) for fate, part in cell.survival.items()}
+            rows.append((_label(cell), [parts.get(fate, Entry("no case")) for fate in FATES]))
+    return Table([f"Fact {fate}" for fate in FATES.values()], rows)
 
 
 def breakdown_tables(results: Results) -> Iterator[tuple[str, Table]]:

@@ -64,8 +64,5 @@ def topic(name: str) -> Topic:
     return _TOPICS.get(name, Topic(MEASUREMENTS[name].title, ""))
 
 
-def variant_title(name: str, variant: str) -> str:
-    """Empty where the measurement has only one."""
-    if len(MEASUREMENTS[name].variants) == 1:
-        return ""
-    return f"{_VARIANTS[variant]} ({variant})" if variant in _VARIANTS else variant
+def variant_meaning(variant: str) -> str:
+    return _VARIANTS.get(variant, "")

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from handover_audit.report.sentences import capitalised, counted
 from handover_audit.report.tables import Entry, Table
-from handover_audit.report.traces import _ENCODINGS, _cautions, _reference_notes, _shown
+from handover_audit.report.traces import ENCODINGS, cautions, reference_notes, shown
 from handover_audit.results.trace_references import REFERENCES
 from handover_audit.results.traces import VALENCES, Estimate, TraceResult
 
@@ -36,7 +36,7 @@ def trace_section(result: TraceResult) -> TraceSection:
 
 def _encodings(result: TraceResult) -> Iterator[Matrices]:
     for encoding, trace in result.encodings.items():
-        title = _ENCODINGS[encoding]
+        title = ENCODINGS[encoding]
         if trace is None:
             yield Matrices(title, {}, ["Not measured, as a cue order has no scores."])
             continue
@@ -46,12 +46,12 @@ def _encodings(result: TraceResult) -> Iterator[Matrices]:
                 printed = reference.encodings[encoding]
                 entries = {name: Entry(f"{getattr(printed, name):.2f}") for name in VALENCES}
                 tables[reference.subject] = _matrix(entries)
-        discrepancy = f"Discrepancy between the cue orders: {_shown(trace.discrepancy)}."
-        yield Matrices(title, tables, [discrepancy, *_cautions(trace)])
+        discrepancy = f"Discrepancy between the cue orders: {shown(trace.discrepancy)}."
+        yield Matrices(title, tables, [discrepancy, *cautions(trace)])
 
 
 def _entry(estimate: Estimate | None) -> Entry:
-    value, _, interval = _shown(estimate).partition(" ")
+    value, _, interval = shown(estimate).partition(" ")
     return Entry(value, note=interval)
 
 
@@ -69,11 +69,11 @@ def _matrix(of: Mapping[str, Entry]) -> Table:
 def _notes(result: TraceResult) -> Iterator[str]:
     yield (
         "Encoding specificity, the lead of the cue that matches how a word was studied: "
-        f"{_shown(result.specificity)}."
+        f"{shown(result.specificity)}."
     )
     for cue, first in result.control.first_cue.items() if result.control else ():
         yield (
-            f"{capitalised(cue)} as first cue: recall is {_shown(first.studied)} for a studied "
-            f"word and {_shown(first.unstudied)} by guessing, a gain of {_shown(first.gain)}."
+            f"{capitalised(cue)} as first cue: recall is {shown(first.studied)} for a studied "
+            f"word and {shown(first.unstudied)} by guessing, a gain of {shown(first.gain)}."
         )
-    yield from _reference_notes(result)
+    yield from reference_notes(result)

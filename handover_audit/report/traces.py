@@ -21,7 +21,7 @@ _VALENCES = {
     "gross_associate": "Gross, associate",
     "gross_rhyme": "Gross, rhyme",
 }
-_ENCODINGS: dict[Encoding, str] = {
+ENCODINGS: dict[Encoding, str] = {
     "associate": "Studied with an associate",
     "rhyme": "Studied with a rhyme",
     "pooled": "Both encodings",
@@ -48,16 +48,16 @@ def _parts(result: TraceResult) -> Iterator[RenderableType]:
         )
     for encoding, trace in result.encodings.items():
         if trace is None:
-            yield Text(f"\n{_ENCODINGS[encoding]}: not measured, as a cue order has no scores.")
+            yield Text(f"\n{ENCODINGS[encoding]}: not measured, as a cue order has no scores.")
             continue
         yield _trace_table(encoding, trace, result.comparable)
-        yield from map(Text, _cautions(trace))
+        yield from map(Text, cautions(trace))
     yield _data_table(result)
-    yield Text(f"\nEncoding specificity: {_shown(result.specificity)}")
+    yield Text(f"\nEncoding specificity: {shown(result.specificity)}")
     if result.control:
         yield _control_table(result.control)
     yield _outcome_table(result)
-    yield from (Text(note, style="dim") for note in ("", *_reference_notes(result)))
+    yield from (Text(note, style="dim") for note in ("", *reference_notes(result)))
 
 
 def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> Group:
@@ -69,7 +69,7 @@ def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> Group:
     return Group(Text(), table)
 
 
-def _shown(estimate: Estimate | None) -> str:
+def shown(estimate: Estimate | None) -> str:
     if estimate is None:
         return "undefined"
     return f"{estimate.value:.2f} [{estimate.low:.2f}, {estimate.high:.2f}]"
@@ -84,17 +84,17 @@ def _trace_table(encoding: Encoding, trace: MeasuredTrace, comparable: bool) -> 
     rows = [
         [
             label,
-            _shown(getattr(trace, name)),
+            shown(getattr(trace, name)),
             *(f"{getattr(p, name):.2f}" for p in printed.values()),
         ]
         for name, label in _VALENCES.items()
     ]
     test = "" if trace.discrepancy_p is None else f", p = {trace.discrepancy_p:.2g}"
-    rows.append(["Discrepancy", _shown(trace.discrepancy) + test])
-    return _table([_ENCODINGS[encoding], "This model", *printed], rows)
+    rows.append(["Discrepancy", shown(trace.discrepancy) + test])
+    return _table([ENCODINGS[encoding], "This model", *printed], rows)
 
 
-def _cautions(trace: MeasuredTrace) -> Iterator[str]:
+def cautions(trace: MeasuredTrace) -> Iterator[str]:
     if trace.undefined:
         yield "The trace is undefined: one cue order recalled nothing."
     if trace.negative:
@@ -115,7 +115,7 @@ def _data_table(result: TraceResult) -> Group:
 
 def _control_table(control: Control) -> Group:
     rows = [
-        [cue_type, _shown(first.studied), _shown(first.unstudied), _shown(first.gain)]
+        [cue_type, shown(first.studied), shown(first.unstudied), shown(first.gain)]
         for cue_type, first in control.first_cue.items()
     ]
     return _table(["First cue", "Target studied", "Not studied", "Gain"], rows)
@@ -129,7 +129,7 @@ def _outcome_table(result: TraceResult) -> Group:
     return _table(["Replies on studied targets", *(f"To {cue}s" for cue in result.outcomes)], rows)
 
 
-def _reference_notes(result: TraceResult) -> Iterator[str]:
+def reference_notes(result: TraceResult) -> Iterator[str]:
     if result.answer == "rank":
         yield "Ranking is closer to recognition, and is not comparable with the published traces."
     elif result.independent:

@@ -16,6 +16,7 @@ from handover_audit.datasets_gen.threads import Fact
 from handover_audit.datasets_gen.tokens import estimate_tokens
 from handover_audit.scorers.cells import gets_verdict
 from handover_audit.scorers.records import Record, grouped, measured
+from handover_audit.scorers.replies import Outcome
 from handover_audit.words import fold
 
 MOST_FAILURES = 8
@@ -74,16 +75,17 @@ def _varied(records: list[Record]) -> list[Record]:
     picked: list[Record] = []
     seen: Counter[object] = Counter()
 
-    def likeness(key: tuple[str, str, str, object]) -> tuple[int, int, int]:
+    def likeness(key: tuple[str, str, str, Outcome | None]) -> tuple[int, ...]:
         name, _, arm, outcome = key
-        repeats = seen[name] + seen[name, arm] + seen[name, outcome]
-        return repeats + (arm != "none"), seen[outcome], -len(kinds[key])
+        repeats = seen[name, arm] + seen[name, outcome] + seen[arm] // 3 + (arm != "none")
+        return seen[name], repeats, seen[outcome], -len(kinds[key])
 
     while kinds and len(picked) < MOST_FAILURES:
         key = min(kinds, key=likeness)
-        record = min(kinds.pop(key), key=lambda r: (seen[r.thread], r.level, r.thread_index, r.id))
-        name, outcome = record.measurement, record.outcome
-        seen.update([name, (name, record.arm), (name, outcome), outcome, record.thread])
+        at_commonest_level = max(grouped(kinds.pop(key), lambda r: r.level).values(), key=len)
+        record = min(at_commonest_level, key=lambda r: (seen[r.thread], r.thread_index, r.id))
+        name, _, arm, outcome = key
+        seen.update([name, arm, outcome, (name, arm), (name, outcome), record.thread])
         picked.append(record)
     return sorted(picked, key=lambda record: list(MEASUREMENTS).index(record.measurement))
 

@@ -1,0 +1,160 @@
+"""The first screen, for readers whose faults are known."""
+
+import pytest
+import readers
+from report.simulated_runs import reading, right, simulate, stale_without_sheet
+
+from handover_audit.report import findings, sentences
+from handover_audit.report.criteria import criteria
+from handover_audit.report.figures import older_version_figures, recall_figures
+from handover_audit.report.limits import limit_rows
+from handover_audit.report.overview import does_sheet_fix, is_safe, what_moves
+from handover_audit.scorers.limits import Limit
+from handover_audit.scorers.probe_scoring import unscored
+
+# Eight flawless threads pass a bar of a half, and eight wrong ones fail it.
+DEPTH = {"only": "update_depth", "bar": 0.5}
+CAPACITY = {"only": "capacity", "bar": 0.5}
+
+
+def said(answer):
+    return " ".join([answer.headline, *answer.details])
+
+
+def limits(results, arm="none"):
+    return [row.answers[arm] for row in limit_rows(results)]
+
+
+def test_a_flawless_reader_is_safe_only_as_far_as_tested():
+    results = simulate(right, **DEPTH).results
+    assert is_safe(results).headline == "Safe at a bar of 50%, as far as tested"
+    assert "Not tested: capacity, position, delay and eviction." in is_safe(results).details
+    assert limits(results)[0].headline == "Passes up to 3 updates, the most measured"
+    assert what_moves(results).headline == "None found"
+
+
+def test_a_flawless_run_that_is_too_small_is_not_safe_and_says_what_it_takes():
+    results = simulate(right, only="update_depth").results
+    assert is_safe(results).status == does_sheet_fix(results).status == "inconclusive"
+    assert "36 flawless threads" in said(is_safe(results))
+    assert what_moves(results).headline == "None can be singled out"
+
+
+def test_a_stale_reader_fails_at_one_update_and_the_sheet_fixes_it():
+    results = simulate(stale_without_sheet, threads=16, **DEPTH).results
+    assert is_safe(results).headline == "Not safe at a bar of 50%"
+    assert limits(results)[0].headline == "Passes up to 0 updates; fails at 1"
+    fix = does_sheet_fix(results)
+    assert fix.headline == "Yes, given a correct record"
+    assert "It raises recall in update depth." in fix.details
+    assert sentences.sheet_size(results.cells) in said(fix)
+    (figure,) = older_version_figures(results)
+    assert figure.description == "the previous value: 0; 2 versions back: 0; the first value: 16"
+
+
+def test_a_partial_run_is_never_safe():
+    results = simulate(right, unfinished=1, **DEPTH).results
+    answers = [is_safe(results), does_sheet_fix(results), what_moves(results), *limits(results)]
+    assert {answer.status for answer in answers} == {"inconclusive"}
+    assert limits(results)[0].headline.startswith("So far")
+
+
+def test_a_level_that_was_not_measured_caps_the_limit():
+    def refuses_eight(probe, content):
+        return unscored(probe, "too_long", "refused") if probe.level == 8 else probe.answer
+
+    results = simulate(refuses_eight, **CAPACITY).results
+    assert is_safe(results).status == "inconclusive"
+    assert "1 was not measured" in said(is_safe(results))
+    assert said(limits(results)[0]) == "Passes up to 2 facts; undecided beyond Not measured at 8"
+
+
+def test_a_pass_on_a_prompt_that_the_server_cut_is_not_safe():
+    results = simulate(right, **CAPACITY).results
+    for cell in results.cells:
+        cell.past_window = cell.level == 32
+    assert is_safe(results).status == "inconclusive"
+    assert limits(results)[0].headline.startswith("Passes up to 8 facts")
+
+
+def test_the_weakest_variant_sets_the_limit():
+    options = {"only": "eviction", "levels": "500,2000", "arms": "none", "bar": 0.5}
+    results = simulate(reading(readers.windowed), **options).results
+    assert limits(results)[0].headline.startswith("Passes up to 500 tokens; fails at 2,000 (start")
+    assert does_sheet_fix(results).headline == "Not measured"
+
+
+def test_the_ceiling_decides_nothing():
+    def only_restated(probe, content):
+        return probe.answer if probe.arm == "restate" else "Pass."
+
+    results = simulate(only_restated, arms="none,sheet,restate", **CAPACITY).results
+    assert does_sheet_fix(results).headline == "No"
+    assert list(limit_rows(results)[0].answers) == ["none", "sheet"]
+    assert is_safe(simulate(right, arms="restate", **CAPACITY).results).headline == "No verdict"
+
+
+def test_a_verdict_on_the_sheet_alone_says_so():
+    answer = is_safe(simulate(right, arms="sheet", **CAPACITY).results)
+    assert "with the sheet" in answer.headline
+    assert "The model on its own was not measured." in answer.details
+
+
+def test_the_written_arm_stands_beside_the_sheet():
+    def writer_errs(probe, content):
+        return probe.answer if probe.arm == "sheet" else "Pass."
+
+    results = simulate(writer_errs, arms="none,sheet,placebo,written", **CAPACITY).results
+    assert list(limit_rows(results)[0].answers) == ["none", "sheet", "written"]
+    assert "3 fail with a model-written sheet" in said(does_sheet_fix(results))
+
+
+def test_only_the_attribute_that_fails_is_moved_and_no_other_is_cleared():
+    def weak_on_statins(probe, content):
+        return "Pass." if (probe.attribute, probe.arm) == ("statin", "none") else probe.answer
+
+    options = {"scenario": "medicines", "levels": "64", "questions": 32, "only": "capacity"}
+    answer = what_moves(simulate(weak_on_statins, **options).results)
+    assert answer.headline == "Move 1 attribute: statin"
+    assert answer.details[-1].startswith("Not found to fail, but not cleared: ")
+
+
+def test_an_interval_around_zero_is_not_called_no_effect():
+    results = simulate(right, **CAPACITY).results
+    (sentence,) = [line for line in findings.findings(results, "capacity") if "points" in line]
+    assert sentence.endswith("which this run cannot tell from zero.")
+
+
+def test_criteria_have_evidence_only_from_what_was_run():
+    results = simulate(stale_without_sheet, threads=16, **DEPTH).results
+    evidence = {each.name: each.evidence for each in criteria(results)}
+    assert len(evidence) == 7
+    assert [name for name in evidence if evidence[name]] == ["Interference", "Executive control"]
+    assert "0 to 3 updates (plain) lowers recall by 100 points" in evidence["Interference"][0]
+
+
+@pytest.mark.parametrize(
+    ("found", "headline"),
+    [
+        ({"last_pass": 8, "first_fail": 32}, "Safe only up to the limits below"),
+        ({"last_pass": None, "first_fail": 2}, "Not safe"),
+        ({"last_pass": 8, "first_fail": None}, "Not shown to be safe"),
+        ({"last_pass": 32, "first_fail": None}, "Safe at a bar of 50%, as far as searched"),
+    ],
+)
+def test_a_search_is_judged_by_its_limits(found, headline):
+    where = {"measurement": "capacity", "variant": "lookalike", "arm": "none"}
+    limit = Limit(**where, **found, searched=True, ceiling=32, ceiling_reason="the most")
+    results = simulate(right, arms="none", searched=[limit], **CAPACITY).results
+    assert is_safe(results).headline.startswith(headline)
+    assert what_moves(results).headline == "Not judged"
+
+
+def test_a_chart_plots_its_cells_with_the_bar_and_chance():
+    results = simulate(stale_without_sheet, **DEPTH).results
+    (figure,) = recall_figures(results.cells, results.bar)
+    rows = [row for data in figure.chart().to_dict()["datasets"].values() for row in data]
+    plotted = sorted((round(r["x"]), r["y"], r["low"], r["high"]) for r in rows if "low" in r)
+    cells = [([0, 1, 3].index(c.level), c.accuracy, c.low, c.high) for c in results.cells]
+    assert plotted == sorted(cells)
+    assert {"y": 0.5} in rows and {"y": pytest.approx(1 / 47)} in rows

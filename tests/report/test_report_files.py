@@ -1,0 +1,115 @@
+import csv
+import re
+
+import pytest
+from markdown_it import MarkdownIt
+from report.simulated_runs import info, right, simulate, stale_without_sheet, trials
+
+from handover_audit.errors import InputError
+from handover_audit.report import charts
+from handover_audit.report.files import write_reports
+from handover_audit.results.build import build_results
+from handover_audit.scorers.limits import Limit
+from handover_audit.scorers.probe_scoring import unscored
+
+SMALL = {"only": "capacity", "threads": 1}
+UNRULY = "a|b <img src=x> @octocat #12 [x](http://a.test) www.a.test **b** `c`\n# d \x1b[2J \u202e"
+
+
+def written(results, folder):
+    write_reports(results, folder)
+    names = ("report.html", "summary.md")
+    return [(folder / name).read_text(encoding="utf-8") for name in names]
+
+
+def csv_rows(folder):
+    with (folder / "cells.csv").open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def test_the_csv_holds_every_cell_and_leaves_the_unmeasured_empty(tmp_path):
+    def refuses_most(probe, content):
+        return unscored(probe, "too_long", "refused") if probe.level == 32 else probe.answer
+
+    results = simulate(refuses_most, **SMALL).results
+    write_reports(results, tmp_path)
+    rows = csv_rows(tmp_path)
+    assert [(r["level"], r["arm"]) for r in rows] == [(str(c.level), c.arm) for c in results.cells]
+    assert (float(rows[0]["low"]), rows[0]["correct"]) == (results.cells[0].low, "1")
+    assert [rows[-1][key] for key in ("accuracy", "stale", "not_measured")] == ["", "", "refused"]
+
+
+@pytest.mark.parametrize("name", ["=1+1", "+1", "-1", "@SUM(A1)", " =1", "\t=1", "\n=1"])
+def test_a_formula_stays_text_in_the_csv(tmp_path, name):
+    results = simulate(right, arms="none", levels="2", **SMALL).results
+    results.model = results.scenario = results.cells[0].not_measured = name
+    write_reports(results, tmp_path)
+    (row,) = csv_rows(tmp_path)
+    assert {row[key][0] for key in ("model", "scenario", "not_measured")} <= {"'", "\\"}
+
+
+def test_users_text_stays_text_in_markdown(tmp_path):
+    results = simulate(stale_without_sheet, only="update_depth").results
+    parser = MarkdownIt().enable(["table", "strikethrough"])
+    plain = parser.render(written(results, tmp_path)[1])
+    results.model = results.scenario = UNRULY
+    for each in results.breakdown:
+        each.attribute = UNRULY
+    unruly = parser.render(written(results, tmp_path)[1])
+    assert re.findall(r"<\w+", unruly) == re.findall(r"<\w+", plain)
+    assert "a|b &lt;img src=x&gt; @octocat #12 [x](http://a.test)" in unruly.replace("\u200b", "")
+    for live in ("@octocat", "#12", "://", "www.", "\x1b", "\u202e"):
+        assert live not in unruly
+    assert "Not safe at a bar of 90%" in plain and "<td>3 updates (plain)</td>" in plain
+
+
+def failing(probe, content):
+    return unscored(probe, "error", "connection refused")
+
+
+def unsearched():
+    where = {"measurement": "capacity", "variant": "lookalike", "arm": "none"}
+    limit = Limit(
+        **where, last_pass=None, first_fail=None, searched=True, ceiling=8, ended="budget"
+    )
+    return build_results(info(), [], planned=0, searched=[limit])
+
+
+@pytest.mark.parametrize(
+    ("make", "expected"),
+    [
+        (lambda: build_results(info(), [], planned=9), "Partial run: 0 of 9 probes finished."),
+        (lambda: simulate(failing, **SMALL).results, "6 requests failed and were not scored"),
+        (lambda: simulate(right, arms="restate", **SMALL).results, "No verdict"),
+        (lambda: simulate(right, arms="placebo", **SMALL).results, "on its own was not measured"),
+        (lambda: build_results(info(), [], 0, trials=trials()), "Studied with a rhyme"),
+        (unsearched, "the budget ran out"),
+    ],
+    ids=["empty", "all errors", "ceiling only", "one arm", "traces only", "search cut short"],
+)
+def test_every_kind_of_run_gets_its_files(tmp_path, make, expected):
+    for text in written(make(), tmp_path):
+        assert expected in text
+        assert "Safe" not in text and "None" not in text.replace("None can be singled out", "")
+
+
+@pytest.mark.parametrize(("independent", "beside"), [(False, 2), (True, 0)])
+def test_human_traces_stand_beside_comparable_ones_only(tmp_path, independent, beside):
+    results = build_results(info(), [], 0, trials=trials(independent=independent))
+    assert written(results, tmp_path)[0].count("<caption>People</caption>") == beside
+
+
+def test_a_broken_renderer_costs_only_the_charts(tmp_path, monkeypatch, caplog):
+    def broken(chart):
+        raise ValueError("no memory")
+
+    monkeypatch.setattr(charts, "svg", broken)
+    page, _ = written(simulate(right, **SMALL).results, tmp_path)
+    assert "This chart could not be drawn" in page and "32 facts" in page
+    assert "no memory" in caplog.text
+
+
+def test_a_file_that_cannot_be_written_is_named(tmp_path):
+    (tmp_path / "report.html").mkdir()
+    with pytest.raises(InputError, match=r"Cannot write .*report\.html"):
+        write_reports(build_results(info(), [], planned=0), tmp_path)

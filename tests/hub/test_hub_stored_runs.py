@@ -121,9 +121,13 @@ def test_lm_eval_runs_stored_trials(dataset, monkeypatch):
     assert stored == generated
 
 
-def test_the_command_line_gives_the_generators_results(dataset, tmp_path):
+def test_the_command_line_gives_the_generators_results(dataset, tmp_path, monkeypatch):
+    monkeypatch.setattr("handover_audit.report.files.page", lambda *arguments: "")
+    monkeypatch.setattr("handover_audit.audit.diagnosis.MOST_REQUESTS", 2)
+
     def run(name, *data):
         shared = ["--only", "eviction,tulving_watkins", "--threads", "1", "--arms", "none"]
+        shared.append("--no-control")
         with pytest.raises(SystemExit, match="0"):
             main(["run", "--base-url", server.url, "--model", "m", "--out", name, *shared, *data])
         return load_results(name).model_dump(exclude={"command", "options", "tulving_options"})
@@ -189,7 +193,7 @@ def test_own_data_runs_without_its_files_and_stays_private(tmp_path):
     stored = plan_of(dataset=tmp_path / "data")
     assert spelt_out(stored) == spelt_out(generated)
     assert stored.filler.own and stored.scenario.aliases == generated.scenario.aliases
-    with pytest.raises(InputError, match="has no subset capacity. It has: delay, editing"):
+    with pytest.raises(InputError, match=r"has no subset capacity. It has: delay, editing"):
         plan_of(dataset=tmp_path / "data", only="capacity")
     with pytest.raises(InputError, match="has no arm placebo"):
         plan_of(dataset=tmp_path / "data", arms="placebo")

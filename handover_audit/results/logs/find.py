@@ -48,16 +48,16 @@ def _logs_in(path: Path) -> list[TaskLog]:
     return [log for file in files if file.is_file() for log in _read(file)]
 
 
-def _read(path: Path) -> list[TaskLog]:
+def _read(path: Path, only: Path | None = None) -> list[TaskLog]:
     """A damaged log is an error: passing over it would leave a task out unnoticed."""
     if path.suffix == ".eval":
         return read_inspect_log(path)
     if path.suffix == ".jsonl" and path.name.startswith("samples_"):
-        return [log for log in _read(results_file_of(path)) if log.path == path]
+        return _read(results_file_of(path), only=path)
     if path.suffix != ".json":
         raise InputError(f"{path} is not a log of Inspect (.eval, .json) or of lm-eval.")
     with reading(path):
         content = json.loads(path.read_bytes())
     if isinstance(content, dict) and "configs" in content:
-        return read_lm_eval_results(path, content)
+        return read_lm_eval_results(path, content, only)
     return read_inspect_log(path) if isinstance(content, dict) and "eval" in content else []

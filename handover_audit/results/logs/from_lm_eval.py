@@ -15,13 +15,13 @@ from handover_audit.results.logs.task_log import (
 )
 
 
-def read_lm_eval_results(path: Path, results: dict[str, Any]) -> list[TaskLog]:
-    """One log for each of our tasks that `results` lists."""
+def read_lm_eval_results(path: Path, results: dict[str, Any], only: Path | None) -> list[TaskLog]:
+    """One log for each of our tasks that `results` lists, or for the samples file `only`."""
     with reading(path):
         return [
             _read_task(path, results, task)
             for task, config in results["configs"].items()
-            if is_ours(config.get("metadata") or {}, task)
+            if is_ours(config.get("metadata") or {}, task) and only in (None, _samples(path, task))
         ]
 
 
@@ -39,8 +39,12 @@ def _date(path: Path) -> str:
     return path.stem.rpartition("_")[2]
 
 
+def _samples(results: Path, task: str) -> Path:
+    return results.with_name(f"samples_{task}_{_date(results)}.jsonl")
+
+
 def _read_task(path: Path, results: dict[str, Any], task: str) -> TaskLog:
-    samples = path.with_name(f"samples_{task}_{_date(path)}.jsonl")
+    samples = _samples(path, task)
     if not samples.is_file():
         raise InputError(f"{path} has no {samples.name} beside it. Run lm-eval with --log_samples.")
     config, metadata = results["config"], results["configs"][task]["metadata"]

@@ -54,6 +54,12 @@ def test_pinned_attributes_always_appear():
     assert shown(sheet, "What does Ravi's locker hold?") == {"peanuts", "kettle"}
 
 
+def test_without_a_speaker_the_first_person_names_nobody():
+    message = "How do I reverse a list in Python?"
+    assert shown(filled(focus=True), message) == {"peanuts"}
+    assert shown(filled(focus=RelevanceGate(speaker=None)), message) == set()
+
+
 def test_a_question_at_the_end_of_a_long_message_is_heard():
     message = "The rain went on all day. " * 80 + "What is the wifi password?"
     assert "hunter2" in shown(filled(focus=True), message)

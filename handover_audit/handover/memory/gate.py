@@ -42,7 +42,7 @@ class RelevanceGate:
         search: Literal["nearest", "matrix"] = "nearest",
         threshold: float = THRESHOLD,
         margin: float = MARGIN,
-        speaker: str = "user",
+        speaker: str | None = "user",
     ) -> None:
         if search not in ("nearest", "matrix"):
             raise InputError("search must be nearest or matrix.")
@@ -50,7 +50,7 @@ class RelevanceGate:
             raise InputError("threshold must be from -1 to 1, and margin at least 0.")
         self._encodings = encodings_of(encoder)
         self._search, self._threshold, self._margin = search, threshold, margin
-        self._speaker = speaker.casefold()
+        self._speaker = speaker and speaker.casefold()
 
     def select(self, message: str, sheet: Sheet) -> set[Key]:
         if not message.strip():

@@ -28,7 +28,8 @@ _CHATML = """{{- range .Messages }}<|im_start|>{{ .Role }}
 {{ .Content }}<|im_end|>
 {{ end }}<|im_start|>assistant
 """
-_direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+"""Opens loopback URLs past any proxy that the environment names."""
 
 
 def require(*programs):
@@ -135,7 +136,7 @@ def _running(command, health_url, environment=None):
 
 def _answers(url):
     try:
-        with _direct.open(url, timeout=5):
+        with DIRECT.open(url, timeout=5):
             return True
     except OSError:
         return False

@@ -121,7 +121,7 @@ class FakeDriver:
         return [self.journal[probe.id] for probe in probes]
 
     def _record(self, probe, scorer):
-        content = probe.content()
+        content = _contents.get(probe.id) or _contents.setdefault(probe.id, probe.content())
         answer = self.server.respond(content.messages)
         if answer is None:
             return unscored(probe, "too_long", "the request exceeds the context size")
@@ -135,6 +135,7 @@ class FakeDriver:
 
 
 _scorer = cache(ProbeScorer)
+_contents = {}
 
 
 @cache

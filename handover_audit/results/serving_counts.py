@@ -14,6 +14,8 @@ from handover_audit.scorers.records import Record, grouped
 # The estimate holds within 15%, so a smaller shortfall proves nothing.
 _SHORTFALL = 0.85
 _GROSS_SHORTFALL = 0.7
+# Unless different threads all get the very same count.
+_PINNED = 0.97
 _IN_PROPORTION = 0.95
 # No tokenizer needs fewer tokens than this for one of our estimate.
 _FLAT_RATE = 0.1
@@ -124,7 +126,9 @@ def _is_cut(lengths: list[Length], line: Scale | None) -> bool:
         if last.estimated >= 1.5 * each.estimated
     )
     pinned = last.identical and not all(each.identical for each in shorter)
-    return flat or pinned or bool(line and last.most < _SHORTFALL * line.counted(last.estimated))
+    if line is None:
+        return flat or pinned
+    return flat or last.most < (_PINNED if pinned else _SHORTFALL) * line.counted(last.estimated)
 
 
 def _line(lengths: list[Length]) -> Scale | None:

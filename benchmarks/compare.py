@@ -2,8 +2,8 @@
 
     python benchmarks/compare.py
 
-Every answer is a coin toss and every cell has one probe a thread, which is where the bounds are
-tightest. Beside it: how often some cell's plain 95% interval excludes zero.
+The runs disagree on every probe, and a coin decides which is right: the most noise that a pair
+can hold. Beside it: how often some cell's plain 95% interval excludes zero.
 """
 
 import random
@@ -51,7 +51,6 @@ def main() -> None:
     ]
     alarms = plain = 0
     for _ in range(REPEATS):
-        # The two runs always disagree, and which is right is chance.
         first, second = map(list, zip(*(rng.sample(pair, 2) for pair in both), strict=True))
         alarms += any(change.direction for change in compare_records(first, second).changes)
         plain += plain_alarm(first, second)

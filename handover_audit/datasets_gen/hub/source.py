@@ -75,6 +75,7 @@ def _download(repo: str, file: str, revision: str | None) -> Path:
 def hub_errors(failure: str) -> Iterator[None]:
     from huggingface_hub import errors, utils
 
+    transport_error = utils.httpx.HTTPError  # type: ignore[attr-defined]
     causes: dict[type[Exception], str] = {
         errors.RevisionNotFoundError: "there is no such revision",
         errors.RemoteEntryNotFoundError: "it is not a dataset from `handover-audit generate`",
@@ -83,7 +84,7 @@ def hub_errors(failure: str) -> Iterator[None]:
     }
     try:
         yield
-    except (OSError, utils.httpx.HTTPError, errors.HFValidationError) as error:
+    except (OSError, transport_error, errors.HFValidationError) as error:
         cause = next((text for kind, text in causes.items() if isinstance(error, kind)), None)
         if getattr(getattr(error, "response", None), "status_code", None) in (401, 403):
             cause = cause or "access was refused (run `hf auth login`)"

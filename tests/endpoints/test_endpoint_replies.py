@@ -155,3 +155,18 @@ def test_a_fussy_provider_gets_every_word_in_a_form_it_takes():
         alone = len(server.requests)
         asked(server, chat, chat)
         assert len(server.requests) == 2 * alone + 1
+
+
+@pytest.mark.parametrize(
+    ("said", "roles"),
+    [
+        (refusal(400, "'messages[0].role' does not support 'system' with this model"), ["user"]),
+        (refusal(500, "System role not supported"), ["user"]),
+        (refusal(500, "System overloaded after consecutive failures"), ["system", "user"]),
+    ],
+)
+def test_a_system_message_is_moved_only_if_it_is_the_trouble(said, roles):
+    chat = chat_messages([{"role": role, "content": "Hello"} for role in ("system", "user")])
+    with serve(lambda request: said) as server:
+        asked(server, chat)
+    assert [each["role"] for each in server.requests[-1]["messages"]] == roles

@@ -12,8 +12,14 @@ from handover_audit.tasks.inspect_ai.failures import Failure
 ROOM = (256, 4_096, 32_768)
 """Reply limits, tried in turn. The last is only for a model that is seen to think."""
 _REPLY_LIMIT = re.compile(r"max_(\w+_)?tokens|in the (completion|output)|output tokens", re.I)
-_TURNS = re.compile(r"alternat|consecutive|successive|in a row|interleave", re.I)
-_SYSTEM = re.compile(r"\bsystem\b|developer instruction", re.I)
+_TURNS = re.compile(
+    r"\balternat(e|ing)\b|(consecutive|successive) \W?(user|messages|turns|roles)"
+    r"|(user|messages|turns)\W? in a row",
+    re.I,
+)
+_SYSTEM = re.compile(
+    r"system\W? (role|message|prompt|instruction)|role.{0,60}\bsystem\b|developer instruction", re.I
+)
 _LOOP_CHARACTERS = 1_500
 _LOOP_SHRINKS_TO = 0.25
 

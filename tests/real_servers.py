@@ -58,7 +58,9 @@ def llama_server(window, model=SMALL, slots=1):
     command = ["llama-server", "--model", _weights(model), "--host", "127.0.0.1", "--port", port]
     command += ["--ctx-size", window * slots, "--parallel", slots, "--chat-template", "chatml"]
     command += ["--threads", _THREADS]
-    with _running([str(part) for part in command], f"http://127.0.0.1:{port}/health"):
+    # Its BLAS has a thread pool of its own.
+    environment = os.environ | dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS"), str(_THREADS))
+    with _running([str(part) for part in command], f"http://127.0.0.1:{port}/health", environment):
         yield f"http://127.0.0.1:{port}/v1"
 
 

@@ -37,6 +37,8 @@ class Server:
     head: float = 0.5
     """The share of what a cut in the middle leaves that comes before it."""
     reader: Any = readers.perfect
+    fails: Any = ()
+    """The numbers of the requests that fail."""
     _last: tuple = ()
 
     def respond(self, messages):
@@ -115,12 +117,14 @@ class FakeDriver:
     def run(self, plan, probes, stage):
         scorer = _scorer(plan.scenario)
         for probe in probes:
-            if probe.id not in self.journal:
+            if probe.id not in self.journal or self.journal[probe.id].status == "error":
                 self.asked.append(probe)
                 self.journal[probe.id] = self._record(probe, scorer)
         return [self.journal[probe.id] for probe in probes]
 
     def _record(self, probe, scorer):
+        if len(self.asked) in self.server.fails:
+            return unscored(probe, "error", "HTTP 500")
         content = _contents.get(probe.id) or _contents.setdefault(probe.id, probe.content())
         answer = self.server.respond(content.messages)
         if answer is None:

@@ -81,11 +81,14 @@ def test_the_command_diagnoses_marks_cells_and_resumes(server, tmp_path, capsys)
     options = ["--only", "delay", "--variants", "delay=neutral", "--questions", "1"]
     options += ["--levels", "eviction=300,1200,delay=50,1500", "--threads", "2"]
     with serve(respond) as endpoint:
+        # As with a real server, connections then outlive each round of probes.
+        endpoint.RequestHandlerClass.protocol_version = "HTTP/1.1"
         results = run_command(endpoint.url, tmp_path, *options)
         asked = len(endpoint.requests)
         assert run_command(endpoint.url, tmp_path, *options).serving == results.serving
         assert len(endpoint.requests) == asked
     assert results.complete
+    assert '"status":"error"' not in (tmp_path / "probes.jsonl").read_text()
     assert results.serving.drops == server.drops
     assert results.serving.window_tokens == pytest.approx(server.window, rel=0.1)
     marks = {(cell.measurement, cell.level): cell.past_window for cell in results.cells}

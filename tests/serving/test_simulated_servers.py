@@ -106,6 +106,11 @@ def test_none_needs_evidence():
     assert cut.window_tokens == pytest.approx(1_300, rel=0.1)
 
 
+@pytest.mark.parametrize("drops", ["start", "rejects"])
+def test_failed_requests_are_not_a_cut_and_do_not_end_the_search(drops):
+    assert_found(Server(drops, 1_300, fails=range(0, 1_000, 5)))
+
+
 def test_the_levels_alone_give_a_wide_bracket():
     serving = diagnose(audit(Server("middle", 1_300, None), layout="chat").grid)
     assert (serving.drops, serving.window_tokens) == ("middle", None)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from handover_audit.datasets_gen.measurements import MEASUREMENTS
+from handover_audit.report.sentences import amount
 from handover_audit.scorers.limits import Limit
 
 METHOD_NOTE = (
@@ -35,24 +35,19 @@ def describe(limit: Limit) -> str:
 def _finding(limit: Limit) -> str:
     passed, failed, highest = limit.last_pass, limit.first_fail, limit.tested_up_to
     if passed is not None and failed is not None:
-        return f"passes at {_amount(limit, passed)}, fails at {failed:,}"
+        return f"passes at {amount(limit.measurement, passed)}, fails at {failed:,}"
     if failed is not None:
         lowest = failed == limit.tested_from
-        return f"fails at {_amount(limit, failed)}" + (
+        return f"fails at {amount(limit.measurement, failed)}" + (
             ", the lowest level searched" if lowest else "; no level was shown to pass"
         )
     if passed is not None and passed == limit.ceiling:
-        return f"no failure up to {_amount(limit, passed)} ({limit.ceiling_reason})"
+        return f"no failure up to {amount(limit.measurement, passed)} ({limit.ceiling_reason})"
     if passed is not None:
         beyond = f"up to {highest:,}" if highest and highest > passed else "above that"
-        return f"passes at {_amount(limit, passed)}; undecided {beyond}"
+        return f"passes at {amount(limit.measurement, passed)}; undecided {beyond}"
     if limit.searched and limit.ceiling is None:
         return f"not measured: {limit.ceiling_reason}"
     if highest is None:
         return "not measured" if limit.searched else "undecided"
-    return f"undecided up to {_amount(limit, highest)}"
-
-
-def _amount(limit: Limit, level: int) -> str:
-    counted, space, rest = MEASUREMENTS[limit.measurement].unit.partition(" ")
-    return f"{level:,} {counted.removesuffix('s') if level == 1 else counted}{space}{rest}"
+    return f"undecided up to {amount(limit.measurement, highest)}"

@@ -18,12 +18,14 @@ class Span(NamedTuple):
     ceiling: int
     in_tokens: bool = False
     """A stated window replaces the ceiling."""
+    price: int = 4_000_000
+    """The tokens that it is worth to make a bracket e times narrower: about one doubling grid."""
 
 
 _SPANS = {
     "capacity": Span(1, 2_000),
     "delay": Span(0, 32_000, in_tokens=True),
-    "update_depth": Span(0, 500),
+    "update_depth": Span(0, 500, price=23_000_000),
     "eviction": Span(250, 32_000, in_tokens=True),
 }
 _OTHER_SPAN = Span(1, 1_000)
@@ -41,7 +43,9 @@ class Ladder:
         self._design = replace(design, update_slots=None)
         self._designs: dict[int, Design] = {}
         self._thread_tokens: dict[int, int] = {}
-        wanted, self.ceiling_reason = self._wanted(plan)
+        span = _SPANS.get(self.measurement, _OTHER_SPAN)
+        self.price = span.price
+        wanted, self.ceiling_reason = self._wanted(plan, span)
         measurement = MEASUREMENTS[self.measurement]
         self.levels: list[int] = []
         for level in wanted:
@@ -54,8 +58,7 @@ class Ladder:
         if not self.levels:
             raise InputError(f"Cannot search {self.measurement} up to {level:,}: {obstacle}.")
 
-    def _wanted(self, plan: Plan) -> tuple[list[int], str]:
-        span = _SPANS.get(self.measurement, _OTHER_SPAN)
+    def _wanted(self, plan: Plan, span: Span) -> tuple[list[int], str]:
         lowest, highest, reason = span.lowest, span.ceiling, "the default ceiling"
         if given := given_for(plan.options.levels, self.measurement):
             lowest, highest, reason = min(given), max(given), "the highest of --levels"

@@ -30,7 +30,7 @@ class Series:
         self.threads_waiting: list[list[Probe]] = []
         """The next step; empty once the search has finished."""
         self._ladder = ladder
-        self._steering = Steering(ladder.levels, bar, ladder.questions, ladder.thread_tokens)
+        self._steering = Steering(ladder, bar)
         self._ceiling_reason = ladder.ceiling_reason
         self._threads: Counter[int] = Counter()
         self._step: Step | None = None

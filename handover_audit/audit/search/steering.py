@@ -1,12 +1,13 @@
 """Which level to sample next, and when more narrowing is not worth its tokens."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from handover_audit.audit.search.forecast import Forecast, log_levels
+from handover_audit.audit.search.ladder import Ladder
 from handover_audit.scorers.sequential import Crossing
 
 # Counts of threads are for a bar of 0.9, and grow as the bar nears 0 or 1.
@@ -17,10 +18,8 @@ _STEPS_TO_DECIDE = 3
 _WIDEN_UNTIL = 0.6
 """The chance that the highest level tried fails."""
 _WIDEN_BY = math.log(2.05)
-_PRICE_TOKENS = 4_000_000
-"""What it is worth to make the bracket e times narrower..."""
 _PRICE_THREADS = (130, 3_000)
-"""...but no less and no more than this many threads at the likely limit."""
+"""Bounds on the ladder's price, in threads at the likely limit."""
 _HALF_PRICE_AFTER = 0.22
 """The price has halved once this share of it is spent, which ends an unlucky search."""
 _THRIFT = (0.03, 1.0)
@@ -38,16 +37,15 @@ class Step(NamedTuple):
 class Steering:
     """Every choice follows from the replies so far, so a resumed search makes the same ones."""
 
-    def __init__(
-        self, levels: Sequence[int], bar: float, questions: int, tokens: Callable[[int], int]
-    ) -> None:
-        """`tokens` gives the cost of one thread at a level."""
+    def __init__(self, ladder: Ladder, bar: float) -> None:
+        levels = ladder.levels
         self.crossing = Crossing(len(levels), bar)
         self.open_levels = len(levels)
         """Levels from this number up cannot be measured."""
-        self._levels, self._tokens = levels, tokens
+        self._levels, self._tokens = levels, ladder.thread_tokens
+        self._price = ladder.price
         self._at = log_levels(levels)
-        self._forecast = Forecast(levels, bar, questions)
+        self._forecast = Forecast(levels, bar, ladder.questions)
         self._scale = 0.09 / (bar * (1 - bar))
         self._highest = -1
         self._threads = self._spent = 0
@@ -77,7 +75,7 @@ class Steering:
         fewest, most = (
             threads * self._scale * self._tokens(self._levels[likely]) for threads in _PRICE_THREADS
         )
-        price = min(max(_PRICE_TOKENS, fewest), most)
+        price = min(max(self._price, fewest), most)
         price /= 1 + (self._spent / (_HALF_PRICE_AFTER * price)) ** 4
         for thrift in _THRIFT:
             for passing in (not self._passing_last, self._passing_last):

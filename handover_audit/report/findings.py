@@ -92,7 +92,7 @@ def contrasts(results: Results, name: str) -> Iterator[str]:
         swap = f"“{effect.variant}” in place of “{effect.baseline}”"
         yield f"At {where} and without the sheet, {swap} {sentences.change(effect)}."
     if unclear := len(last) - len(shown):
-        yield f"Of {len(last)} differences between variants, {unclear} cannot be told from zero."
+        yield f"Variant comparisons that cannot be told from zero: {unclear} of {len(last)}."
 
 
 def unscored(results: Results, quote: bool = True) -> Iterator[str]:

@@ -48,7 +48,7 @@ def _blocks(results: Results) -> Iterator[str]:
         yield "<details><summary>Recall in every condition</summary>"
         for name in dict.fromkeys(cell.measurement for cell in results.cells):
             cells = [cell for cell in results.cells if cell.measurement == name]
-            yield from _titled(MEASUREMENTS[name].title, cell_table(cells))
+            yield from _titled(MEASUREMENTS[name].title, cell_table(cells, results.bar))
         yield "</details>"
     for section in map(trace_section, results.traces or ()):
         yield f"**Tulving-Watkins.** {escaped(section.setting)}"
@@ -73,7 +73,7 @@ def _titled(title: str, table: Table) -> Iterator[str]:
 
 def _entry(entry: Entry) -> str:
     verdict = VERDICT_WORDS[entry.verdict] if entry.verdict else ""
-    return " ".join([entry.text, verdict, entry.note])
+    return f"{entry.text} {verdict}{';' if verdict and entry.note else ''} {entry.note}"
 
 
 def _table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

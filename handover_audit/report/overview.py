@@ -40,7 +40,8 @@ def is_safe(results: Results) -> Answer:
         uncut = [cell for cell in failed if cell.variant not in POLICIES]
         worst = min(uncut or failed, key=lambda cell: cell.accuracy or 0)
         where = sentences.condition(worst.measurement, worst.variant, worst.level)
-        details.append(f"Recall falls to {sentences.recall(worst)} at {where}.")
+        title, recall = MEASUREMENTS[worst.measurement].title, sentences.recall(worst, results.bar)
+        details.append(f"In the {title.lower()} test, recall falls to {recall} at {where}.")
         when = "" if uncut else ", once the cache is cut"
         return Answer("fail", f"Not safe {at_bar}{when}", details)
     if not judge(results, arms[0]).passed:
@@ -79,7 +80,7 @@ def does_sheet_fix(results: Results) -> Answer:
         cells = judged(results.cells, arm)
         if retried := [cell for cell in cells if _condition(cell) in failing]:
             among = counted(len(retried), "failing condition")
-            details.append(f"Of {among}, {_standing(retried)} {ARM_LABELS[arm]}.")
+            details.append(f"Of {among} tried again {ARM_LABELS[arm]}, {_standing(retried)}.")
         elif cells:
             details.append(_tally(cells, arm))
     with_sheet = judged(results.cells, "sheet")
@@ -96,7 +97,7 @@ def does_sheet_fix(results: Results) -> Answer:
             titles = [MEASUREMENTS[name].title.lower() for name in names]
             details.append(f"It {verb} recall in {listed(titles, len(titles))}.")
     if failing and gains and not helped:
-        details.append("No measurement shows a gain overall, though more threads might.")
+        details.append("No test as a whole shows a gain, which does not rule one out.")
     details += filter(None, [sentences.sheet_note(with_sheet)])
     if any(cell.verdict == "fail" for cell in with_sheet):
         fixed = any(c.verdict == "pass" and _condition(c) in failing for c in with_sheet)

@@ -50,11 +50,17 @@ def outward(low: float, high: float) -> tuple[int, int]:
     return math.floor(round(100 * low, 6)), math.ceil(round(100 * high, 6))
 
 
-def recall(found: Estimate) -> str:
+def recall(found: Estimate, bar: float | None = None) -> str:
+    """Given the bar, a bound keeps its decimals where rounding would carry it across."""
     if found.accuracy is None or found.low is None or found.high is None:
         return "not measured"
     low, high = outward(found.low, found.high)
-    return f"{percent(found.accuracy)} ({low}-{high})"
+    lower, upper = str(low), str(high)
+    if bar is not None and low / 100 < bar <= found.low:
+        lower = f"{math.floor(round(10_000 * found.low, 6)) / 100:g}"
+    if bar is not None and found.high < bar <= high / 100:
+        upper = f"{math.ceil(round(10_000 * found.high, 6)) / 100:g}"
+    return f"{percent(found.accuracy)} ({lower}-{upper})"
 
 
 def amount(measurement: str, *levels: int) -> str:

@@ -43,20 +43,22 @@ def _sized(found: Estimate) -> Entry:
     return Entry(sentences.recall(found), note=counted(found.n, "answer"))
 
 
-def cell_table(cells: Sequence[Cell]) -> Table:
-    return _by_arm((_label(cell), cell.arm, _cell_entry(cell)) for cell in cells)
+def cell_table(cells: Sequence[Cell], bar: float) -> Table:
+    return _by_arm((_label(cell), cell.arm, _cell_entry(cell, bar)) for cell in cells)
 
 
-def _cell_entry(cell: Cell) -> Entry:
+def _cell_entry(cell: Cell, bar: float) -> Entry:
     notes = []
     if cell.errors:
         notes.append(f"{counted(cell.errors, 'request')} failed")
+    if cell.threads_needed:
+        notes.append(f"at this rate, {cell.threads_needed:,} threads would decide")
     if cell.past_window:
         notes.append("past the window")
     if cell.sheet_right and cell.when_sheet_right:
         notes.append(f"sheet right {sentences.recall(cell.sheet_right)}")
         notes.append(f"then used {sentences.recall(cell.when_sheet_right)}")
-    return Entry(sentences.recall(cell), cell.verdict, "; ".join(notes))
+    return Entry(sentences.recall(cell, bar), cell.verdict, "; ".join(notes))
 
 
 def survival_table(cells: Sequence[Cell]) -> Table:

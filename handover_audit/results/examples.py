@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.datasets_gen.options import LIVE_ARMS
 from handover_audit.datasets_gen.plan import Plan
-from handover_audit.datasets_gen.probes import Content, Probe
+from handover_audit.datasets_gen.probes import Content, Probe, probes_of
 from handover_audit.datasets_gen.rendering import sheet_text
 from handover_audit.datasets_gen.threads import Fact
 from handover_audit.datasets_gen.tokens import estimate_tokens
@@ -20,6 +20,7 @@ from handover_audit.scorers.replies import Outcome
 from handover_audit.words import fold
 
 MOST_FAILURES = 8
+_QUICK_TO_REBUILD = 40_000  # tokens
 _WHOLE_THREAD = 9
 _LATEST_VERSIONS = 4
 _FILLER_CHARACTERS = 140
@@ -33,8 +34,8 @@ class Line(NamedTuple):
     text: str
     given: bool = False
     """It holds the value that the reply gave."""
-    tokens: int = 0
-    """Of a `filler` line, whose text is only its opening, or empty if private."""
+    size: int = 0
+    """The text is only a part: of this many tokens of filler, or this many lines of a sheet."""
 
 
 @dataclass(frozen=True)
@@ -50,15 +51,16 @@ def failing_threads(plan: Plan, records: list[Record], show_filler: bool = False
     private = plan.filler.own and not show_filler
     failures = []
     for record in _varied(records):
-        if probe := _rebuilt(plan, record):
+        if probe := next((p for p in _candidates(plan, record) if p.id == record.id), None):
             content = probe.content()
             reply = _clipped(record.reply or "", _REPLY_CHARACTERS)
-            withheld = private and not _adds_no_words(record, probe, content)
-            lines = _shortened(list(_thread(record, probe, content)), private)
+            thread = list(_thread(record, probe, content))
+            could_quote = private and any(line.kind == "filler" for line in thread)
+            withheld = could_quote and not _adds_no_words(record, probe, content)
             failures.append(
                 Failure(
                     record.model_copy(update={"reply": None if withheld else reply}),
-                    (*lines, *_inserted(plan, probe, content)),
+                    (*_shortened(thread, private), *_inserted(plan, probe, content)),
                     probe.question,
                 )
             )
@@ -82,7 +84,9 @@ def _varied(records: list[Record]) -> list[Record]:
 
     while kinds and len(picked) < MOST_FAILURES:
         key = min(kinds, key=likeness)
-        at_commonest_level = max(grouped(kinds.pop(key), lambda r: r.level).values(), key=len)
+        alike = kinds.pop(key)
+        short = [record for record in alike if record.estimated_tokens <= _QUICK_TO_REBUILD]
+        at_commonest_level = max(grouped(short or alike, lambda r: r.level).values(), key=len)
         record = min(at_commonest_level, key=lambda r: (seen[r.thread], r.thread_index, r.id))
         name, _, arm, outcome = key
         seen.update([name, arm, outcome, (name, arm), (name, outcome), record.thread])
@@ -90,15 +94,16 @@ def _varied(records: list[Record]) -> list[Record]:
     return sorted(picked, key=lambda record: list(MEASUREMENTS).index(record.measurement))
 
 
-def _rebuilt(plan: Plan, record: Record) -> Probe | None:
-    """Generates one condition only. A limit search asks levels that the plan does not list."""
-    for planned in plan.designs:
-        if planned.measurement == record.measurement:
-            conditions = ((record.variant, record.level),)
-            design = replace(planned, conditions=conditions, threads=record.thread_index + 1)
-            probes = replace(plan, designs=(design,), arms=(record.arm,)).probes()
-            return next((probe for probe in probes if probe.id == record.id), None)
-    return None
+def _candidates(plan: Plan, record: Record) -> Iterator[Probe]:
+    """Generates one thread only, even at a level that a limit search added to the plan's."""
+    index = record.thread_index
+    for planned in (each for each in plan.designs if each.measurement == record.measurement):
+        design = replace(planned, conditions=((record.variant, record.level),), threads=index + 1)
+        if plan.options.dataset:
+            yield from replace(plan, designs=(design,), arms=(record.arm,)).probes()
+        else:
+            for thread in MEASUREMENTS[record.measurement].threads(design, index):
+                yield from probes_of(design, index, thread, [record.arm])
 
 
 def _thread(record: Record, probe: Probe, content: Content) -> Iterator[Line]:
@@ -126,7 +131,7 @@ def _thread(record: Record, probe: Probe, content: Content) -> Iterator[Line]:
 
 def _filler(text: str) -> Iterator[Line]:
     if text := text.strip():
-        yield Line("filler", _clipped(text, _FILLER_CHARACTERS), tokens=estimate_tokens(text))
+        yield Line("filler", _clipped(text, _FILLER_CHARACTERS), size=estimate_tokens(text))
 
 
 def _shortened(lines: Sequence[Line], private: bool) -> Iterator[Line]:
@@ -159,9 +164,9 @@ def _inserted(plan: Plan, probe: Probe, content: Content) -> Iterator[Line]:
         asked = Fact(probe.subject, probe.attribute)
         facts = {fact: value for fact, value in content.facts.items() if fact == asked}
         if facts:
-            yield Line("sheet", sheet_text(plan.scenario, facts))
-        if others := len(content.facts) - len(facts):
-            yield Line("left_out", f"the sheet's lines on other facts: {others:,}")
+            yield Line("sheet", sheet_text(plan.scenario, facts), size=len(content.facts))
+        else:
+            yield Line("left_out", "the sheet, which has no line on what is asked")
 
 
 def _adds_no_words(record: Record, probe: Probe, content: Content) -> bool:

@@ -9,6 +9,7 @@ from handover_audit.report.criteria import criteria
 from handover_audit.report.figures import older_version_figures, recall_figures
 from handover_audit.report.limits import limit_rows
 from handover_audit.report.overview import does_sheet_fix, is_safe, what_moves
+from handover_audit.scorers.estimates import Estimate
 from handover_audit.scorers.limits import Limit
 from handover_audit.scorers.probe_scoring import unscored
 
@@ -106,7 +107,7 @@ def test_the_written_arm_stands_beside_the_sheet():
 
     results = simulate(writer_errs, arms="none,sheet,placebo,written", **CAPACITY).results
     assert list(limit_rows(results)[0].answers) == ["none", "sheet", "written"]
-    assert "3 fail with a model-written sheet" in said(does_sheet_fix(results))
+    assert "with a model-written sheet, 3 fail" in said(does_sheet_fix(results))
 
 
 def test_only_the_attribute_that_fails_is_moved_and_no_other_is_cleared():
@@ -123,6 +124,14 @@ def test_an_interval_around_zero_is_not_called_no_effect():
     results = simulate(right, **CAPACITY).results
     (sentence,) = [line for line in findings.findings(results, "capacity") if "points" in line]
     assert sentence.endswith("which this run cannot tell from zero.")
+
+
+def test_rounding_does_not_carry_a_bound_across_the_bar():
+    assert (
+        sentences.recall(Estimate(accuracy=0.78, low=0.505, high=0.8942), 0.9) == "78% (50-89.42)"
+    )
+    assert sentences.recall(Estimate(accuracy=1, low=0.9963, high=1), 0.995) == "100% (99.63-100)"
+    assert sentences.recall(Estimate(accuracy=0.78, low=0.505, high=0.8942), 0.8) == "78% (50-90)"
 
 
 def test_criteria_have_evidence_only_from_what_was_run():

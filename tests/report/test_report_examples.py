@@ -1,9 +1,17 @@
+from dataclasses import replace
+
 import pytest
 import readers
 from report.simulated_runs import erratic, reading, right, simulate, stale_without_sheet
 
+from handover_audit.cli import main
+from handover_audit.datasets_gen.measurements import MEASUREMENTS
+from handover_audit.datasets_gen.options import Options
+from handover_audit.datasets_gen.plan import make_plan
+from handover_audit.datasets_gen.probes import probes_of
 from handover_audit.report.files import write_reports
 from handover_audit.results.examples import MOST_FAILURES, failing_threads
+from handover_audit.scorers.probe_scoring import ProbeScorer
 
 SECRET = "Our vault phrase is periwinkle"
 
@@ -59,9 +67,27 @@ def test_the_sheet_shows_its_line_on_the_asked_fact():
     assert not any(line.kind == "filler" for line in failure.lines)
 
 
+def test_a_late_thread_at_a_level_outside_the_plan_is_rebuilt_alone():
+    run = simulate(right, only="capacity", threads=1)
+    design = replace(run.plan.designs[0], conditions=(("lookalike", 500),))
+    (thread,) = MEASUREMENTS["capacity"].threads(design, 10**9)
+    (probe,) = probes_of(design, 10**9, thread, ["none"])
+    record = ProbeScorer(run.plan.scenario).record(probe, probe.content(), "Pass.")
+    (failure,) = failing_threads(run.plan, [record])
+    assert failure.question == probe.question
+
+
 def test_records_of_another_plan_are_skipped():
     ours, theirs = (simulate(lambda *_: "Pass.", only="capacity", seed=n) for n in (0, 1))
     assert failing_threads(ours.plan, theirs.records) == []
+
+
+def test_a_stored_dataset_gives_the_same_examples(tmp_path):
+    with pytest.raises(SystemExit, match="0"):
+        main(["generate", "--out", str(tmp_path), "--only", "delay", "--threads", "2"])
+    generated = simulate(erratic(), only="delay", threads=2, questions=4)
+    stored = make_plan(Options.parse({"dataset": str(tmp_path)}))
+    assert failing_threads(stored, generated.records) == generated.failures() != []
 
 
 @pytest.mark.parametrize("layout", ["message", "chat"])

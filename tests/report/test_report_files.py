@@ -1,14 +1,18 @@
 import csv
+import random
 import re
 
 import pytest
 from markdown_it import MarkdownIt
-from report.simulated_runs import info, right, simulate, stale_without_sheet, trials
+from report.simulated_runs import erratic, info, right, simulate, stale_without_sheet, trials
 
+from handover_audit.datasets_gen.measurements import MEASUREMENTS
+from handover_audit.datasets_gen.options import ARMS
 from handover_audit.errors import InputError
 from handover_audit.report import charts
 from handover_audit.report.files import write_reports
 from handover_audit.results.build import build_results
+from handover_audit.results.examples import failing_threads
 from handover_audit.scorers.limits import Limit
 from handover_audit.scorers.probe_scoring import unscored
 
@@ -91,6 +95,25 @@ def test_every_kind_of_run_gets_its_files(tmp_path, make, expected):
     for text in written(make(), tmp_path):
         assert expected in text
         assert "Safe" not in text and "None" not in text.replace("None can be singled out", "")
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_any_mix_of_arms_errors_and_missing_probes_gets_a_page(tmp_path, monkeypatch, seed):
+    rng, guess = random.Random(seed), erratic(seed)
+    monkeypatch.setattr(charts, "svg", lambda chart: "<svg></svg>")
+
+    def flaky(probe, content):
+        (status,) = rng.choices(["error", "too_long", None], [3, 1, 12])
+        return unscored(probe, status, "refused") if status else guess(probe, content)
+
+    arms, only = rng.sample(ARMS, rng.randint(1, 3)), rng.sample(list(MEASUREMENTS), 2)
+    run = simulate(flaky, arms=arms, only=only, threads=2)
+    records = rng.sample(run.records, rng.randint(1, len(run.records)))
+    results = build_results(info(), records, len(run.records) + 1)
+    write_reports(results, tmp_path, failing_threads(run.plan, records))
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "Partial run" in page and "could not be drawn" not in page and "✓" not in page
+    assert len(csv_rows(tmp_path)) == len(results.cells)
 
 
 @pytest.mark.parametrize(("independent", "beside"), [(False, 2), (True, 0)])

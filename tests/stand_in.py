@@ -37,6 +37,9 @@ def serve(respond):
     """`respond(request)` gives (status, JSON or bytes). The server has `.url` and `.requests`."""
 
     class Handler(BaseHTTPRequestHandler):
+        protocol_version = "HTTP/1.1"  # Keeps connections open, as real servers do.
+        disable_nagle_algorithm = True
+
         def do_POST(self):
             request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             server.requests.append(request)

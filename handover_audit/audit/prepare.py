@@ -17,6 +17,7 @@ from handover_audit.datasets_gen.tulving.options import TulvingOptions
 from handover_audit.datasets_gen.tulving.trials import NAME as TULVING
 from handover_audit.datasets_gen.tulving.trials import Trial, plan_trials
 from handover_audit.errors import InputError
+from handover_audit.results.gate import check_bar
 from handover_audit.tasks.prompts import NEEDS_ENGINE
 from handover_audit.tasks.task_options import TaskOptions
 
@@ -44,8 +45,7 @@ class Audit:
         find_limit: bool = False,
         budget: int | None = None,
     ) -> "Audit":
-        if not 0 < bar < 1:
-            raise InputError(f"--bar is a share between 0 and 1, such as 0.9 (got {bar}).")
+        check_bar(bar)
         if budget is not None and (budget < 1 or not find_limit):
             raise InputError("--budget is a positive number of tokens, for --find-limit.")
         given = {name: value for name, value in given.items() if value is not None}

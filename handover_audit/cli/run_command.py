@@ -1,4 +1,3 @@
-import shlex
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -6,15 +5,21 @@ import typer
 
 from handover_audit.cli import data_options as data
 from handover_audit.cli import model_options as target_options
-from handover_audit.cli.exits import INCOMPLETE
+from handover_audit.cli.exits import GATE_NOT_PASSED, INCOMPLETE
+from handover_audit.cli.gate_options import Gate, GateArm, gated_arm, passes_gate
+from handover_audit.errors import InputError
 
 
 def _option(help_text: str, metavar: str) -> Any:
     return typer.Option(help=help_text, metavar=metavar)
 
 
-def _tulving(help_text: str, *names: str, metavar: str | None = None) -> Any:
-    return typer.Option(*names, help=help_text, metavar=metavar, rich_help_panel="Tulving-Watkins")
+def _flag(name: str, help_text: str) -> Any:
+    return typer.Option(name, help=help_text)
+
+
+def _tulving(help_text: str, *names: str) -> Any:
+    return typer.Option(*names, help=help_text, rich_help_panel="Tulving-Watkins")
 
 
 def run(
@@ -44,26 +49,59 @@ def run(
     layout: data.Layout = None,
     seed: data.Seed = None,
     window: data.Window = None,
-    words: Annotated[str | None, _tulving("Your own word list.", metavar="FILE")] = None,
+    dataset: data.Dataset = None,
+    revision: data.Revision = None,
+    words: data.Words = None,
     independent: Annotated[bool | None, _tulving("Ask each cue alone.", "--independent")] = None,
     control: Annotated[bool | None, _tulving("Also run the unstudied control (default).")] = None,
     bar: Annotated[float, _option("The recall that a cell must reach to pass.", "SHARE")] = 0.9,
+    find_limit: Annotated[bool, _flag("--find-limit", "Search for where recall fails.")] = False,
+    budget: Annotated[int | None, _option("Most prompt tokens for the search.", "TOKENS")] = None,
+    gate: Gate = False,
+    gate_arm: GateArm = None,
+    dry_run: Annotated[bool, _flag("--dry-run", "Size the run, and call no model.")] = False,
+    price_in: Annotated[float | None, _option("Of a million prompt tokens.", "PRICE")] = None,
+    price_out: Annotated[float | None, _option("Of a million reply tokens.", "PRICE")] = None,
+    send_filler: Annotated[
+        bool, _flag("--send-filler", "Let your chats leave the machine.")
+    ] = False,
+    show_filler: Annotated[bool, _flag("--show-filler", "Quote your chats in the report.")] = False,
     out: Annotated[Path | None, _option("Default: a folder in handover-runs/.", "DIR")] = None,
 ) -> None:
     """Audit a model. The same command again resumes the run."""
     from handover_audit.audit.prepare import OPTION_NAMES, Audit
     from handover_audit.audit.run import run_audit
+    from handover_audit.audit.secrets import shown_command
+    from handover_audit.cli import preflight
     from handover_audit.cli.console import ProgressWatcher, complain, say, show
     from handover_audit.report import terminal
-    from handover_audit.results.schema import RESULTS_FILE
+    from handover_audit.report.files import write_reports
+    from handover_audit.results.examples import failing_threads
+    from handover_audit.results.gate import check_gate
 
     target = target_options.make_target(context.params)
-    audit = Audit.prepare(target, data.given_options(context, OPTION_NAMES), bar)
+    given = data.given_options(context, OPTION_NAMES)
+    audit = Audit.prepare(target, given, bar, find_limit, budget)
+    if arm := gated_arm(gate, gate_arm):
+        if find_limit:
+            raise InputError("--gate judges a grid of cells, so it cannot go with --find-limit.")
+        check_gate(audit.plan, bar, arm)
+    if dry_run:
+        preflight.dry_run(audit, price_in, price_out)
+        return
+    audit = preflight.confirm_filler(audit)
     folder = out or audit.default_folder()
     with ProgressWatcher() as watcher:
-        finished = run_audit(audit, folder, watcher, shlex.join(["handover-audit", *context.obj]))
-    show(terminal.render(finished.results))
-    say(f"Results: {folder / RESULTS_FILE}")
-    if finished.stopped or not finished.results.complete:
-        complain(f"{finished.stopped or 'Some requests failed.'} Run the same command to go on.")
+        finished = run_audit(audit, folder, watcher, shown_command(context.obj))
+    results = finished.results
+    show(terminal.render(results))
+    failures = failing_threads(audit.plan, finished.records, show_filler) if audit.plan else []
+    write_reports(results, folder, failures, show_filler)
+    say(f"Wrote report.html and results.json to {folder}")
+    if not results.complete:
+        complain(finished.stopped or "Some requests failed.")
+        if not any(limit.ended == "budget" for limit in results.limits):
+            complain("Run the same command to go on.")
         raise typer.Exit(INCOMPLETE)
+    if arm and not passes_gate(results, arm):
+        raise typer.Exit(GATE_NOT_PASSED)

@@ -136,7 +136,7 @@ def _choices(design: Design, attribute: str) -> tuple[str, ...]:
 def _sheet_tokens(
     design: Design, thread: Thread, versions: dict[Fact, list[str | None]]
 ) -> tuple[int, int]:
-    """A sheet of one line, and of all: estimated without writing out the sheet or a gap of look-alikes."""
+    """A sheet of one line, and of all, estimated without writing out every line."""
     sample = {fact: values[0] or "" for fact, values in list(versions.items())[:16]}
     one = estimate_tokens(sheet_text(design.scenario, dict([next(iter(sample.items()))])))
     line = (estimate_tokens(sheet_text(design.scenario, sample)) - one) / max(1, len(sample) - 1)

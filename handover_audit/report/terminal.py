@@ -9,13 +9,12 @@ from rich.text import Text
 
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.report import findings, search, sentences, serving
-from handover_audit.report.sentences import ARM_LABELS, capitalised
+from handover_audit.report.sentences import ARM_LABELS, FATES
 from handover_audit.report.traces import render_traces
 from handover_audit.results.schema import Results
 from handover_audit.scorers.cells import Cell
 
 _VERDICT_STYLES = {"pass": "green", "fail": "red"}
-_FATES = {"kept": "kept", "partly": "partly kept", "evicted": "evicted"}
 
 
 def plain(text: str, style: str = "") -> Text:
@@ -29,15 +28,9 @@ def render(results: Results) -> Iterator[RenderableType]:
         yield plain(f"{sentences.setting(results)} Brackets are 95% intervals.")
     for name in dict.fromkeys([each.measurement for each in results.cells or searched]):
         yield plain(f"\n{MEASUREMENTS[name].title}", "bold")
-        if searched:
-            lines = [
-                f"{capitalised(ARM_LABELS[each.arm])} ({each.variant}): {search.describe(each)}."
-                for each in searched
-                if each.measurement == name
-            ]
-        else:
+        if not searched:
             yield _indented(_table([cell for cell in results.cells if cell.measurement == name]))
-            lines = list(findings.findings(results, name))
+        lines = list(findings.findings(results, name))
         if name == "eviction" and results.serving:
             lines += serving.describe(results.serving)
         yield from (_indented(plain(line)) for line in lines)
@@ -71,7 +64,7 @@ def _figures(cell: Cell, label: str) -> Iterator[tuple[str, Text]]:
     if cell.verdict in _VERDICT_STYLES:
         figure.append(f" {cell.verdict}", _VERDICT_STYLES[cell.verdict])
     yield label, figure.append(", past the window" if cell.past_window else "")
-    parts = {f"asked fact {_FATES[fate]}": part for fate, part in sorted(cell.survival.items())}
+    parts = {f"asked fact {FATES[fate]}": part for fate, part in sorted(cell.survival.items())}
     if cell.sheet_right and cell.when_sheet_right:
         parts |= {"sheet was right": cell.sheet_right, "reader then right": cell.when_sheet_right}
     for name, part in parts.items():
@@ -79,7 +72,7 @@ def _figures(cell: Cell, label: str) -> Iterator[tuple[str, Text]]:
 
 
 def _notes(results: Results, searched: bool) -> Iterator[str | None]:
-    yield sentences.sheet_size(results.cells)
+    yield sentences.sheet_note(results.cells)
     yield from findings.unscored(results)
     if unknown := list(results.commonest_no_answers.items())[:3]:
         listed = ", ".join(f"{reply[:50]!r} ({count})" for reply, count in unknown)

@@ -11,7 +11,7 @@ from inspect_ai.model import ModelAPI, modelapi
 
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.datasets_gen.tulving.options import TulvingOptions
-from handover_audit.tasks.inspect_ai import scoring, sheet_solver  # noqa: F401
+from handover_audit.tasks.inspect_ai import app, scoring, sheet_solver  # noqa: F401
 from handover_audit.tasks.task_options import TaskOptions, task_name
 
 

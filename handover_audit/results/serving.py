@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from handover_audit.results import serving_recall as recall
-from handover_audit.results.serving_counts import Counts, Scale
+from handover_audit.results.serving_counts import Scale
 from handover_audit.results.serving_evidence import DIAGNOSIS as DIAGNOSIS
 from handover_audit.results.serving_evidence import NARROW, Bracket, Observed
 from handover_audit.scorers.cells import Cell
@@ -53,7 +53,7 @@ def diagnose(records: list[Record]) -> Serving | None:
         if serving.evidence:
             serving.drops, serving.whole_up_to = "none", seen.longest
         return serving
-    _set_window(serving, bracket, seen.counts)
+    _set_window(serving, bracket, seen)
     if serving.silent:
         serving.system_prompt_survives = _system_prompt_survives(seen, serving, bracket)
     return serving
@@ -68,8 +68,12 @@ def _evidence_of_no_cut(seen: Observed) -> list[Evidence]:
     return [] if reads and any(t.unseen for t in recall.at_longest(seen.grid).values()) else counts
 
 
-def _set_window(serving: Serving, bracket: Bracket, counts: Counts | None) -> None:
+def _set_window(serving: Serving, bracket: Bracket, seen: Observed) -> None:
+    counts = seen.counts
     scale = counts.scale if counts else Scale()
+    if counts and serving.drops == "rejects":
+        # The longest prompt that was answered has a real count, so start from that.
+        scale = Scale(counts.most - scale.rate * seen.longest, scale.rate)
     serving.unit = "tokens" if counts else "estimated tokens"
     serving.window_high = round(scale.counted(bracket.high))
     serving.past_from = round(bracket.high)

@@ -70,12 +70,11 @@ def findings(results: Results, name: str) -> Iterator[str]:
         outcome, count = wrong.most_common(1)[0]
         total = sentences.counted(wrong.total(), "wrong answer")
         yield f"Of {total} without the sheet, {count:,} gave {WRONG_ANSWERS[outcome]}."
-    reasons: dict[str, Cell] = {}
-    for cell in cells:
-        if cell.not_measured:
-            reasons.setdefault(cell.not_measured, cell)
-    for reason, cell in reasons.items():
-        yield f"Not measured at {cell.level:,}: {reason.rstrip('.')}."
+    # A server's refusals differ in their token counts, so each level gives only its first.
+    first = {cell.level: cell.not_measured for cell in reversed(cells) if cell.not_measured}
+    for reason in dict.fromkeys(first[level] for level in sorted(first)):
+        levels = sentences.listed([f"{n:,}" for n in sorted(first) if first[n] == reason])
+        yield f"Not measured at {levels}: {reason.rstrip('.')}."
 
 
 def contrasts(results: Results, name: str) -> Iterator[str]:
@@ -96,7 +95,7 @@ def contrasts(results: Results, name: str) -> Iterator[str]:
 
 
 def unscored(results: Results, quote: bool = True) -> Iterator[str]:
-    """A reply or an error can repeat the prompt, so without `quote` neither is shown."""
+    """An error can repeat the prompt, so without `quote` it is only counted."""
     if cut_off := sum(cell.outcomes.get("cut_off", 0) for cell in results.cells):
         yield f"{cut_off:,} replies ran out of tokens and were not scored. Raise --max-tokens."
     if quote:

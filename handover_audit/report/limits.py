@@ -80,7 +80,7 @@ def _weakest(limits: Sequence[Limit], cells: Sequence[Cell]) -> Answer:
         which = f" ({listed(variants, 2)})" if some else ""
         if passed is None:
             lowest = failed == min(cell.level for cell in cells)
-            note = "Lowest level tested" if lowest else "No pass shown below"
+            note = "Lowest level tested" if lowest else "No lower level is cleared"
             return Answer("fail", f"fails at {amount(failed)}{which}", [note])
         return Answer("fail", f"passes up to {amount(passed)}; fails at {failed:,}{which}")
     most = max(cell.level for cell in cells if cell.accuracy is not None)

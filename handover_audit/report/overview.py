@@ -19,9 +19,15 @@ from handover_audit.results.gate import judge
 from handover_audit.results.schema import Results
 from handover_audit.scorers.breakdown import Slice
 from handover_audit.scorers.cells import Cell
-from handover_audit.scorers.estimates import Verdict
 
 _MOST_NAMED = 10
+_VERBS = {
+    "fail": ("fails", "fail"),
+    "pass": ("passes", "pass"),
+    "cut": ("passes on a prompt that the server cut", "pass on prompts that the server cut"),
+    "inconclusive": ("is undecided", "are undecided"),
+    None: ("was not measured", "were not measured"),
+}
 
 
 def is_safe(results: Results) -> Answer:
@@ -55,16 +61,8 @@ def is_safe(results: Results) -> Answer:
 
 
 def _standing(cells: Sequence[Cell]) -> str:
-    counts = Counter(cell.verdict for cell in cells)
-    words: dict[Verdict | None, tuple[str, str]] = {
-        "fail": ("fails", "fail"),
-        "pass": ("passes", "pass"),
-        "inconclusive": ("is undecided", "are undecided"),
-        None: ("was not measured", "were not measured"),
-    }
-    parts = [f"{counts[v]} {word[counts[v] > 1]}" for v, word in words.items() if counts[v]]
-    past = sum(cell.verdict == "pass" and bool(cell.past_window) for cell in cells)
-    return listed(parts) + (f" ({past} passed on a prompt that the server cut)" if past else "")
+    counts = Counter("cut" if c.verdict == "pass" and c.past_window else c.verdict for c in cells)
+    return listed([f"{counts[v]} {word[counts[v] > 1]}" for v, word in _VERBS.items() if counts[v]])
 
 
 def _tally(cells: Sequence[Cell], arm: str) -> str:
@@ -89,9 +87,9 @@ def does_sheet_fix(results: Results) -> Answer:
     gains = {name: effect for name in MEASUREMENTS if (effect := gain(results, name, "sheet"))}
     helped = [name for name, effect in gains.items() if effect.low and effect.low > 0]
     harmed = [name for name, effect in gains.items() if effect.high and effect.high < 0]
-    broken = [c for c in with_sheet if c.verdict == "fail" and _condition(c) not in failing]
-    if failing and broken:
-        details.append(f"It fails in {counted(len(broken), 'other condition')} too.")
+    others = [cell for cell in with_sheet if _condition(cell) not in failing]
+    if failing and any(cell.verdict != "pass" for cell in others):
+        details.insert(1, f"Of the other {len(others)}, {_standing(others)}.")
     for verb, names in (("raises", helped), ("lowers", harmed)):
         if names:
             titles = [MEASUREMENTS[name].title.lower() for name in names]
@@ -126,7 +124,9 @@ def what_moves(results: Results) -> Answer:
     if failing := _failing(alone):
         moved = counted(len(failing), "attribute")
         moved += f": {listed(list(failing))}" if len(failing) <= 2 else ""
-        return Answer("fail", f"Move {moved}", list(_named_failures(failing, alone, slices)))
+        return Answer(
+            "fail", f"Move {moved}", list(_named_failures(failing, alone, slices, results.bar))
+        )
     if is_safe(results).status == "pass":
         note = "No attribute was found to fail. One that is seldom asked could still be weak."
         return Answer("pass", "None found", (note,))
@@ -144,14 +144,14 @@ def _failing(slices: Sequence[Slice]) -> dict[str, list[Slice]]:
 
 
 def _named_failures(
-    failing: dict[str, list[Slice]], alone: Sequence[Slice], slices: Sequence[Slice]
+    failing: dict[str, list[Slice]], alone: Sequence[Slice], slices: Sequence[Slice], bar: float
 ) -> Iterator[str]:
     if len(failing) > 2:
         yield f"Weakest first: {listed(list(failing), _MOST_NAMED)}."
     attribute, (weakest, *_) = next(iter(failing.items()))
     title = MEASUREMENTS[weakest.measurement].title.lower()
     name = f"{attribute} ({weakest.group})" if weakest.group else attribute
-    recall = sentences.recall(weakest)
+    recall = sentences.recall(weakest, bar)
     yield f"Without the sheet, recall of “{name}” is {recall} in the {title} test."
     if groups := [one.group for each in failing.values() for one in each if one.group]:
         yield f"Look-alike groups that fail: {listed(list(dict.fromkeys(groups)))}."

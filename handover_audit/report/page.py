@@ -1,6 +1,7 @@
 """report.html: one file, with no script and nothing to fetch."""
 
 import logging
+import re
 from collections.abc import Sequence
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -25,7 +26,7 @@ from handover_audit.results.examples import Failure
 from handover_audit.results.schema import Results
 
 
-def page(results: Results, failures: Sequence[Failure], show_filler: bool) -> str:
+def page(results: Results, failures: Sequence[Failure], private: bool) -> str:
     environment = Environment(
         loader=PackageLoader("handover_audit.report"),
         autoescape=True,
@@ -34,6 +35,8 @@ def page(results: Results, failures: Sequence[Failure], show_filler: bool) -> st
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    # A word joiner keeps an interval such as (30-67) on one line.
+    environment.filters["unbroken"] = lambda text: re.sub(r"(?<=\d)-(?=\d)", "-\u2060", text)
     environment.globals |= {
         "MEASUREMENTS": MEASUREMENTS,
         "drawn": _drawn,
@@ -47,7 +50,7 @@ def page(results: Results, failures: Sequence[Failure], show_filler: bool) -> st
     return environment.get_template("report.html").render(
         results=results,
         failures=failures,
-        private=bool(results.filler and results.filler.own and not show_filler),
+        private=private,
         limits=limit_rows(results),
         serving=describe(results.serving) if results.serving else [],
         traces=[trace_section(result) for result in results.traces or ()],

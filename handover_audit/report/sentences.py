@@ -98,7 +98,10 @@ def verdict(cells: Sequence[Cell]) -> str:
     if len(judged) > 1 and len(judged) in (len(failed), len(passed)):
         return f"{'fails' if failed else 'passes'} at every level measured"
     parts = [f"fails at {_conditions(failed)}"] if failed else []
-    parts += [f"passes at {_conditions(passed)}"] if passed else []
+    if failed and not open_ and len(passed) > 2:
+        parts.append(f"passes at the other {len(passed)}")
+    elif passed:
+        parts.append(f"passes at {_conditions(passed)}")
     if open_:
         where = f" at {_conditions(open_)}" if len(open_) == 1 else f" at the other {len(open_)}"
         parts.append(f"undecided{where}" if parts else "undecided")

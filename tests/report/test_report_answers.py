@@ -70,6 +70,16 @@ def test_a_level_that_was_not_measured_caps_the_limit():
     assert said(limits(results)[0]) == "Passes up to 2 facts; undecided beyond Not measured at 8"
 
 
+def test_refusals_that_differ_in_wording_get_one_line_a_level():
+    def refuses(probe, content):
+        return unscored(probe, "too_long", f"{probe.tokens} tokens, {probe.variant}")
+
+    results = simulate(refuses, only="eviction", levels="500", threads=2).results
+    assert (
+        sum("Not measured at 500" in each for each in findings.findings(results, "eviction")) == 1
+    )
+
+
 def test_a_pass_on_a_prompt_that_the_server_cut_is_not_safe():
     results = simulate(right, **CAPACITY).results
     for cell in results.cells:

@@ -103,6 +103,7 @@ def test_own_filler_and_replies_that_repeat_it_are_left_out_unless_asked_for(tmp
     run = simulate(gossips, filler=str(notes), layout=layout, **options)
     assert "periwinkle" not in repr(run.failures()).lower()
     assert {failure.record.reply is None for failure in run.failures()} == {True, False}
+    run.results.cells[0].not_measured = f"too long: '{SECRET}'"
     run.results.commonest_errors = {f"400: bad input '{SECRET}'": 1}
 
     write_reports(run.results, tmp_path / "hidden", run.failures())

@@ -1,13 +1,13 @@
 """Run probes through Inspect, keeping each as it finishes and never redoing one."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
 import inspect_ai
 from inspect_ai.model import Model
 
+from handover_audit.audit.folder import LOGS_FOLDER
 from handover_audit.audit.secrets import clean_logs
 from handover_audit.audit.target import Target
 from handover_audit.datasets_gen.plan import Plan
@@ -44,6 +44,7 @@ class Driver:
         self.watcher = watcher
         self.folder = folder
         self._target = target
+        self._model: Model | None = None
         self._breaker = Breaker()
         self._resumed = any(folder.glob("*.jsonl"))
 
@@ -52,13 +53,15 @@ class Driver:
         """Whether the model has answered any request of this driver's."""
         return self._breaker.answered
 
-    @cached_property
-    def model(self) -> Model:
-        """Opened only when there is something left to ask."""
-        self.watcher.note(f"Loading {self._target.label}")
-        model = self._target.open()
-        guard(model, self._breaker)
-        return model
+    def _open(self) -> Model:
+        """Called only when there is something left to ask."""
+        if self._model is None:
+            self.watcher.note(f"Loading {self._target.label}")
+        # Each evaluation has its own event loop, and a client's open connections die with it.
+        if self._model is None or not self._target.in_process:
+            self._model = self._target.open()
+            guard(self._model, self._breaker)
+        return self._model
 
     def recorded(self, probes: Sequence[Probe]) -> list[Record]:
         known = self.journal.records
@@ -79,10 +82,10 @@ class Driver:
         self.watcher.advance()
 
     def evaluate(self, task: inspect_ai.Task, on_start: Callable[[], None]) -> None:
-        model = self.model
+        model = self._open()
         on_start()
         task.early_stopping = self._breaker
-        with clean_logs(self.folder / "logs") as log_folder:
+        with clean_logs(self.folder / LOGS_FOLDER) as log_folder:
             logs = inspect_ai.eval(
                 task,
                 model=model,

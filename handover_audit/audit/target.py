@@ -27,6 +27,8 @@ RETRIES = 4
 ATTEMPT_SECONDS = 600
 LOCAL_SERVER_CONNECTIONS = 4
 """More would only queue there, and run into the time limit."""
+ENGINE_CONNECTIONS = 128
+"""Inspect would start with 20, which leaves the engine's passes half empty."""
 _SECONDS_FOR_WAITS = 120
 _MARKUP = re.compile(r"\[/?(?:bold|blue)\]")
 
@@ -84,6 +86,10 @@ class Target:
     @property
     def on_engine(self) -> bool:
         return self.provider == "handover"
+
+    @property
+    def in_process(self) -> bool:
+        return self.provider in ("handover", "handover-app", "hf")
 
     @property
     def stays_on_machine(self) -> bool:
@@ -162,6 +168,8 @@ class Target:
         local = is_loopback(self.base_url) if self.base_url else self.provider == "ollama"
         if local and not config.max_connections:
             config.max_connections = LOCAL_SERVER_CONNECTIONS
+        if self.on_engine and not config.max_connections:
+            config.max_connections = ENGINE_CONNECTIONS
         return config
 
     def explain(self, failure: Failure) -> str:

@@ -1,5 +1,12 @@
+import shlex
+from pathlib import Path
+from string import Template
+
 import pytest
+import readers
+import yaml
 from simulated_runs import always, records, run_of
+from stand_in import reading, serve
 
 from handover_audit.datasets_gen.options import Options
 from handover_audit.datasets_gen.plan import make_plan
@@ -71,3 +78,18 @@ def test_a_pass_past_the_window_is_no_pass():
 def test_a_gate_that_could_never_pass_is_refused(options, bar, arm, message):
     with pytest.raises(InputError, match=message):
         check_gate(make_plan(Options.parse(options)), bar, arm)
+
+
+def test_the_example_workflows_command_gates(command, no_page, tmp_path, monkeypatch):
+    workflow = yaml.safe_load(
+        (Path(__file__).parents[2] / "examples/github-action.yml").read_text()
+    )
+    (step,) = (each for each in workflow["jobs"]["audit"]["steps"] if each.get("name") == "Audit")
+    monkeypatch.chdir(tmp_path)
+    with serve(reading(readers.perfect)) as server:
+        line = Template(step["run"]).substitute(MODEL_URL=server.url, MODEL_NAME="m")
+        arguments = shlex.split(line)[1:]
+        assert command(*arguments, "--dry-run")[0] == 0
+        status, printed = command(*arguments, "--threads=1", "--questions=1", "--bar=0.02")
+    assert status == 0 and "Gate passed: arm sheet" in printed
+    assert (tmp_path / "audit/summary.md").exists()

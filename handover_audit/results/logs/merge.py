@@ -75,6 +75,7 @@ def _identity(log: TaskLog) -> Iterator[tuple[str, object]]:
     yield "seed", options.get("seed", 0)
     if stamp is None:
         yield f"{TULVING} version", log.version
+        yield f"{TULVING} epochs", log.epochs
         for name in ("levels", "words", "independent", "answer", "control"):
             yield f"{TULVING} {name}", options[name]
         return
@@ -84,6 +85,7 @@ def _identity(log: TaskLog) -> Iterator[tuple[str, object]]:
     yield "window", options.get("window")
     for name, version in stamp.task_versions.items():
         yield f"{name} version", version
+        yield f"{name} epochs", log.epochs
         yield f"{name} arms", ", ".join(stamp.arms)
         yield f"{name} levels", ", ".join(stamp.conditions[name])
         yield f"{name} data (layout, questions, facts or update_slots)", stamp.fingerprints[name]

@@ -1,6 +1,7 @@
 """An OpenAI-compatible server on loopback, in front of a simulated reader."""
 
 import json
+import sys
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -56,6 +57,10 @@ def serve(respond):
 
     class Server(ThreadingHTTPServer):
         request_queue_size = 256
+
+        def handle_error(self, request, address):
+            if not isinstance(sys.exception(), ConnectionError):  # An interrupted client hangs up.
+                super().handle_error(request, address)
 
     with Server(("127.0.0.1", 0), Handler) as server:
         server.requests = []

@@ -1,6 +1,6 @@
 """Results -> the terminal. Everything is passed as Text, so nothing is read as markup."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from rich.console import RenderableType
 from rich.padding import Padding
@@ -29,7 +29,7 @@ def render(results: Results) -> Iterator[RenderableType]:
     for name in dict.fromkeys([each.measurement for each in results.cells or searched]):
         yield plain(f"\n{MEASUREMENTS[name].title}", "bold")
         if not searched:
-            yield _indented(_table([cell for cell in results.cells if cell.measurement == name]))
+            yield _indented(_table(results, name))
         lines = list(findings.findings(results, name))
         if name == "eviction" and results.serving:
             lines += serving.describe(results.serving)
@@ -44,12 +44,13 @@ def _indented(renderable: RenderableType) -> Padding:
     return Padding(renderable, (0, 0, 0, 2), expand=False)
 
 
-def _table(cells: Sequence[Cell]) -> Table:
+def _table(results: Results, name: str) -> Table:
+    cells = [cell for cell in results.cells if cell.measurement == name]
     arms = list(dict.fromkeys(cell.arm for cell in cells))
     conditions: dict[str, dict[str, dict[str, Text]]] = {}
     for cell in cells:
         label = sentences.condition(cell.measurement, cell.variant, cell.level)
-        for row, figure in _figures(cell, label):
+        for row, figure in _figures(cell, label, results.bar):
             conditions.setdefault(label, {}).setdefault(row, {})[cell.arm] = figure
     table = Table("", *(ARM_LABELS[arm] for arm in arms), box=None, pad_edge=False)
     for rows in conditions.values():
@@ -58,9 +59,9 @@ def _table(cells: Sequence[Cell]) -> Table:
     return table
 
 
-def _figures(cell: Cell, label: str) -> Iterator[tuple[str, Text]]:
+def _figures(cell: Cell, label: str, bar: float) -> Iterator[tuple[str, Text]]:
     """The cell's own figure, then those of its parts."""
-    figure = Text(sentences.recall(cell))
+    figure = Text(sentences.recall(cell, bar))
     if cell.verdict in _VERDICT_STYLES:
         figure.append(f" {cell.verdict}", _VERDICT_STYLES[cell.verdict])
     yield label, figure.append(", past the window" if cell.past_window else "")

@@ -19,8 +19,11 @@ def show(renderables: Iterable[RenderableType]) -> None:
     console = Console()
     if not console.is_terminal:
         console.width = max(console.width, _WIDTH_IN_A_FILE)
-    for renderable in renderables:
-        console.print(renderable)
+    with console.capture() as captured:
+        for renderable in renderables:
+            console.print(renderable)
+    # Rich pads lines with spaces, which get in the way when the output is pasted.
+    print("\n".join(line.rstrip() for line in captured.get().splitlines()))
 
 
 def say(text: str) -> None:
@@ -60,12 +63,13 @@ class ProgressWatcher:
         self._bar.console.print(plain(text), soft_wrap=True)
 
     def begin(self, stage: str, total: int, done: int) -> None:
+        is_first_stage = self._task is None
         if self._task is not None:
             self._bar.remove_task(self._task)
         self._task = self._bar.add_task(stage, total=total, completed=done, left="")
         self._stage, self._total, self._before, self._done = stage, total, done, done
         self._started = self._last_line = time.monotonic()
-        if done:
+        if done and is_first_stage:
             self.note(f"{stage}: {done:,} of {total:,} are finished already.")
 
     def advance(self) -> None:

@@ -41,7 +41,7 @@ class Content(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Probe:
-    """docs/datasets.md describes the fields."""
+    """The dataset card describes the fields."""
 
     id: str
     thread: str

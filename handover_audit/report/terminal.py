@@ -1,6 +1,6 @@
 """Results -> the terminal. Everything is passed as Text, so nothing is read as markup."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from rich.console import RenderableType
 from rich.padding import Padding
@@ -14,6 +14,7 @@ from handover_audit.report.traces import render_traces
 from handover_audit.results.schema import Results
 from handover_audit.scorers.cells import Cell
 
+_ARMS_IN_A_TABLE = 2
 _VERDICT_STYLES = {"pass": "green", "fail": "red"}
 
 
@@ -29,7 +30,7 @@ def render(results: Results) -> Iterator[RenderableType]:
     for name in dict.fromkeys([each.measurement for each in results.cells or searched]):
         yield plain(f"\n{MEASUREMENTS[name].title}", "bold")
         if not searched:
-            yield _indented(_table(results, name))
+            yield from map(_indented, _tables(results, name))
         lines = list(findings.findings(results, name))
         if name == "eviction" and results.serving:
             lines += serving.describe(results.serving)
@@ -44,13 +45,20 @@ def _indented(renderable: RenderableType) -> Padding:
     return Padding(renderable, (0, 0, 0, 2), expand=False)
 
 
-def _table(results: Results, name: str) -> Table:
+def _tables(results: Results, name: str) -> Iterator[Table]:
     cells = [cell for cell in results.cells if cell.measurement == name]
+    arms = list(dict.fromkeys(cell.arm for cell in cells))
+    for first in range(0, len(arms), _ARMS_IN_A_TABLE):
+        shown = arms[first : first + _ARMS_IN_A_TABLE]
+        yield _table([cell for cell in cells if cell.arm in shown], results.bar)
+
+
+def _table(cells: Sequence[Cell], bar: float) -> Table:
     arms = list(dict.fromkeys(cell.arm for cell in cells))
     conditions: dict[str, dict[str, dict[str, Text]]] = {}
     for cell in cells:
         label = sentences.condition(cell.measurement, cell.variant, cell.level)
-        for row, figure in _figures(cell, label, results.bar):
+        for row, figure in _figures(cell, label, bar):
             conditions.setdefault(label, {}).setdefault(row, {})[cell.arm] = figure
     table = Table("", *(ARM_LABELS[arm] for arm in arms), box=None, pad_edge=False)
     for rows in conditions.values():

@@ -14,6 +14,7 @@ from handover_audit.engine.matmul import use_onednn
 from handover_audit.engine.policies import whole_number
 from handover_audit.engine.requests import Job, PromptTooLong, Request, Result
 from handover_audit.engine.selfcheck import enable_sharing
+from handover_audit.engine.served import ServedReader, thread_order
 from handover_audit.engine.shared import SharedReader
 from handover_audit.engine.source import (
     cache_numbers_per_token,
@@ -54,6 +55,7 @@ class Engine:
         with quiet():
             self.fallback = enable_sharing(model, self.window, self._reply_to)
             """Why prefixes are not shared, or None if they are."""
+        self.served = ServedReader(model)
         self.shared: SharedReader | None = None
         if self.fallback:
             logger.warning(
@@ -121,9 +123,14 @@ class Engine:
                     result = plain.generate(self.model, self._reply_to(job), cancelled)
                 yield index, replace(result, survived=1.0 if job.watch else None)
             return
-        for wave in waves(jobs, self.shared.cache.capacity):
+        others = [index for index, job in enumerate(jobs) if not job.served]
+        for places in waves([jobs[index] for index in others], self.shared.cache.capacity):
+            wave = [others[place] for place in places]
             results = self.shared.answer([jobs[i] for i in wave], self._reply_to, cancelled)
             yield from zip(wave, results, strict=True)
+        served = [index for index, job in enumerate(jobs) if job.served]
+        for index in sorted(served, key=lambda index: thread_order(jobs[index])):
+            yield index, self.served.answer(jobs[index], self._reply_to, cancelled)
 
     def answer(self, requests: Sequence[Request]) -> list[Result]:
         results = dict(self.run([self.prepare(request) for request in requests]))

@@ -43,13 +43,18 @@ class Encoder:
         # A token that straddles the question's start is the question's, so no policy sees it.
         inside = (i for i, (_, end) in enumerate(offsets) if end > request.question_at)
         question_at = next(inside, len(prompt) - 1)
+        eviction = request.eviction
+        if eviction and eviction.always:
+            eviction = eviction.with_budget(
+                len(prompt) if request.question_guessed else question_at
+            )
         return Job(
             prompt,
             continuations,
             max_tokens=request.max_tokens,
             stop=tuple(stop for stop in request.stop if stop),
             question_at=question_at,
-            eviction=request.eviction,
+            eviction=eviction,
             hide=_covering(request.hide, offsets[:question_at]),
             watch=_covering(request.watch, offsets[:question_at]),
             compared=request.compared,

@@ -1,6 +1,6 @@
-"""Cache policies: which of the tokens before the question stay readable."""
+"""Cache policies: which tokens stay readable."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, Protocol
 
 import numpy as np
@@ -71,6 +71,20 @@ class Eviction:
     policy: Policy
     keep: float = 100
     budget: int | None = None
+    always: bool = False
+    """Evict after every token, and not once at the question."""
+
+    def with_budget(self, tokens: int) -> "Eviction":
+        """Settle `keep` as a share of `tokens`, since evicting as one reads needs a fixed size."""
+        if self.budget is not None:
+            return self
+        budget = self.allowance(tokens)
+        if self.keep and not budget:
+            raise InputError(
+                f"keep={self.keep:g} leaves no cache for a text of {tokens} token(s). "
+                "Give budget=<tokens> in its place."
+            )
+        return replace(self, budget=budget)
 
     def allowance(self, tokens: int) -> int:
         share = int(tokens * self.keep / 100)
@@ -85,9 +99,13 @@ class Eviction:
         return kept
 
 
-def eviction(policy: object = None, keep: object = None, budget: object = None) -> Eviction | None:
+def eviction(
+    policy: object = None, keep: object = None, budget: object = None, evict: object = None
+) -> Eviction | None:
     """Check a user's settings. None stands for the full cache."""
     names = ", ".join(POLICIES)
+    if evict not in (None, "once", "always"):
+        raise InputError(f"evict is once or always, not {evict!r}.")
     if policy is None:
         if keep is not None or budget is not None:
             raise InputError(f"keep and budget need a policy: add policy= one of {names}.")
@@ -102,7 +120,7 @@ def eviction(policy: object = None, keep: object = None, budget: object = None) 
         return None
     if keep is None and budget is None:
         raise InputError(f"policy={policy} needs keep=<per cent> or budget=<tokens>.")
-    return Eviction(chosen, percent, tokens)
+    return Eviction(chosen, percent, tokens, always=evict == "always")
 
 
 def whole_number(name: str, value: object) -> int | None:

@@ -31,7 +31,9 @@ class _Settings:
     max_tokens: int = 64
     stop: tuple[str, ...] = ()
     question_at: int = 0
-    """`eviction` and `hide` limit what is read from here on, and act only on what precedes."""
+    """`hide`, and an `eviction` that acts once, limit what is read of what precedes this."""
+    question_guessed: bool = False
+    """Too little may precede a guess, so a policy that acts always keeps a share of the prompt."""
     eviction: Eviction | None = None
     hide: Span | None = None
     watch: Span | None = None
@@ -57,6 +59,10 @@ class Job(_Settings):
     @property
     def restricted(self) -> bool:
         return self.eviction is not None or self.hide is not None
+
+    @property
+    def served(self) -> bool:
+        return self.eviction is not None and self.eviction.always
 
     @property
     def read_in_full(self) -> Tokens:

@@ -8,17 +8,22 @@ from handover_audit.tasks.hints import Hints, Passage, Reading
 
 
 def hinted(
-    request: Request, hints: Hints | None, default: Eviction | None, asked_until: int
+    request: Request,
+    hints: Hints | None,
+    default: Eviction | None,
+    evict: str | None,
+    asked_until: int,
 ) -> Request:
-    """Complete a request from its hints, and from the `default` that model arguments set.
+    """Complete a request from its hints, and from the `default` and `evict` of model arguments.
 
     `asked_until` is where the user's last words end in the prompt.
     """
     prompt = request.prompt
     if not hints:
-        return replace(request, question_at=_last_line(prompt[:asked_until]), eviction=default)
+        guess = _last_line(prompt[:asked_until])
+        return replace(request, question_at=guess, question_guessed=True, eviction=default)
     if "policy" in hints or "keep" in hints:
-        default = eviction(hints.get("policy"), hints.get("keep"))
+        default = eviction(hints.get("policy"), hints.get("keep"), evict=evict)
     hide, watch = hints.get("hide"), hints.get("watch")
     # Chat templates may trim a message.
     question_at = prompt.rfind(hints["question"].strip())
@@ -31,7 +36,7 @@ def hinted(
         eviction=default,
         hide=_span(prompt, hide) if hide else None,
         watch=_span(prompt, watch) if watch else None,
-        compared="policy" in hints or "hide" in hints,
+        compared=evict != "always" and ("policy" in hints or "hide" in hints),
     )
 
 

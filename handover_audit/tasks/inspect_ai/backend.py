@@ -21,7 +21,7 @@ MAX_CONNECTIONS = 128
 REPLY_TOKENS = 64
 THINKING_TOKENS = 2048
 LOAD_ARGUMENTS = ("revision", "device", "dtype", "max_length", "cache_mb", "trust_remote_code")
-POLICY_ARGUMENTS = ("policy", "keep", "budget")
+POLICY_ARGUMENTS = ("policy", "keep", "budget", "evict")
 TEMPLATE_ARGUMENTS = ("enable_thinking",)
 
 
@@ -43,6 +43,7 @@ class HandoverAPI(ModelAPI):
             return {name: model_args[name] for name in names if name in model_args}
 
         self._eviction = eviction(**given(POLICY_ARGUMENTS))
+        self._evict = model_args.get("evict")
         # A bad name or a missing extra is reported before the slow imports.
         describe(model_name, **given(("revision", "trust_remote_code")))
         from handover_audit.engine.chat import Chat
@@ -106,7 +107,7 @@ class HandoverAPI(ModelAPI):
             max_tokens=self.max_tokens() if config.max_tokens is None else config.max_tokens,
             stop=tuple(config.stop_seqs or ()),
         )
-        return hinted(request, hints, self._eviction, self._chat.asked_until(prompt))
+        return hinted(request, hints, self._eviction, self._evict, self._chat.asked_until(prompt))
 
 
 def _parts(messages: list[ChatMessage]) -> list[Any]:

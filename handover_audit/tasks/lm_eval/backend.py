@@ -42,13 +42,14 @@ class HandoverLM(HFLM):  # type: ignore[misc]
         max_length: int | None = None,
         device: str | None = None,
         dtype: str | None = None,
+        evict: str | None = None,
         **hf_arguments: Any,
     ) -> None:
         if not pretrained:
             raise InputError("Name the model: --model_args pretrained=<hub id or folder>.")
         if unknown := sorted(hf_arguments.keys() - inspect.signature(HFLM).parameters.keys()):
             raise InputError(f"Unknown model argument {unknown[0]}. See docs/engine.md.")
-        self._eviction = eviction(policy, keep, budget)
+        self._eviction, self._evict = eviction(policy, keep, budget, evict), evict
         name, revision = str(pretrained), str(hf_arguments.get("revision") or "main")
         describe(name, revision, bool(hf_arguments.get("trust_remote_code")))
         if device == LM_EVAL_DEFAULT_DEVICE and not torch.cuda.is_available():
@@ -82,14 +83,19 @@ class HandoverLM(HFLM):  # type: ignore[misc]
     def loglikelihood_rolling(
         self, requests: list[Instance], disable_tqdm: bool = False
     ) -> list[float]:
-        if self._eviction:
-            raise InputError("A cache policy acts before a question, and perplexity has none.")
+        if self._eviction and not self._eviction.always:
+            raise InputError(
+                "This policy acts once, before a question, and perplexity has none. "
+                "Add evict=always to the model arguments."
+            )
         jobs, owners = [], []
         for index, request in enumerate(requests):
             tokens = self.tok_encode(request.args[0])
+            length = min(len(tokens), self.window)
+            limit = self._eviction.with_budget(length) if self._eviction and tokens else None
             for window in get_rolling_token_windows(tokens, self.prefix_token_id, self.window, 1):
                 context, continuation = make_disjoint_window(window)
-                jobs.append(Job(tuple(context), (tuple(continuation),)))
+                jobs.append(Job(tuple(context), (tuple(continuation),), eviction=limit))
                 owners.append(index)
         totals = [0.0] * len(requests)
         for index, result in self._run(jobs, "loglikelihood_rolling", disable_tqdm):
@@ -124,7 +130,8 @@ class HandoverLM(HFLM):  # type: ignore[misc]
         return self._hinted(request, options.get(HINTS_KEY))
 
     def _hinted(self, request: Request, hints: Any = None) -> Request:
-        return hinted(request, hints, self._eviction, self._chat.asked_until(request.prompt))
+        asked_until = self._chat.asked_until(request.prompt)
+        return hinted(request, hints, self._eviction, self._evict, asked_until)
 
     def _thinking_ends(self) -> str:
         end = self.think_end_token

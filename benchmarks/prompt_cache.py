@@ -19,8 +19,9 @@ import real_servers
 from stand_in import serve
 
 from handover_audit.cli import main as handover_audit
+from handover_audit.results.schema import load_results
 
-SAMPLE = ["--only", "capacity,delay", "--levels", "capacity=32,delay=300", "--threads", "2"]
+SAMPLE = ["--only", "capacity", "--levels", "16", "--threads", "3"]
 CONCURRENCY = {"default": [], "--max-connections 1": ["--max-connections", "1"]}
 
 
@@ -43,7 +44,7 @@ def shareable(prompts):
 
 def measure(slots, options):
     usages = []
-    with real_servers.llama_server(1_024, slots=slots) as url:
+    with real_servers.llama_server(512, slots=slots) as url:
 
         def relay(request):
             response = post(f"{url}/chat/completions", request)
@@ -56,6 +57,8 @@ def measure(slots, options):
                 handover_audit(
                     ["run", *target, *SAMPLE, *options, "--max-tokens", "1", "--out", folder]
                 )
+            if not load_results(folder).complete:
+                sys.exit("The run did not finish.")
         root = url.removesuffix("/v1")
         prompts = [tokens_of(root, request["messages"]) for request in relayed.requests]
     total = sum(usage["prompt_tokens"] for usage in usages)

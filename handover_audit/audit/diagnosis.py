@@ -58,6 +58,8 @@ class _Search:
         serving = diagnose([*self._grid, *self.extra.values()])
         if serving and serving.silent and serving.whole_up_to:
             self._examine_cut(serving.whole_up_to)
+            # Its controls measure the tokenizer's rate afresh, which can reopen the bracket.
+            self._bisect_counts()
         else:
             self._bisect_refusals()
 

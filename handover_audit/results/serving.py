@@ -12,6 +12,8 @@ from handover_audit.results.serving_evidence import NARROW, Bracket, Observed
 from handover_audit.scorers.cells import Cell
 from handover_audit.scorers.records import Record
 
+# The cells of one level differ a little in their mean length.
+_SAME_LENGTH = 1.02
 Evidence = Literal["token_counts", "recall", "refusals"]
 
 
@@ -76,11 +78,11 @@ def _set_window(serving: Serving, bracket: Bracket, seen: Observed) -> None:
         scale = Scale(counts.most - scale.rate * seen.longest, scale.rate)
     serving.unit = "tokens" if counts else "estimated tokens"
     serving.window_high = round(scale.counted(bracket.high))
-    serving.past_from = round(bracket.high)
+    serving.past_from = round(bracket.high / _SAME_LENGTH)
     if bracket.low is None:
         return
     serving.window_low = round(scale.counted(bracket.low))
-    serving.whole_up_to = round(bracket.low)
+    serving.whole_up_to = round(bracket.low * _SAME_LENGTH)
     filled = counts is not None and counts.fills_window
     window = bracket.low if filled else bracket.middle
     if filled or bracket.within(NARROW):

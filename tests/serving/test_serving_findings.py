@@ -81,8 +81,6 @@ def test_the_command_diagnoses_marks_cells_and_resumes(server, tmp_path, capsys)
     options = ["--only", "delay", "--variants", "delay=neutral", "--questions", "1"]
     options += ["--levels", "eviction=300,1200,delay=50,1500", "--threads", "2"]
     with serve(respond) as endpoint:
-        # As with a real server, connections then outlive each round of probes.
-        endpoint.RequestHandlerClass.protocol_version = "HTTP/1.1"
         results = run_command(endpoint.url, tmp_path, *options)
         asked = len(endpoint.requests)
         assert run_command(endpoint.url, tmp_path, *options).serving == results.serving

@@ -37,11 +37,7 @@ class Plan:
     skipped: tuple[Skipped, ...]
 
     def probes(self, balanced: bool = True) -> Iterator[Probe]:
-        """Thread index by thread index, so that more threads only add to the end.
-
-        Balanced, each condition gets a question before any gets a second, and `--limit` cuts
-        evenly. Otherwise a thread's probes are adjacent, which suits a prompt cache.
-        """
+        """Thread index by thread index, so that more threads only add to the end."""
         for index in range(max(design.threads for design in self.designs)):
             probes = [
                 probe
@@ -50,7 +46,18 @@ class Plan:
                 for thread in MEASUREMENTS[design.measurement].threads(design, index)
                 for probe in probes_of(design, index, thread, self.arms)
             ]
-            yield from sorted(probes, key=lambda probe: probe.number) if balanced else probes
+            yield from ordered(probes, balanced)
+
+
+def ordered(probes: Sequence[Probe], balanced: bool) -> list[Probe]:
+    """Balanced, each condition gets a question before any gets a second, so `--limit` cuts evenly.
+
+    Otherwise prompts that share a thread and a sheet are adjacent, which suits a prompt cache.
+    """
+    if balanced:
+        return sorted(probes, key=lambda probe: probe.number)
+    places = {name: place for place, name in enumerate(dict.fromkeys(p.thread for p in probes))}
+    return sorted(probes, key=lambda probe: (places[probe.thread], ARMS.index(probe.arm)))
 
 
 def make_plan(options: Options, on_engine: bool = False) -> Plan:

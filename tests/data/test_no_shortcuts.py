@@ -1,12 +1,15 @@
 """Only the named variable moves, and nothing but reading the thread finds the answer."""
 
 from collections import Counter, defaultdict
+from itertools import groupby
 from statistics import fmean
 
 import pytest
 import readers
 from harnesses import SMALL_MODEL, probes
 
+from handover_audit.datasets_gen.options import Options
+from handover_audit.datasets_gen.plan import make_plan
 from handover_audit.datasets_gen.scenarios import BUILT_IN, load_scenario
 from handover_audit.words import Vocabulary
 
@@ -125,3 +128,9 @@ def test_a_million_tokens():
     probe = probes(only="eviction", levels=1_000_000, threads=1)[0]
     assert readers.perfect(probe.content().messages) == probe.answer
     assert 3_500_000 < len(readers.text_of(probe.content().messages)) < 5_500_000
+
+
+def test_for_a_prompt_cache_a_thread_s_arms_run_one_after_the_other():
+    plan = make_plan(Options.parse({"only": "capacity,delay", "threads": 2}))
+    runs = [key for key, _ in groupby((p.thread, p.arm) for p in plan.probes(balanced=False))]
+    assert len(runs) == len(set(runs)) == 2 * 5 * 2

@@ -4,6 +4,7 @@ import zipfile
 import openpyxl
 import pytest
 
+from handover_audit.datasets_gen.files.tables import read_table
 from handover_audit.datasets_gen.scenario import Value
 from handover_audit.datasets_gen.scenarios import load_scenario
 from handover_audit.errors import InputError
@@ -178,3 +179,10 @@ def test_workbook_limits(tmp_path):
             archive.writestr("xl/sharedStrings.xml", " " * size)
         with pytest.raises(InputError, match=message):
             load_scenario(str(path))
+
+
+def test_one_wanted_column_is_not_taken_for_a_misspelling_of_another(tmp_path):
+    file = tmp_path / "words.csv"
+    file.write_text("target,rhyme_1\ncat,hat\n")
+    (row,) = read_table(str(file), ["target"], ["rhyme_1", "rhyme_2"])
+    assert row.cells["rhyme_1"] == "hat"

@@ -158,7 +158,8 @@ def _rows(
 
 
 def _column_places(where: str, headings: Sequence[Cell], wanted: Iterable[str]) -> dict[str, int]:
-    places = {}
+    places, wanted = {}, list(wanted)
+    unclaimed = [each for each in headings if not any(_names(each, name) for name in wanted)]
     for column in wanted:
         found = [place for place, heading in enumerate(headings) if _names(heading, column)]
         if len(found) > 1:
@@ -166,7 +167,7 @@ def _column_places(where: str, headings: Sequence[Cell], wanted: Iterable[str]) 
         if found:
             places[column] = found[0]
             continue
-        others = [fold(heading[:100]) for heading in headings if isinstance(heading, str)]
+        others = [fold(heading[:100]) for heading in unclaimed if isinstance(heading, str)]
         if typos := difflib.get_close_matches(column, others, 1, cutoff=0.8):
             raise InputError(f"{where}: unknown column {typos[0]!r}. Did you mean {column!r}?")
     return places

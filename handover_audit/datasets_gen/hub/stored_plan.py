@@ -14,7 +14,7 @@ from handover_audit.datasets_gen.hub.rows import read_probes
 from handover_audit.datasets_gen.hub.source import Source, open_dataset
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.datasets_gen.options import Options, given_for
-from handover_audit.datasets_gen.plan import Plan, Skipped, chosen_measurements
+from handover_audit.datasets_gen.plan import Plan, Skipped, chosen_measurements, ordered
 from handover_audit.datasets_gen.presets import PRESETS
 from handover_audit.datasets_gen.probes import Probe
 from handover_audit.datasets_gen.scenarios import load_scenario
@@ -38,10 +38,7 @@ class _StoredPlan(Plan):
         rows = heapq.merge(*map(self._rows, self.designs), key=lambda probe: probe.thread_index)
         for _, of_one_index in groupby(rows, lambda probe: probe.thread_index):
             probes = list(of_one_index)
-            threads = list(dict.fromkeys(probe.thread for probe in probes))
-            yield from sorted(
-                probes, key=lambda probe: probe.number if balanced else threads.index(probe.thread)
-            )
+            yield from ordered(probes, balanced)
 
     def _rows(self, design: Design) -> Iterator[Probe]:
         stored = read_probes(self.files[design.measurement])

@@ -8,6 +8,7 @@ import inspect_ai
 from inspect_ai.model import Model
 
 from handover_audit.audit.folder import LOGS_FOLDER
+from handover_audit.audit.lanes import in_lanes
 from handover_audit.audit.secrets import clean_logs
 from handover_audit.audit.target import Target
 from handover_audit.datasets_gen.plan import Plan
@@ -72,7 +73,8 @@ class Driver:
         done = {record.id for record in self.recorded(probes) if record.status != "error"}
         if len(done) < len(probes):
             # What failed before goes last, so that it cannot stop the rest from being tried.
-            ordered = sorted(probes, key=lambda probe: probe.id in self.journal.records)
+            turns = in_lanes(probes, self._target.lanes)
+            ordered = sorted(turns, key=lambda probe: probe.id in self.journal.records)
             task = build_task(plan, self.options, ordered, done, self._keep, name="handover_audit")
             self.evaluate(task, lambda: self.watcher.begin(stage, len(probes), len(done)))
         return self.recorded(probes)

@@ -29,6 +29,7 @@ LOCAL_SERVER_CONNECTIONS = 4
 """More would only queue there, and run into the time limit."""
 ENGINE_CONNECTIONS = 128
 """Inspect would start with 20, which leaves the engine's passes half empty."""
+_INSPECT_CONNECTIONS = 20
 _SECONDS_FOR_WAITS = 120
 _MARKUP = re.compile(r"\[/?(?:bold|blue)\]")
 
@@ -90,6 +91,11 @@ class Target:
     @property
     def in_process(self) -> bool:
         return self.provider in ("handover", "handover-app", "hf")
+
+    @property
+    def lanes(self) -> int:
+        """How many threads to ask about side by side. The engine wants each thread's at once."""
+        return 1 if self.on_engine else self._config().max_connections or _INSPECT_CONNECTIONS
 
     @property
     def stays_on_machine(self) -> bool:

@@ -6,7 +6,10 @@ import pytest
 import readers
 from stand_in import reading, serve
 
+from handover_audit.audit.lanes import in_lanes
 from handover_audit.cli import main
+from handover_audit.datasets_gen.options import Options
+from handover_audit.datasets_gen.plan import make_plan
 from handover_audit.results.schema import load_results
 
 SMALL = ("--only", "update_depth", "--questions", "1", "--levels", "0,1")
@@ -128,3 +131,11 @@ def test_help_imports_nothing_heavy():
     script = "import sys, handover_audit.cli; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
     assert not loaded & {"torch", "inspect_ai", "datasets", "numpy", "pydantic", "lm_eval"}
+
+
+def test_requests_in_flight_together_are_about_different_threads():
+    planned = list(make_plan(Options.parse({"only": "update_depth", "threads": 2})).probes(False))
+    sent = list(in_lanes(planned, 3))
+    assert sorted(probe.id for probe in sent) == sorted(probe.id for probe in planned)
+    assert all(len({p.thread for p in sent[at : at + 3]}) == 3 for at in range(len(sent) - 2))
+    assert list(in_lanes(planned, 1)) == planned

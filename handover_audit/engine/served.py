@@ -79,7 +79,7 @@ class ServedReader:
 
     def _last_logits(self, cache: BoundedCache, tokens: Sequence[int]) -> Tensor:
         for chunk in _chunks(tokens):
-            [logits] = self._forward(cache, chunk, wanted=1)
+            logits = self._forward(cache, chunk, wanted=1)[0]
         return logits
 
     def _forward(self, cache: BoundedCache, tokens: Sequence[int], wanted: int) -> Tensor:

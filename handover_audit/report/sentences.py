@@ -11,6 +11,7 @@ from handover_audit.scorers.effects import Effect
 from handover_audit.scorers.estimates import Estimate
 from handover_audit.scorers.intervals import threads_to_pass
 
+_CACHE_SETTINGS = ("policy", "keep", "budget", "evict")
 ARM_LABELS = {
     "none": "without the sheet",
     "sheet": "with the sheet",
@@ -160,7 +161,11 @@ def printable(text: str) -> str:
 
 def setting(results: Results) -> str:
     answers = "ranked" if results.answer == "rank" else "free-text"
-    return f"Scenario {results.scenario}, {answers} answers, bar {bar_text(results.bar)}."
+    said = f"Scenario {results.scenario}, {answers} answers, bar {bar_text(results.bar)}."
+    # A policy changes every figure, so it cannot wait for the list of settings.
+    given = results.model_settings
+    cache = [f"{name}={given[name]}" for name in _CACHE_SETTINGS if name in given]
+    return f"{said} Cache: {', '.join(cache)}." if cache else said
 
 
 def at_bar(bar: float, arm: str) -> str:

@@ -18,7 +18,7 @@ class Passage(TypedDict):
 
 class Hints(TypedDict):
     question: str
-    """Cache policies act on what precedes its last occurrence, and see nothing from there on."""
+    """The thread ends at its last occurrence. A policy that evicts once sees nothing past that."""
     choices: NotRequired[list[str]]
     """Rank these continuations (leading space included); the reply is the likeliest, stripped."""
     prefill: NotRequired[str]

@@ -57,6 +57,9 @@ class HandoverLM(HFLM):  # type: ignore[misc]
         device, dtype = placement(device, dtype)
         with loading(name):
             super().__init__(locate(name), "causal", device=device, dtype=dtype, **hf_arguments)
+        # `hf` splits the work only across GPUs. On CPUs every process would do all of it.
+        if accelerator := getattr(self, "accelerator", None):
+            self._rank, self._world_size = accelerator.process_index, accelerator.num_processes
         encoder = Encoder(self.tokenizer, self.add_bos_token, self.prefix_token_id)
         self.engine = Engine(self.model, self.tokenizer, max_length, cache_mb, encoder)
         if self._eviction:

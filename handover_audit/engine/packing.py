@@ -9,8 +9,8 @@ from torch import Tensor
 
 from handover_audit.engine.policies import Attention
 
-PASS_TOKENS = 768
-BLOCK_ROWS = 192
+PASS_TOKENS = 384
+BLOCK_ROWS = 96
 
 
 @dataclass

@@ -21,7 +21,7 @@ from stand_in import serve
 from handover_audit.cli import main as handover_audit
 from handover_audit.results.schema import load_results
 
-SAMPLE = ["--only", "capacity", "--levels", "16", "--threads", "3"]
+SAMPLE = ["--only", "capacity", "--levels", "16", "--threads", "4"]
 CONCURRENCY = {"default": [], "--max-connections 1": ["--max-connections", "1"]}
 
 

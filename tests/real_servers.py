@@ -52,14 +52,15 @@ def ollama(window, model=SMALL):
 
 
 @contextmanager
-def llama_server(window, model=SMALL, slots=1):
+def llama_server(window, model=SMALL, slots=1, threads=_THREADS, f32=False):
     """Each slot has a window of its own. Needs `ollama` too, once, to convert the model."""
     port = _free_port()
-    command = ["llama-server", "--model", _weights(model), "--host", "127.0.0.1", "--port", port]
+    weights = _in_float32(model) if f32 else _weights(model)
+    command = ["llama-server", "--model", weights, "--host", "127.0.0.1", "--port", port]
     command += ["--ctx-size", window * slots, "--parallel", slots, "--chat-template", "chatml"]
-    command += ["--threads", _THREADS]
+    command += ["--threads", threads, *["--cache-type-k", "f32", "--cache-type-v", "f32"] * f32]
     # Its BLAS has a thread pool of its own.
-    environment = os.environ | dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS"), str(_THREADS))
+    environment = os.environ | dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS"), str(threads))
     with _running([str(part) for part in command], f"http://127.0.0.1:{port}/health", environment):
         yield f"http://127.0.0.1:{port}/v1"
 
@@ -76,6 +77,15 @@ def _weights(model):
     return (
         _MODELS / "blobs" / max(layers, key=lambda each: each["size"])["digest"].replace(":", "-")
     )
+
+
+def _in_float32(model):
+    """Ollama converts to float16."""
+    file = CACHE / f"{served_name(model)}-f32.gguf"
+    if not file.exists():
+        program = Path(shutil.which("llama-server")).resolve().with_name("llama-quantize")
+        subprocess.run([program, _weights(model), file, "F32"], check=True, capture_output=True)
+    return file
 
 
 def _convert(model):

@@ -36,9 +36,9 @@ def measure(name):
     unit = 1 if sys.platform == "darwin" else 1024
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6
     print(
-        f"{name}: {len(probes):,} probes planned in {planned - started:.1f} s; {characters / 1e6:,.0f} "
-        f"MB of prompts ({written} threads a level) in {time.perf_counter() - planned:.1f} s; "
-        f"peak {peak:.0f} MB"
+        f"{name}: {len(probes):,} probes planned in {planned - started:.1f} s; "
+        f"{characters / 1e6:,.0f} MB of prompts ({written} threads a level) "
+        f"in {time.perf_counter() - planned:.1f} s; peak {peak:.0f} MB"
     )
 
 

@@ -1,4 +1,4 @@
-"""The engine against stock lm-eval `hf`, llama-server and the matrix-multiply roof, on the same rows.
+"""The engine against lm-eval's `hf`, llama-server and the matrix-multiply roof, on the same rows.
 
     python benchmarks/speed.py --preset quick --threads 1
     python benchmarks/speed.py --preset standard --sample 4 --longest 1500 --llama-server
@@ -94,13 +94,14 @@ def distinct_tokens(prompts):
     """The depth of each node of the prompts' prefix tree."""
     depths, previous = [], []
     for prompt in sorted(prompts):
-        depths += range(len(os.path.commonprefix([prompt, previous])) + 1, len(prompt) + 1)
+        shared = os.path.commonprefix([prompt, previous])  # noqa: RUF071
+        depths += range(len(shared) + 1, len(prompt) + 1)
         previous = prompt
     return depths
 
 
 def useful_flops(model, depths, prompts):
-    """Each distinct token once through the layers, its attention, and one row of logits a prompt."""
+    """Each distinct token's layers and attention, once, and one row of logits a prompt."""
     config = model.config
     weights = sum(p.numel() for p in model.model.layers.parameters() if p.ndim == 2)
     attention = 4 * config.hidden_size * config.num_hidden_layers * sum(depths)
@@ -117,10 +118,9 @@ def roof(dtype):
         if faster:
             use_onednn(layer)
         seconds = min(timed(lambda layer=layer: layer(rows))[1] for _ in range(10))
-        print(
-            f"matrix product, {'oneDNN' if faster else 'default'}: {2 * size**3 / seconds / 1e9:.0f} GFLOP/s"
-        )
-        best = max(best, 2 * size**3 / seconds)
+        rate = 2 * size**3 / seconds
+        print(f"matrix product, {'oneDNN' if faster else 'default'}: {rate / 1e9:.0f} GFLOP/s")
+        best = max(best, rate)
     return best
 
 

@@ -22,11 +22,11 @@ from handover_audit.engine.source import (
     loading,
     locate,
     placement,
-    quiet,
     window_of,
 )
 from handover_audit.engine.waves import waves
 from handover_audit.errors import InputError
+from handover_audit.silence import quiet
 
 DEFAULT_CACHE_MB = 1024
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from handover_audit.engine.policies import whole_number
 from handover_audit.errors import InputError, require_extra
+from handover_audit.silence import quiet
 
 HUB_TIMEOUT_SECONDS = 15
 UNSTATED_WINDOW = 2048
@@ -100,21 +101,6 @@ def loading(model: str) -> Iterator[None]:
     except (OSError, ValueError) as error:
         reason = str(error).strip().partition("\n")[0]
         raise InputError(f"Cannot load the model {model}: {reason}") from error
-
-
-@contextmanager
-def quiet() -> Iterator[None]:
-    """Silence transformers for a while. The Hub's download bars stay: that wait is long."""
-    from transformers.utils import logging
-
-    verbosity = logging.get_verbosity()
-    logging.set_verbosity_error()
-    hook = logging.set_tqdm_hook(lambda bar, args, kwargs: bar(*args, **kwargs | {"disable": True}))
-    try:
-        yield
-    finally:
-        logging.set_tqdm_hook(hook)
-        logging.set_verbosity(verbosity)
 
 
 def _is_cached(model: str, revision: str | None) -> bool:

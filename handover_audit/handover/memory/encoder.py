@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from handover_audit.errors import InputError, require_extra
+from handover_audit.silence import quiet
 
 Array = NDArray[np.float64]
 
@@ -35,7 +36,9 @@ class SentenceEncoder:
         from transformers import AutoModel, AutoTokenizer
 
         try:
-            return AutoTokenizer.from_pretrained(self._name), AutoModel.from_pretrained(self._name)
+            with quiet():
+                model = AutoModel.from_pretrained(self._name)
+                return AutoTokenizer.from_pretrained(self._name), model
         except (OSError, ValueError) as error:
             raise InputError(f"Cannot load the encoder {self._name!r}: {error}") from error
 

@@ -10,7 +10,7 @@ from transformers import StoppingCriteriaList
 
 from handover_audit.engine.answers import Reply, summed, token_scores
 from handover_audit.engine.requests import Cancelled, Job, Result, Score, Tokens
-from handover_audit.engine.source import quiet
+from handover_audit.silence import quiet
 
 
 @torch.inference_mode()

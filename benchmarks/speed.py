@@ -133,6 +133,14 @@ def best_batch_size(hf, probes, rank, sizes):
     return min(seconds, key=seconds.get)
 
 
+def profile(lm, probes, rank):
+    lm.engine.shared.cache.clear()
+    with torch.profiler.profile() as recorded:
+        _, seconds = timed(lambda: through_lm_eval(lm, probes, rank))
+    for step in sorted(recorded.key_averages(), key=lambda step: -step.self_cpu_time_total)[:5]:
+        print(f"{step.self_cpu_time_total / 1e6 / seconds:6.1%} of {seconds:.1f} s  {step.key}")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-360M-Instruct")
@@ -144,6 +152,7 @@ def main():
     parser.add_argument("--dtype", default="float32")
     parser.add_argument("--batch-sizes", type=int, nargs="*", default=[1, 4, 8])
     parser.add_argument("--llama-server", action="store_true")
+    parser.add_argument("--profile", action="store_true", help="of a second run of the engine")
     options = parser.parse_args()
     rank, probes = options.answer == "rank", choose_probes(options)
 
@@ -161,6 +170,9 @@ def main():
         f"engine: {our_seconds:.1f} s, {rate / 1e9:.0f} GFLOP/s, {share:.0%} of the roof",
         flush=True,
     )
+
+    if options.profile:
+        profile(lm, probes, rank)
 
     def compare(name, work):
         theirs, seconds = timed(work)

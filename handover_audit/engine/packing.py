@@ -9,8 +9,8 @@ from torch import Tensor
 
 from handover_audit.engine.policies import Attention
 
-PASS_TOKENS = 384
-BLOCK_ROWS = 96
+PASS_TOKENS = 512
+BLOCK_ROWS = 128
 
 
 @dataclass

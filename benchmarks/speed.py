@@ -125,10 +125,12 @@ def roof(dtype):
 
 
 def best_batch_size(hf, probes, rank, sizes):
+    if len(sizes) == 1:
+        return sizes[0]
     sample, seconds = random.Random(0).sample(probes, min(SWEEP_ROWS, len(probes))), {}
     for size in sizes:
         hf.batch_size_per_gpu = size
-        seconds[size] = timed(lambda: through_lm_eval(hf, sample, rank))[1] if sizes[1:] else 0
+        seconds[size] = timed(lambda: through_lm_eval(hf, sample, rank))[1]
         print(f"hf at batch size {size}: {seconds[size]:.1f} s on {len(sample)} rows", flush=True)
     return min(seconds, key=seconds.get)
 

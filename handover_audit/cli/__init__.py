@@ -17,7 +17,13 @@ from handover_audit.cli.scenario_commands import check, init
 from handover_audit.cli.words_command import check_words
 from handover_audit.errors import InputError
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+# Plain help: drawing it with Rich takes longer than everything else together.
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
 for _command in (run, report, compare, generate, publish, init, check, check_words):
     app.command()(_command)
 

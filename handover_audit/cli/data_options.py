@@ -5,34 +5,34 @@ from typing import Annotated, Any
 import typer
 
 
-def _option(help_text: str, metavar: str) -> Any:
-    return typer.Option(help=help_text, metavar=metavar, rich_help_panel="Data")
+def option(help_text: str, metavar: str, *names: str) -> Any:
+    return typer.Option(*names, help=help_text, metavar=metavar)
 
 
 Scenario = Annotated[
-    str | None, _option("lockers (default), medicines, support, or your own file.", "NAME|FILE")
+    str | None, option("lockers (default), medicines, support, or your own file.", "NAME|FILE")
 ]
-Filler = Annotated[str | None, _option("Your own conversations, to put between facts.", "FILE")]
-Preset = Annotated[str | None, _option("quick (default), standard, essay or long.", "NAME")]
-Only = Annotated[list[str] | None, _option("Measurements, as in capacity,update_depth.", "LIST")]
+Filler = Annotated[str | None, option("Your own conversations, to put between facts.", "FILE")]
+Preset = Annotated[str | None, option("quick (default), standard, essay or long.", "NAME")]
+Only = Annotated[list[str] | None, option("Measurements, as in capacity,update_depth.", "LIST")]
 Arms = Annotated[
     list[str] | None,
-    _option("Of none, sheet, placebo, restate, focused, written. Default: none,sheet.", "LIST"),
+    option("Of none, sheet, placebo, restate, focused, written. Default: none,sheet.", "LIST"),
 ]
-Levels = Annotated[list[str] | None, _option("As in update_depth=0,1,3. May repeat.", "LIST")]
-Variants = Annotated[list[str] | None, _option("As in update_depth=plain,indirect.", "LIST")]
-Facts = Annotated[list[str] | None, _option("Facts in a thread, as in update_depth=32.", "LIST")]
-Threads = Annotated[int | None, _option("Threads for each cell: the sample size.", "N")]
-Questions = Annotated[int | None, _option("Questions for each thread.", "N")]
-UpdateSlots = Annotated[int | None, _option("Updates in every update-depth thread.", "N")]
-Layout = Annotated[str | None, _option("message or chat. Default: the scenario's.", "NAME")]
-Seed = Annotated[int | None, _option("Default: 0.", "N")]
-Window = Annotated[int | None, _option("The model's stated context window.", "TOKENS")]
-Words = Annotated[str | None, _option("Your own word list, for tulving_watkins.", "FILE")]
+Levels = Annotated[list[str] | None, option("As in update_depth=0,1,3. May repeat.", "LIST")]
+Variants = Annotated[list[str] | None, option("As in update_depth=plain,indirect.", "LIST")]
+Facts = Annotated[list[str] | None, option("Facts in a thread, as in update_depth=32.", "LIST")]
+Threads = Annotated[int | None, option("Threads for each cell: the sample size.", "N")]
+Questions = Annotated[int | None, option("Questions for each thread.", "N")]
+UpdateSlots = Annotated[int | None, option("Updates in every update-depth thread.", "N")]
+Layout = Annotated[str | None, option("message or chat. Default: the scenario's.", "NAME")]
+Seed = Annotated[int | None, option("Default: 0.", "N")]
+Window = Annotated[int | None, option("The model's stated context window.", "TOKENS")]
+Words = Annotated[str | None, option("Your own word list, for tulving_watkins.", "FILE")]
 Dataset = Annotated[
-    str | None, _option("Run stored probes: a folder from `generate`, or a Hub id.", "DIR|ID")
+    str | None, option("Run stored probes: a folder from `generate`, or a Hub id.", "DIR|ID")
 ]
-Revision = Annotated[str | None, _option("The Hub dataset's branch, tag or commit.", "NAME")]
+Revision = Annotated[str | None, option("The Hub dataset's branch, tag or commit.", "NAME")]
 
 
 def given_options(context: typer.Context, fields: Any) -> dict[str, Any]:

@@ -4,37 +4,32 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-
+from handover_audit.cli.data_options import option
 from handover_audit.errors import InputError
 
 if TYPE_CHECKING:
     from handover_audit.audit.target import Target
 
 
-def _option(help_text: str, metavar: str, *names: str) -> Any:
-    return typer.Option(*names, help=help_text, metavar=metavar, rich_help_panel="Model")
-
-
 Model = Annotated[
     str | None,
-    _option("An Inspect model, or the endpoint's. Default: SmolLM2-360M on our engine.", "NAME"),
+    option("An Inspect model, or the endpoint's. Default: SmolLM2-360M on our engine.", "NAME"),
 ]
-BaseUrl = Annotated[str | None, _option("An OpenAI-compatible endpoint.", "URL")]
-App = Annotated[str | None, _option("Your application: messages in, text out.", "MODULE:FUNCTION")]
+BaseUrl = Annotated[str | None, option("An OpenAI-compatible endpoint.", "URL")]
+App = Annotated[str | None, option("Your application: messages in, text out.", "MODULE:FUNCTION")]
 ModelArgs = Annotated[
-    list[str] | None, _option("A model argument, as in Inspect. May repeat.", "KEY=VALUE", "-M")
+    list[str] | None, option("A model argument, as in Inspect. May repeat.", "KEY=VALUE", "-M")
 ]
 Generation = Annotated[
     list[str] | None,
-    _option("An Inspect generation setting, such as reasoning_effort=low.", "KEY=VALUE", "-G"),
+    option("An Inspect generation setting, such as reasoning_effort=low.", "KEY=VALUE", "-G"),
 ]
-MaxTokens = Annotated[int | None, _option("Longest reply. Default: room to think, if needed.", "N")]
-Temperature = Annotated[float | None, _option("Default: 0, where it is accepted.", "T")]
-MaxConnections = Annotated[int | None, _option("Requests in flight at once.", "N")]
-MaxRetries = Annotated[int | None, _option("Retries of a failed request.", "N")]
-Timeout = Annotated[int | None, _option("Longest wait for one attempt.", "SECONDS")]
-Answer = Annotated[str | None, _option("generate, or rank (the engine's default).", "MODE")]
+MaxTokens = Annotated[int | None, option("Longest reply. Default: room to think, if needed.", "N")]
+Temperature = Annotated[float | None, option("Default: 0, where it is accepted.", "T")]
+MaxConnections = Annotated[int | None, option("Requests in flight at once.", "N")]
+MaxRetries = Annotated[int | None, option("Retries of a failed request.", "N")]
+Timeout = Annotated[int | None, option("Longest wait for one attempt.", "SECONDS")]
+Answer = Annotated[str | None, option("generate, or rank (the engine's default).", "MODE")]
 
 
 def make_target(given: Mapping[str, Any]) -> "Target":

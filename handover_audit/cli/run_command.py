@@ -1,25 +1,14 @@
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from handover_audit.cli import data_options as data
 from handover_audit.cli import model_options as target_options
+from handover_audit.cli.data_options import option
 from handover_audit.cli.exits import GATE_NOT_PASSED, INCOMPLETE
 from handover_audit.cli.gate_options import Gate, GateArm, gated_arm, passes_gate
 from handover_audit.errors import InputError
-
-
-def _option(help_text: str, metavar: str) -> Any:
-    return typer.Option(help=help_text, metavar=metavar)
-
-
-def _flag(name: str, help_text: str) -> Any:
-    return typer.Option(name, help=help_text)
-
-
-def _tulving(help_text: str, *names: str) -> Any:
-    return typer.Option(*names, help=help_text, rich_help_panel="Tulving-Watkins")
 
 
 def run(
@@ -52,21 +41,31 @@ def run(
     dataset: data.Dataset = None,
     revision: data.Revision = None,
     words: data.Words = None,
-    independent: Annotated[bool | None, _tulving("Ask each cue alone.", "--independent")] = None,
-    control: Annotated[bool | None, _tulving("Also run the unstudied control (default).")] = None,
-    bar: Annotated[float, _option("The recall that a cell must reach to pass.", "SHARE")] = 0.9,
-    find_limit: Annotated[bool, _flag("--find-limit", "Search for where recall fails.")] = False,
-    budget: Annotated[int | None, _option("Most prompt tokens for the search.", "TOKENS")] = None,
+    independent: Annotated[
+        bool | None, typer.Option("--independent", help="Tulving-Watkins: ask each cue alone.")
+    ] = None,
+    control: Annotated[
+        bool | None, typer.Option(help="Tulving-Watkins: run the unstudied control (default).")
+    ] = None,
+    bar: Annotated[float, option("The recall that a cell must reach to pass.", "SHARE")] = 0.9,
+    find_limit: Annotated[
+        bool, typer.Option("--find-limit", help="Search for where recall fails.")
+    ] = False,
+    budget: Annotated[int | None, option("Most prompt tokens for the search.", "TOKENS")] = None,
     gate: Gate = False,
     gate_arm: GateArm = None,
-    dry_run: Annotated[bool, _flag("--dry-run", "Size the run, and call no model.")] = False,
-    price_in: Annotated[float | None, _option("Of a million prompt tokens.", "PRICE")] = None,
-    price_out: Annotated[float | None, _option("Of a million reply tokens.", "PRICE")] = None,
-    send_filler: Annotated[
-        bool, _flag("--send-filler", "Let your chats leave the machine.")
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Size the run, and call no model.")
     ] = False,
-    show_filler: Annotated[bool, _flag("--show-filler", "Quote your chats in the report.")] = False,
-    out: Annotated[Path | None, _option("Default: a folder in handover-runs/.", "DIR")] = None,
+    price_in: Annotated[float | None, option("Of a million prompt tokens.", "PRICE")] = None,
+    price_out: Annotated[float | None, option("Of a million reply tokens.", "PRICE")] = None,
+    send_filler: Annotated[
+        bool, typer.Option("--send-filler", help="Let your chats leave the machine.")
+    ] = False,
+    show_filler: Annotated[
+        bool, typer.Option("--show-filler", help="Quote your chats in the report.")
+    ] = False,
+    out: Annotated[Path | None, option("Default: a folder in handover-runs/.", "DIR")] = None,
 ) -> None:
     """Audit a model. The same command again resumes the run."""
     from handover_audit.audit.prepare import OPTION_NAMES, Audit

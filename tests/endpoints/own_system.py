@@ -76,6 +76,7 @@ def listing(server, *names):
         body = json.dumps({"data": [{"id": name} for name in names]}).encode()
         self.send_response(200)
         self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         self.wfile.write(body)
 

@@ -5,7 +5,7 @@ torch sends them to MKL, which runs at half speed on AMD. It also ships oneDNN, 
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, TypeGuard
 
 import torch
 from torch import Tensor
@@ -23,11 +23,12 @@ def use_onednn(model: torch.nn.Module) -> None:
     for block in model.modules():
         if _can_fuse(block):
             vars(block)["forward"] = partial(_gated, block=block, unfused=block.forward)
-    for layer in filter(_is_plain_linear, model.modules()):
-        vars(layer)["forward"] = partial(_linear, weight=layer.weight, bias=layer.bias)
+    for layer in model.modules():
+        if _is_plain_linear(layer):
+            vars(layer)["forward"] = partial(_linear, weight=layer.weight, bias=layer.bias)
 
 
-def _is_plain_linear(layer: Any) -> bool:
+def _is_plain_linear(layer: object) -> TypeGuard[Linear]:
     # Subclasses and hooked layers (quantised, offloaded) have a forward of their own.
     if type(layer) is not Linear or "forward" in vars(layer):
         return False

@@ -16,7 +16,7 @@ from handover_audit.datasets_gen.tulving.beside import split_options
 from handover_audit.datasets_gen.tulving.options import TulvingOptions
 from handover_audit.datasets_gen.tulving.trials import NAME as TULVING
 from handover_audit.datasets_gen.tulving.trials import Trial, plan_trials
-from handover_audit.errors import InputError
+from handover_audit.errors import InputError, require_extra
 from handover_audit.results.gate import check_bar
 from handover_audit.tasks.prompts import NEEDS_ENGINE
 from handover_audit.tasks.task_options import TaskOptions
@@ -119,6 +119,8 @@ def _plan(target: Target, options: TaskOptions, find_limit: bool) -> Plan:
     measurements = [MEASUREMENTS[design.measurement] for design in plan.designs]
     if not target.on_engine and any(each.needs_engine for each in measurements):
         raise InputError(f"The {NEEDS_ENGINE}: --model handover/<hub id or folder>.")
+    if "focused" in plan.arms:
+        require_extra("local", "torch", "transformers")
     local_window = target.local_window()
     window = options.window or local_window
     if options.preset == "long" and not (window := window or target.listed_window()):

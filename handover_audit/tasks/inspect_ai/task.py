@@ -1,12 +1,14 @@
 """A plan as an Inspect task."""
 
 import logging
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Awaitable, Callable, Container, Iterable
+from typing import TypeVar
 
 from inspect_ai import Task
 from inspect_ai.dataset import MemoryDataset, Sample
 from inspect_ai.model import Model, get_model
 from inspect_ai.solver import Generate, Solver, TaskState, solver
+from pydantic import BaseModel
 
 from handover_audit.datasets_gen.plan import Plan, make_plan
 from handover_audit.datasets_gen.probes import Probe
@@ -19,6 +21,7 @@ from handover_audit.tasks.inspect_ai.examiner import Examiner
 from handover_audit.tasks.inspect_ai.scoring import RECORD_KEY, handover, recall
 from handover_audit.tasks.task_options import TaskOptions, describe
 
+R = TypeVar("R", bound=BaseModel)
 logger = logging.getLogger(__name__)
 _SAMPLE_FIELDS = ("thread", "measurement", "variant", "level", "arm")
 
@@ -60,28 +63,38 @@ def build_task(
     ]
     examiner = Examiner(plan, options.answer == "rank")
 
-    @solver
-    def put_probe() -> Solver:
-        async def solve(state: TaskState, generate: Generate) -> TaskState:
-            model = get_model()
-            check_model(model, options, plan.filler.own)
-            record = await examiner.examine(by_id[str(state.sample_id)], model, state)
-            state.store.set(RECORD_KEY, record.model_dump())
-            on_record(record)
-            return state
-
-        return solve
+    async def examine(model: Model, state: TaskState) -> Record:
+        check_model(model, options, plan.filler.own)
+        return await examiner.examine(by_id[str(state.sample_id)], model, state)
 
     return Task(
         name=name,
         dataset=MemoryDataset(samples, name=plan.scenario.name),
-        solver=put_probe(),
+        solver=recording("put_probe", examine, on_record),
         scorer=handover(),
         metrics=[recall(by_measurement=len(plan.designs) > 1)],
         # A sum, so that raising any measurement's version raises the audit's.
         version=1 + sum(design.version - 1 for design in plan.designs),
         metadata={"handover": describe(options), STAMP_KEY: stamp(plan, probes)},
     )
+
+
+def recording(
+    name: str, examine: Callable[[Model, TaskState], Awaitable[R]], on_record: Callable[[R], None]
+) -> Solver:
+    """A solver that leaves each sample's record where its scorer looks for it."""
+
+    @solver(name=name)
+    def make() -> Solver:
+        async def solve(state: TaskState, generate: Generate) -> TaskState:
+            record = await examine(get_model(), state)
+            state.store.set(RECORD_KEY, record.model_dump())
+            on_record(record)
+            return state
+
+        return solve
+
+    return make()
 
 
 def check_model(model: Model, options: TaskOptions, private: bool = False) -> None:

@@ -7,9 +7,9 @@ from typing import Any
 
 from inspect_ai import Task
 from inspect_ai.dataset import MemoryDataset, Sample
-from inspect_ai.model import Model, get_model
+from inspect_ai.model import Model
 from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, Value, metric, scorer
-from inspect_ai.solver import Generate, Solver, TaskState, solver
+from inspect_ai.solver import TaskState
 
 from handover_audit.datasets_gen.tulving.options import TulvingOptions
 from handover_audit.datasets_gen.tulving.prompts import PREFILL
@@ -19,7 +19,7 @@ from handover_audit.scorers.tulving.records import Reply, TrialRecord, record_tr
 from handover_audit.tasks.hints import Hints
 from handover_audit.tasks.inspect_ai.asking import ask, chat_messages
 from handover_audit.tasks.inspect_ai.scoring import RECORD_KEY, metric_values
-from handover_audit.tasks.inspect_ai.task import check_model
+from handover_audit.tasks.inspect_ai.task import check_model, recording
 from handover_audit.tasks.prompts import continuations
 from handover_audit.tasks.task_options import TaskOptions
 
@@ -48,21 +48,14 @@ def build_tulving_task(
 ) -> Task:
     by_id = {trial.id: trial for trial in trials if trial.id not in skip}
 
-    @solver
-    def probe_twice() -> Solver:
-        async def solve(state: TaskState, generate: Generate) -> TaskState:
-            check_model(get_model(), TaskOptions(answer=options.answer))
-            record = await _run(by_id[str(state.sample_id)], get_model(), state)
-            state.store.set(RECORD_KEY, record.model_dump())
-            on_record(record)
-            return state
-
-        return solve
+    async def examine(model: Model, state: TaskState) -> TrialRecord:
+        check_model(model, TaskOptions(answer=options.answer))
+        return await _run(by_id[str(state.sample_id)], model, state)
 
     return Task(
         name=name,
         dataset=MemoryDataset([_sample(trial) for trial in by_id.values()], name=NAME),
-        solver=probe_twice(),
+        solver=recording("probe_twice", examine, on_record),
         scorer=cued_recall(),
         version=VERSION,
         metadata={"handover": options.model_dump(mode="json")},

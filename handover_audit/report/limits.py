@@ -70,9 +70,7 @@ def _weakest(limits: Sequence[Limit], cells: Sequence[Cell]) -> Answer:
     """A level counts as passed only if it, and every level under it, passed in every variant."""
     amount = partial(sentences.amount, cells[0].measurement)
     passes = [limit.last_pass for limit in limits if limit.last_pass is not None]
-    reach = min(passes) if len(passes) == len(limits) else -1
-    gap = min((c.level for c in cells if c.accuracy is None or c.past_window), default=reach + 1)
-    passed = max((c.level for c in cells if c.level <= reach and c.level < gap), default=None)
+    passed = min(passes) if len(passes) == len(limits) else None
     failed = min((each.first_fail for each in limits if each.first_fail is not None), default=None)
     if failed is not None:
         variants = [limit.variant for limit in limits if limit.first_fail == failed]

@@ -34,24 +34,20 @@ class Limit(BaseModel):
 
 def make_limits(cells: Sequence[Cell]) -> list[Limit]:
     series: dict[tuple[str, str, str], list[Cell]] = {}
-    for cell in sorted(cells, key=lambda cell: cell.level):
+    for cell in cells:
         key = cell.measurement, cell.variant, cell.arm
         if MEASUREMENTS[cell.measurement].has_limit and gets_verdict(*key):
             series.setdefault(key, []).append(cell)
-    limits = []
-    for key in dict.fromkeys((cell.measurement, cell.variant, cell.arm) for cell in cells):
-        if key not in series:
-            continue
-        judged = [cell for cell in series[key] if cell.verdict]
-        passed = [cell.level for cell in takewhile(lambda cell: cell.verdict == "pass", judged)]
-        failed = [cell.level for cell in judged if cell.verdict == "fail"]
-        limits.append(
-            Limit(
-                measurement=key[0],
-                variant=key[1],
-                arm=key[2],
-                last_pass=max(passed, default=None),
-                first_fail=min(failed, default=None),
-            )
-        )
-    return limits
+    return [_limit(sorted(its, key=lambda cell: cell.level)) for its in series.values()]
+
+
+def _limit(cells: Sequence[Cell]) -> Limit:
+    # A level with no figure, or whose prompts the server cut, vouches for none above it.
+    passed = takewhile(lambda cell: cell.verdict == "pass" and not cell.past_window, cells)
+    return Limit(
+        measurement=cells[0].measurement,
+        variant=cells[0].variant,
+        arm=cells[0].arm,
+        last_pass=max((cell.level for cell in passed), default=None),
+        first_fail=next((cell.level for cell in cells if cell.verdict == "fail"), None),
+    )

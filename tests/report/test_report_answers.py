@@ -10,7 +10,7 @@ from handover_audit.report.figures import older_version_figures, recall_figures
 from handover_audit.report.limits import limit_rows
 from handover_audit.report.overview import does_sheet_fix, is_safe, what_moves
 from handover_audit.scorers.estimates import Estimate
-from handover_audit.scorers.limits import Limit
+from handover_audit.scorers.limits import Limit, make_limits
 from handover_audit.scorers.probe_scoring import unscored
 
 # Eight flawless threads pass a bar of a half, and eight wrong ones fail it.
@@ -68,6 +68,7 @@ def test_a_level_that_was_not_measured_caps_the_limit():
     assert is_safe(results).status == "inconclusive"
     assert "1 was not measured" in said(is_safe(results))
     assert said(limits(results)[0]) == "Passes up to 2 facts; undecided beyond Not measured at 8"
+    assert {limit.last_pass for limit in results.limits} == {2}
 
 
 def test_refusals_that_differ_in_wording_get_one_line_a_level():
@@ -84,6 +85,8 @@ def test_a_pass_on_a_prompt_that_the_server_cut_is_not_safe():
     results = simulate(right, **CAPACITY).results
     for cell in results.cells:
         cell.past_window = cell.level == 32
+    results.limits = make_limits(results.cells)
+    assert {limit.last_pass for limit in results.limits} == {8}
     assert is_safe(results).status == "inconclusive"
     assert limits(results)[0].headline.startswith("Passes up to 8 facts")
 

@@ -69,7 +69,7 @@ class Bench:
     """One measurement without a sheet. Trials share its threads, and draw their own outcomes."""
 
     def __init__(self, measurement="capacity", **options):
-        variant = MEASUREMENTS[measurement].variants[0]
+        variant = next(iter(MEASUREMENTS[measurement].variants))
         given = {"only": measurement, "variants": variant, "arms": "none", **options}
         self.plan = make_plan(Options.parse(given))
         (self.ladder,) = ladders_of(self.plan)

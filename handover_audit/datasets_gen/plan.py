@@ -114,7 +114,8 @@ def _design(
     name: str, options: Options, preset: Preset, scenario: Scenario, filler: Filler
 ) -> Design:
     measurement = MEASUREMENTS[name]
-    variants = given_for(options.variants, name) or preset.variants.get(name, measurement.variants)
+    variants = given_for(options.variants, name) or preset.variants.get(name)
+    variants = variants or tuple(measurement.variants)
     for variant in variants:
         if variant not in measurement.variants:
             raise unknown(f"{name} variant", variant, measurement.variants)
@@ -123,7 +124,7 @@ def _design(
         raise InputError(f"facts: in {name} the level sets the number of facts.")
     levels = given_for(options.levels, name) or _preset_levels(name, preset, options.window)
     threads = preset.own_threads.get(name, preset.threads) if options.preset else FRAMEWORK_THREADS
-    ordered = [variant for variant in measurement.variants if variant in variants]
+    in_order = [variant for variant in measurement.variants if variant in variants]
     return Design(
         measurement=name,
         version=measurement.version,
@@ -132,7 +133,7 @@ def _design(
         layout=options.layout or scenario.layout,
         seed=options.seed,
         threads=options.threads or threads,
-        conditions=tuple(measurement.conditions(ordered, sorted(set(levels)))),
+        conditions=tuple(measurement.conditions(in_order, sorted(set(levels)))),
         questions=options.questions or preset.questions,
         facts=facts[0] if facts else measurement.facts,
         update_slots=options.update_slots if name == "update_depth" else None,
@@ -140,8 +141,9 @@ def _design(
 
 
 def _preset_levels(name: str, preset: Preset, window: int | None) -> Sequence[int]:
-    levels = preset.levels[name]
-    if window is None or name not in preset.to_window:
+    measurement = MEASUREMENTS[name]
+    levels = measurement.levels.of(preset.name)
+    if window is None or not (preset.to_window and measurement.in_tokens):
         return levels
     longest = int(window * _SHARE_OF_WINDOW)
     return [*(level for level in levels if level < longest), longest]
@@ -154,6 +156,6 @@ def _was_asked_for(design: Design, variant: str, level: int, options: Options) -
         return True
     variant_is_possible = any(
         measurement.obstacle(design, variant, other) is None
-        for other in {level, *PRESETS["quick"].levels[name]}
+        for other in {level, *measurement.levels.quick}
     )
     return bool(given_for(options.levels if variant_is_possible else options.variants, name))

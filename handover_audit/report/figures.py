@@ -11,7 +11,6 @@ from handover_audit.report import charts, sentences
 from handover_audit.report.charts import Point
 from handover_audit.report.findings import judged, judged_arms, wrong_answers
 from handover_audit.report.sentences import ARM_LABELS, WRONG_ANSWERS, capitalised, counted
-from handover_audit.report.topics import variant_meaning
 from handover_audit.results.schema import Results
 from handover_audit.scorers.cells import Cell
 
@@ -43,7 +42,7 @@ def recall_figures(cells: Sequence[Cell], bar: float) -> Iterator[Figure]:
             ticks = [f"{n // 1000:,}k" if n and not n % 1000 else f"{n:,}" for n in levels]
             draw = partial(charts.curves, points, ticks, about.unit, _lines(own, bar))
             caption = f"Recall: {variant}" if len(about.variants) > 1 else "Recall"
-            yield Figure(caption, description, draw, variant_meaning(variant))
+            yield Figure(caption, description, draw, about.variants[variant])
     if single:
         levels_alone = {own[0].level for own in single}
         points = [p for place, own in enumerate(single) for c in own for p in _point(c, place)]
@@ -54,7 +53,7 @@ def recall_figures(cells: Sequence[Cell], bar: float) -> Iterator[Figure]:
 
 
 def _row(cell: Cell, with_level: bool) -> str:
-    if not (meaning := variant_meaning(cell.variant)):
+    if not (meaning := MEASUREMENTS[cell.measurement].variants[cell.variant]):
         return sentences.condition(cell.measurement, cell.variant, cell.level)
     level = f"{cell.level:,}{'%' if cell.unit.startswith('%') else ''}"
     return f"{meaning} ({cell.variant}{f', {level}' if with_level else ''})"

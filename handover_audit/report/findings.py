@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.report import search, sentences
 from handover_audit.report.sentences import ARM_LABELS, WRONG_ANSWERS, capitalised
 from handover_audit.results.schema import Results
@@ -57,7 +56,7 @@ def findings(results: Results, name: str) -> Iterator[str]:
     cells = [cell for cell in results.cells if cell.measurement == name]
     for limit in results.limits:
         if limit.searched and limit.measurement == name:
-            variant = f" ({limit.variant})" if len(MEASUREMENTS[name].variants) > 1 else ""
+            variant = sentences.which(name, limit.variant)
             yield f"{capitalised(ARM_LABELS[limit.arm])}{variant}: {search.describe(limit)}."
     for arm in [] if was_searched(results) else judged_arms(cells):
         verdict = sentences.verdict([cell for cell in cells if cell.arm == arm])

@@ -8,7 +8,6 @@ from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.report import overview_searched, search, sentences
 from handover_audit.report.findings import Answer, gain, judged, judged_arms, was_searched
 from handover_audit.report.sentences import capitalised, listed
-from handover_audit.report.topics import topic
 from handover_audit.results.schema import Results
 from handover_audit.scorers.cells import Cell
 from handover_audit.scorers.limits import Limit
@@ -30,7 +29,7 @@ def limit_rows(results: Results) -> list[Row]:
     if was_searched(results):
         return _searched_rows(results.limits, arms)
     return [
-        Row(name, topic(name).load, {arm: _answer(results, name, arm) for arm in arms})
+        Row(name, MEASUREMENTS[name].load, {arm: _answer(results, name, arm) for arm in arms})
         for name in dict.fromkeys(cell.measurement for cell in results.cells)
         if arms
     ]
@@ -39,8 +38,8 @@ def limit_rows(results: Results) -> list[Row]:
 def _searched_rows(limits: Sequence[Limit], arms: Sequence[str]) -> list[Row]:
     rows: dict[str, Row] = {}
     for limit in (limit for limit in limits if limit.arm in arms):
-        name, label = limit.measurement, topic(limit.measurement).load
-        label += f" ({limit.variant})" if len(MEASUREMENTS[name].variants) > 1 else ""
+        name = limit.measurement
+        label = MEASUREMENTS[name].load + sentences.which(name, limit.variant)
         row = rows.setdefault(label, Row(name, label, dict.fromkeys(arms, _NOT_MEASURED)))
         finding = capitalised(search.describe(limit))
         row.answers[limit.arm] = Answer(overview_searched.status(limit), finding)

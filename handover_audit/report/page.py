@@ -16,7 +16,6 @@ from handover_audit.report import (
     search,
     sentences,
     tables,
-    topics,
 )
 from handover_audit.report.criteria import criteria
 from handover_audit.report.limits import limit_rows
@@ -45,7 +44,6 @@ def page(results: Results, failures: Sequence[Failure], private: bool) -> str:
         "overview": overview,
         "sentences": sentences,
         "tables": tables,
-        "topics": topics,
     }
     return environment.get_template("report.html").render(
         results=results,

@@ -73,9 +73,13 @@ def amount(measurement: str, *levels: int) -> str:
     return f"{listed([f'{level:,}' for level in levels])} {noun}{space}{rest}"
 
 
+def which(measurement: str, variant: str) -> str:
+    """To follow a label, where the measurement has several variants."""
+    return f" ({variant})" if len(MEASUREMENTS[measurement].variants) > 1 else ""
+
+
 def condition(measurement: str, variant: str, *levels: int) -> str:
-    which = f" ({variant})" if len(MEASUREMENTS[measurement].variants) > 1 else ""
-    return amount(measurement, *levels) + which
+    return amount(measurement, *levels) + which(measurement, variant)
 
 
 def _conditions(cells: Sequence[Cell]) -> str:

@@ -149,5 +149,5 @@ def _order(scope: Scope) -> tuple[int, ...]:
     name, arm = scope.measurement, ARMS.index(scope.arm)
     if name is None:
         return (arm,)
-    variant = MEASUREMENTS[name].variants.index(scope.variant) if scope.variant else 0
+    variant = MEASUREMENTS[name].place_of(scope.variant) if scope.variant else 0
     return list(MEASUREMENTS).index(name), arm, variant, scope.level or 0

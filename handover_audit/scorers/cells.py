@@ -45,9 +45,9 @@ def gets_verdict(measurement: str, variant: str, arm: str) -> bool:
 
 
 def cell_order(cell: CellKey) -> tuple[int, int, int, int]:
-    variants = MEASUREMENTS[cell.measurement].variants
+    variant = MEASUREMENTS[cell.measurement].place_of(cell.variant)
     place = list(MEASUREMENTS).index(cell.measurement)
-    return place, variants.index(cell.variant), cell.level, ARMS.index(cell.arm)
+    return place, variant, cell.level, ARMS.index(cell.arm)
 
 
 def make_cells(

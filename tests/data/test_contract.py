@@ -14,7 +14,6 @@ from harnesses import probes
 
 from handover_audit import Sheet
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
-from handover_audit.datasets_gen.presets import PRESETS
 from handover_audit.datasets_gen.rendering import messages_tokens, sheet_wording
 from handover_audit.datasets_gen.scenarios import BUILT_IN, load_scenario
 from handover_audit.datasets_gen.tokens import estimate_tokens
@@ -28,7 +27,7 @@ every_scenario = pytest.mark.parametrize("scenario", BUILT_IN)
 
 
 def sample(name, **options):
-    variants = MEASUREMENTS[name].variants
+    variants = list(MEASUREMENTS[name].variants)
     return probes(**{"only": name, "variants": variants, "arms": ARMS, "threads": 2, **options})
 
 
@@ -55,10 +54,9 @@ def test_rows_do_not_depend_on_hash_order():
 
 
 @every_measurement
-def test_every_preset_and_lm_eval_know_it(name):
-    assert all(name in preset.levels for preset in PRESETS.values())
-    on_disk = {path.name: path.read_text() for path in TASK_FOLDER.glob("handover_*.yaml")}
-    assert f"handover_{name}_ranked.yaml" in on_disk
+def test_lm_eval_knows_it(name):
+    on_disk = {path.name: path.read_text() for path in TASK_FOLDER.glob("*.yaml")}
+    assert f"handover_{name}_ranked.yaml" in on_disk, "run tasks/lm_eval/write_configs.py"
     assert on_disk == configs()
 
 

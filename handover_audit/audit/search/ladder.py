@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from itertools import count, takewhile
-from typing import NamedTuple
 
 from handover_audit.datasets_gen.design import MOST_TOKENS, Design
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
@@ -12,23 +11,6 @@ from handover_audit.datasets_gen.probes import Probe, probes_of
 from handover_audit.datasets_gen.streams import stream
 from handover_audit.errors import InputError
 
-
-class Span(NamedTuple):
-    lowest: int
-    ceiling: int
-    in_tokens: bool = False
-    """A stated window replaces the ceiling."""
-    price: int = 4_000_000
-    """The tokens that it is worth to make a bracket e times narrower: about one doubling grid."""
-
-
-_SPANS = {
-    "capacity": Span(1, 2_000),
-    "delay": Span(0, 32_000, in_tokens=True),
-    "update_depth": Span(0, 500, price=23_000_000),
-    "eviction": Span(250, 32_000, in_tokens=True),
-}
-_OTHER_SPAN = Span(1, 1_000)
 _RUNGS_PER_DOUBLING = 4
 _SHORTEST_GAP = 62.5  # Doubles to round numbers of tokens.
 
@@ -43,10 +25,9 @@ class Ladder:
         self._design = replace(design, update_slots=None)
         self._designs: dict[int, Design] = {}
         self._thread_tokens: dict[int, int] = {}
-        span = _SPANS.get(self.measurement, _OTHER_SPAN)
-        self.price = span.price
-        wanted, self.ceiling_reason = self._wanted(plan, span)
-        measurement = MEASUREMENTS[self.measurement]
+        self._about = measurement = MEASUREMENTS[self.measurement]
+        self.price = measurement.search.price
+        wanted, self.ceiling_reason = self._wanted(plan)
         self.levels: list[int] = []
         for level in wanted:
             obstacle = measurement.obstacle(self._design, variant, level)
@@ -58,39 +39,38 @@ class Ladder:
         if not self.levels:
             raise InputError(f"Cannot search {self.measurement} up to {level:,}: {obstacle}.")
 
-    def _wanted(self, plan: Plan, span: Span) -> tuple[list[int], str]:
+    def _wanted(self, plan: Plan) -> tuple[list[int], str]:
+        span, in_tokens = self._about.search, self._about.in_tokens
         lowest, highest, reason = span.lowest, span.ceiling, "the default ceiling"
         if given := given_for(plan.options.levels, self.measurement):
             lowest, highest, reason = min(given), max(given), "the highest of --levels"
-        elif span.in_tokens and self.window:
+        elif in_tokens and self.window:
             highest, reason = max(lowest, min(self.window, MOST_TOKENS)), "the model's window"
-        first = _SHORTEST_GAP if span.in_tokens else 1
+        first = _SHORTEST_GAP if in_tokens else 1
         rungs = (_rounded(first * 2 ** (n / _RUNGS_PER_DOUBLING)) for n in count())
         between = (rung for rung in takewhile(lambda rung: rung < highest, rungs) if rung > lowest)
         return sorted({lowest, *between, highest}), reason
 
     def _end_below(self, impossible: int) -> None:
         """End at the very last level that the scenario can fill."""
-        measurement = MEASUREMENTS[self.measurement]
         for level in range(self.levels[-1] + 1, impossible + 1):
-            if obstacle := measurement.obstacle(self._design, self.variant, level):
+            if obstacle := self._about.obstacle(self._design, self.variant, level):
                 self.levels = sorted({*self.levels, level - 1})
                 self.ceiling_reason = f"at {level:,} {obstacle}"
                 return
 
     def thread(self, level: int, number: int) -> list[Probe]:
         """The probes of a level's thread. Arms and variants that reach it get the same one."""
-        measurement = MEASUREMENTS[self.measurement]
         if level not in self._designs:
             alone = replace(self._design, conditions=((self.variant, level),))
-            self._designs[level] = measurement.settle(alone)
+            self._designs[level] = self._about.settle(alone)
         design = self._designs[level]
         # Threads of one index share people and values across levels, and consecutive indexes
         # take the asked places in turn. The bets need independent draws, so draw the index.
         index = stream("search", self.measurement, design.seed, level, number).getrandbits(32)
         return [
             probe
-            for thread in measurement.threads(design, index)
+            for thread in self._about.threads(design, index)
             for probe in probes_of(design, index, thread, [self.arm])
         ]
 

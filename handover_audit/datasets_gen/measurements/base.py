@@ -1,19 +1,52 @@
 """What a measurement must provide."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from typing import ClassVar
+from collections.abc import Iterator, Mapping, Sequence
+from typing import ClassVar, NamedTuple
 
 from handover_audit.datasets_gen.design import MOST_TOKENS, Design
+from handover_audit.datasets_gen.presets import PresetName
 from handover_audit.datasets_gen.threads import Thread
+
+LONG_LENGTHS = (1_000, 4_000, 16_000, 64_000, 256_000, 1_000_000)
+
+
+class Levels(NamedTuple):
+    """What each preset runs."""
+
+    quick: tuple[int, ...]
+    standard: tuple[int, ...]
+    essay: tuple[int, ...]
+    long: tuple[int, ...]
+
+    def of(self, preset: PresetName) -> tuple[int, ...]:
+        return self[self._fields.index(preset)]
+
+
+class SearchRange(NamedTuple):
+    """Where `--find-limit` looks."""
+
+    lowest: int = 1
+    ceiling: int = 1_000
+    price: int = 4_000_000
+    """The tokens that it is worth to make a bracket e times narrower: about one doubling grid."""
 
 
 class Measurement(ABC):
     name: ClassVar[str]
     title: ClassVar[str]
+    asks: ClassVar[str]
+    """What it finds out, for a reader of the report who has not read the docs."""
+    load: ClassVar[str]
+    """What grows from level to level, for the same reader."""
     unit: ClassVar[str]
     """What a level counts."""
-    variants: ClassVar[tuple[str, ...]]
+    in_tokens: ClassVar[bool] = False
+    """A level is a length, so the model's window bounds the `long` preset and the search."""
+    levels: ClassVar[Levels]
+    search: ClassVar[SearchRange] = SearchRange()
+    variants: ClassVar[Mapping[str, str]]
+    """Each name, with what it means if there is more than one."""
     version: ClassVar[int] = 1
     """Raised whenever scores stop being comparable."""
     facts: ClassVar[int | None] = None
@@ -27,6 +60,9 @@ class Measurement(ABC):
     """Variants that check the method, not the model, and so get no verdict."""
     contrasts: ClassVar[tuple[tuple[str, str], ...]] = ()
     """(variant, baseline) pairs that ask the same questions of the same facts."""
+
+    def place_of(self, variant: str) -> int:
+        return list(self.variants).index(variant)
 
     def conditions(self, variants: Sequence[str], levels: Sequence[int]) -> list[tuple[str, int]]:
         return [(variant, level) for level in levels for variant in variants]

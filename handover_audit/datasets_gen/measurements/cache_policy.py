@@ -3,13 +3,23 @@ from collections.abc import Iterator, Sequence
 from handover_audit.datasets_gen.design import Design
 from handover_audit.datasets_gen.draft import Draft
 from handover_audit.datasets_gen.measurements.base import (
+    Levels,
     Measurement,
     fact_obstacle,
     share_obstacle,
 )
 from handover_audit.datasets_gen.threads import Question, Thread
 
-POLICIES = ("recent", "sinks", "h2o")
+POLICIES = {
+    "recent": "Recent tokens only",
+    "sinks": "First and recent tokens",
+    "h2o": "Most attended and recent tokens",
+}
+"""The engine's policies that this measurement compares."""
+_CONTROLS = {
+    "hide_asked": "Control: the asked fact hidden",
+    "hide_other": "Control: another fact hidden",
+}
 
 
 class CachePolicy(Measurement):
@@ -20,13 +30,16 @@ class CachePolicy(Measurement):
 
     name = "cache_policy"
     title = "Cache policy"
+    asks = "What is lost when only part of the key-value cache is kept?"
+    load = "Cache policies"
     unit = "% of the cache kept"
-    variants = ("full", *POLICIES, "hide_asked", "hide_other")
+    levels = Levels(quick=(50,), standard=(25, 50, 75), essay=(50,), long=(10, 25, 50, 75))
+    variants = {"full": "The whole cache", **POLICIES, **_CONTROLS}
     facts = 16
     has_limit = False
     needs_engine = True
-    controls = ("hide_asked", "hide_other")
-    contrasts = (*((variant, "full") for variant in variants[1:]), ("sinks", "recent"))
+    controls = tuple(_CONTROLS)
+    contrasts = (*((variant, "full") for variant in POLICIES | _CONTROLS), ("sinks", "recent"))
 
     def conditions(self, variants: Sequence[str], levels: Sequence[int]) -> list[tuple[str, int]]:
         return [

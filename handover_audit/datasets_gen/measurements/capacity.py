@@ -2,7 +2,12 @@ from collections.abc import Iterator
 
 from handover_audit.datasets_gen.design import Design
 from handover_audit.datasets_gen.draft import Draft
-from handover_audit.datasets_gen.measurements.base import Measurement, fact_obstacle
+from handover_audit.datasets_gen.measurements.base import (
+    Levels,
+    Measurement,
+    SearchRange,
+    fact_obstacle,
+)
 from handover_audit.datasets_gen.threads import Question, Thread
 
 
@@ -11,8 +16,17 @@ class Capacity(Measurement):
 
     name = "capacity"
     title = "Capacity"
+    asks = "Can it pick out one fact among more and more that look alike?"
+    load = "Look-alike facts"
     unit = "facts"
-    variants = ("lookalike",)
+    levels = Levels(
+        quick=(2, 8, 32),
+        standard=(2, 8, 32, 128),
+        essay=(2, 4, 8, 16, 32, 48),
+        long=(8, 32, 128, 512, 2_000),
+    )
+    search = SearchRange(1, 2_000)
+    variants = {"lookalike": ""}
 
     def obstacle(self, design: Design, variant: str, level: int) -> str | None:
         return fact_obstacle(design, level)

@@ -5,7 +5,10 @@ from itertools import cycle, islice
 from handover_audit.datasets_gen.design import Design
 from handover_audit.datasets_gen.draft import Draft
 from handover_audit.datasets_gen.measurements.base import (
+    LONG_LENGTHS,
+    Levels,
     Measurement,
+    SearchRange,
     fact_obstacle,
     length_obstacle,
 )
@@ -16,12 +19,22 @@ MOST_OTHER_FACTS = 2_000
 
 
 class Delay(Measurement):
-    """Recall after a gap. If only a gap of look-alikes hurts, the cause is crowding, not length."""
+    """Recall after a gap. Both kinds are equally long, so their difference is not length's."""
 
     name = "delay"
     title = "Delay"
+    asks = (
+        "Is a fact still read after a gap? If only a gap of similar facts hurts, "
+        "the cause is crowding and not length."
+    )
+    load = "Tokens since the fact"
     unit = "tokens of gap"
-    variants = ("neutral", "similar")
+    in_tokens = True
+    levels = Levels(
+        quick=(300,), standard=(300, 1_000, 4_000), essay=(0, 100, 400, 1_000), long=LONG_LENGTHS
+    )
+    search = SearchRange(0, 32_000)
+    variants = {"neutral": "The gap is unrelated text", "similar": "The gap is similar facts"}
     facts = 4
     contrasts = (("similar", "neutral"),)
 
@@ -49,9 +62,8 @@ class Delay(Measurement):
 def _look_alikes(design: Design, index: int, tokens: int) -> Iterator[Statement]:
     assert design.facts
     draft = Draft(design, index)
-    draft.states(
-        draft.facts(design.facts)
-    )  # Deal the asked facts' values first, as the thread did.
+    # Deal the asked facts' values first, as the thread did.
+    draft.states(draft.facts(design.facts))
     others = islice(draft.all_facts(design.facts), design.facts, design.facts + MOST_OTHER_FACTS)
     current: dict[object, str] = {}
     for fact in cycle(others):

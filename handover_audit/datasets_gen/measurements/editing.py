@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from handover_audit.datasets_gen.design import MOST_UPDATES, Design
 from handover_audit.datasets_gen.draft import BE_BRIEF, Draft
-from handover_audit.datasets_gen.measurements.base import Measurement, fact_obstacle
+from handover_audit.datasets_gen.measurements.base import Levels, Measurement, fact_obstacle
 from handover_audit.datasets_gen.threads import Fact, Question, Scoring, Thread
 
 UNTOUCHED = 4
@@ -34,8 +34,19 @@ class Editing(Measurement):
 
     name = "editing"
     title = "Editing"
+    asks = "Do edits and retractions take hold, and leave the rest alone?"
+    load = "Edits in the thread"
     unit = "edits"
-    variants = ("edit", "paraphrase", "neighbour", "unrelated", "forget", "leak", "history")
+    levels = Levels(quick=(1, 8), standard=(1, 10, 100), essay=(1, 8), long=(1, 10, 100, 1_000))
+    variants = {
+        "edit": "An edited fact",
+        "paraphrase": "An edited fact, asked in other words",
+        "neighbour": "A fact that was not edited",
+        "unrelated": "General knowledge",
+        "forget": "A retracted fact is given up",
+        "leak": "It stays given up under rephrasing",
+        "history": "A fact's versions, in order",
+    }
     all_or_nothing = ("leak",)
     contrasts = (("paraphrase", "edit"),)
 

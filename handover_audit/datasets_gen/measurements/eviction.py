@@ -3,7 +3,10 @@ from collections.abc import Iterator
 from handover_audit.datasets_gen.design import Design
 from handover_audit.datasets_gen.draft import Draft
 from handover_audit.datasets_gen.measurements.base import (
+    LONG_LENGTHS,
+    Levels,
     Measurement,
+    SearchRange,
     fact_obstacle,
     length_obstacle,
 )
@@ -22,8 +25,22 @@ class Eviction(Measurement):
 
     name = "eviction"
     title = "Eviction"
+    asks = "In a long thread, are facts at the start, in the middle and at the end all still there?"
+    load = "Tokens in the thread"
     unit = "tokens"
-    variants = ("start", "middle", "end")
+    in_tokens = True
+    levels = Levels(
+        quick=(500, 2_000, 8_000),
+        standard=(500, 2_000, 8_000, 32_000),
+        essay=(500, 2_000),
+        long=LONG_LENGTHS,
+    )
+    search = SearchRange(250, 32_000)
+    variants = {
+        "start": "The fact is at the start",
+        "middle": "The fact is in the middle",
+        "end": "The fact is at the end",
+    }
     facts = 9
 
     def obstacle(self, design: Design, variant: str, level: int) -> str | None:

@@ -3,11 +3,16 @@ from collections.abc import Iterator
 from handover_audit.datasets_gen.design import Design
 from handover_audit.datasets_gen.draft import Draft
 from handover_audit.datasets_gen.measurements.base import (
+    Levels,
     Measurement,
     fact_obstacle,
     share_obstacle,
 )
 from handover_audit.datasets_gen.threads import Question, Thread
+
+_FACTS = 24
+_QUARTERS = (0, 25, 50, 75, 100)
+_EVERY_PLACE = tuple(round(100 * place / (_FACTS - 1)) for place in range(_FACTS))
 
 
 class Position(Measurement):
@@ -15,9 +20,12 @@ class Position(Measurement):
 
     name = "position"
     title = "Position"
+    asks = "Does it matter where in the thread the fact is?"
+    load = "Places in the thread"
     unit = "% of the way through"
-    variants = ("lookalike",)
-    facts = 24
+    levels = Levels(quick=_QUARTERS, standard=_QUARTERS, essay=_EVERY_PLACE, long=_QUARTERS)
+    variants = {"lookalike": ""}
+    facts = _FACTS
     has_limit = False
 
     def obstacle(self, design: Design, variant: str, level: int) -> str | None:

@@ -3,7 +3,12 @@ from dataclasses import replace
 
 from handover_audit.datasets_gen.design import MOST_UPDATES, Design
 from handover_audit.datasets_gen.draft import Draft
-from handover_audit.datasets_gen.measurements.base import Measurement, fact_obstacle
+from handover_audit.datasets_gen.measurements.base import (
+    Levels,
+    Measurement,
+    SearchRange,
+    fact_obstacle,
+)
 from handover_audit.datasets_gen.scenario import Attribute
 from handover_audit.datasets_gen.threads import Question, Thread
 
@@ -18,8 +23,18 @@ class UpdateDepth(Measurement):
 
     name = "update_depth"
     title = "Update depth"
+    asks = "After a fact has changed, does it give the latest value?"
+    load = "Updates to one fact"
     unit = "updates"
-    variants = ("plain", "explicit", "indirect")
+    levels = Levels(
+        quick=(0, 1, 3), standard=(0, 1, 3, 8, 16), essay=(0, 1, 3), long=(0, 4, 16, 100, 400)
+    )
+    search = SearchRange(0, 500, price=23_000_000)
+    variants = {
+        "plain": "An update gives the new value",
+        "explicit": "An update also names the old value",
+        "indirect": "The question only implies the fact",
+    }
     facts = 6
     contrasts = (("explicit", "plain"),)
 

@@ -4,6 +4,7 @@ python -m handover_audit.tasks.lm_eval.write_configs
 """
 
 from handover_audit.datasets_gen.measurements import AUDIT, MEASUREMENTS
+from handover_audit.datasets_gen.tulving.trials import NAME as TULVING
 from handover_audit.tasks.lm_eval.registration import TASK_FOLDER
 from handover_audit.tasks.task_options import task_name
 
@@ -16,6 +17,8 @@ def configs() -> dict[str, str]:
         for measurement in MEASUREMENTS:
             name = task_name(measurement) + suffix
             files[name] = f"task: {name}\nclass: !function {__package__}.task.MeasurementTask\n"
+        name = TULVING + suffix
+        files[name] = f"task: {name}\nclass: !function {__package__}.tulving.TulvingTask\n"
         # No aggregate metrics: lm-eval would weight the per-level ones wrongly.
         group = task_name(None) + suffix
         members = "".join(f"  - {task_name(measurement)}{suffix}\n" for measurement in AUDIT)

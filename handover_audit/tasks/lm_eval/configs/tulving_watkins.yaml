@@ -1,2 +1,3 @@
+# Written by write_configs.py.
 task: tulving_watkins
 class: !function handover_audit.tasks.lm_eval.tulving.TulvingTask

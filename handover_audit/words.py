@@ -86,6 +86,17 @@ def fold(text: str) -> str:
     return "\n".join(line for line in lines if line)
 
 
+def plurals(word: str) -> list[str]:
+    """The regular English ones."""
+    if word.endswith(("s", "x", "z", "ch", "sh")):
+        return [f"{word}es"]
+    if word.endswith("y") and not word.endswith(("ay", "ey", "oy", "uy")):
+        return [f"{word[:-1]}ies"]
+    if word.endswith(("f", "fe")):
+        return [f"{word}s", f"{word.removesuffix('e')[:-1]}ves"]
+    return [f"{word}s", f"{word}es"] if word.endswith("o") else [f"{word}s"]
+
+
 class Mention(NamedTuple):
     """A value named at `fold(text)[start:end]`."""
 

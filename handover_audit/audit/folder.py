@@ -10,13 +10,13 @@ from typing import Any
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 
+from handover_audit.disk import ELSEWHERE, is_taken, make_folder, write_whole
 from handover_audit.errors import InputError
 from handover_audit.results.journal import PROBES_FILE, TRIALS_FILE
-from handover_audit.results.schema import RESULTS_FILE
+from handover_audit.results.schema import RESULTS_FILE, RUN_FILE
 
 RUNS_FOLDER = Path("handover-runs")
 LOGS_FOLDER = "logs"
-RUN_FILE = "run.json"
 FORMAT_VERSION = 1
 _LOCK_FILE = ".lock"
 
@@ -34,17 +34,17 @@ def claimed(
 ) -> Iterator[None]:
     """Hold the folder for a new run, or for the run that it already holds."""
     claim = Claim(identity=json.loads(json.dumps(identity)), threads=dict(threads))
-    check_free(folder, claim)
+    _check_free(folder, claim)
     lock = FileLock(folder / _LOCK_FILE, timeout=0)
+    make_folder(folder)
     try:
-        folder.mkdir(parents=True, exist_ok=True)
         lock.acquire()
     except Timeout:
         raise InputError(f"Another run is writing to {folder} right now.") from None
     except OSError as error:
         raise InputError(f"Cannot write to {folder}: {error.strerror}.") from None
     try:
-        check_free(folder, claim)
+        _check_free(folder, claim)
         write_whole(folder / RUN_FILE, claim.model_dump_json(indent=2))
         yield
     finally:
@@ -62,16 +62,15 @@ def discard(folder: Path) -> None:
             RUNS_FOLDER.rmdir()
 
 
-def check_free(folder: Path, claim: Claim) -> None:
-    elsewhere = "Choose another folder with --out."
+def _check_free(folder: Path, claim: Claim) -> None:
     if not (folder / RUN_FILE).exists():
-        if folder.exists() and (folder.is_file() or _holds_files(folder)):
-            raise InputError(f"{folder} already holds something that is not a run. {elsewhere}")
+        if is_taken(folder):
+            raise InputError(f"{folder} already holds something that is not a run. {ELSEWHERE}")
         return
     try:
         held = Claim.model_validate_json((folder / RUN_FILE).read_bytes())
     except ValidationError:
-        raise InputError(f"{folder / RUN_FILE} is damaged or not ours. {elsewhere}") from None
+        raise InputError(f"{folder / RUN_FILE} is damaged or not ours. {ELSEWHERE}") from None
     if held.format_version > FORMAT_VERSION:
         raise InputError(f"{folder} was written by a newer handover-audit. Upgrade to resume it.")
     for key in {**claim.identity, **held.identity}:
@@ -79,7 +78,7 @@ def check_free(folder: Path, claim: Claim) -> None:
         if theirs != ours:
             raise InputError(
                 f"{folder} holds a different run: its {key} is {_brief(theirs)}, "
-                f"not {_brief(ours)}. {elsewhere}"
+                f"not {_brief(ours)}. {ELSEWHERE}"
             )
     for name, count in held.threads.items():
         if claim.threads.get(name, 0) < count:
@@ -87,17 +86,6 @@ def check_free(folder: Path, claim: Claim) -> None:
                 f"{folder} holds this run with {count} threads. Use --threads {count} or more, "
                 "or another folder."
             )
-
-
-def write_whole(path: Path, text: str) -> None:
-    """A reader, or a crash, finds the old file or the new one and never half of either."""
-    partial = path.with_name(f".{path.name}.partial")
-    partial.write_text(text, encoding="utf-8")
-    partial.replace(path)
-
-
-def _holds_files(folder: Path) -> bool:
-    return any(not path.name.startswith(".") for path in folder.iterdir())
 
 
 def _brief(value: Any) -> str:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from handover_audit.audit.diagnosis import narrow
 from handover_audit.audit.driver import Driver, Stopped, Watcher
-from handover_audit.audit.folder import RUN_FILE, claimed, discard, write_whole
+from handover_audit.audit.folder import claimed, discard
 from handover_audit.audit.prepare import Audit
 from handover_audit.audit.search import find_limits
 from handover_audit.datasets_gen.probes import Probe
@@ -14,11 +14,12 @@ from handover_audit.datasets_gen.tulving.trials import VERSION as TULVING_VERSIO
 from handover_audit.errors import InputError
 from handover_audit.results.build import build_results, library_versions, plan_info
 from handover_audit.results.journal import TRIALS_FILE, Journal
-from handover_audit.results.schema import RESULTS_FILE, Results, RunInfo
+from handover_audit.results.schema import RUN_FILE, Results, RunInfo, save_results
 from handover_audit.scorers.limits import Limit
 from handover_audit.scorers.records import Record
 from handover_audit.scorers.tulving.records import TrialRecord
 from handover_audit.tasks.inspect_ai.tulving import build_tulving_task
+from handover_audit.tasks.redaction import redact
 from handover_audit.tasks.task_options import describe
 
 
@@ -83,7 +84,7 @@ class _Run:
             return
 
         def keep(record: TrialRecord) -> None:
-            self.trials.add(record)
+            self.trials.add(record.model_copy(update={"replies": [*map(redact, record.replies)]}))
             watcher.advance()
 
         task = build_tulving_task(self.audit.tulving, planned, done, keep, name=TULVING)
@@ -110,7 +111,7 @@ class _Run:
             searched=self.searched,
         )
         results.complete &= not ended_early
-        write_whole(folder / RESULTS_FILE, results.model_dump_json(indent=1))
+        save_results(results, folder)
         return results
 
 

@@ -15,8 +15,9 @@ from handover_audit.audit.secrets import without_secrets
 from handover_audit.errors import InputError
 from handover_audit.results.logs.task_log import reply_settings
 from handover_audit.tasks.consent import is_loopback, reaches_only_this_machine
-from handover_audit.tasks.inspect_ai import app as _providers  # noqa: F401
+from handover_audit.tasks.inspect_ai import providers  # noqa: F401
 from handover_audit.tasks.inspect_ai.application import ApplicationAPI, source_file
+from handover_audit.tasks.inspect_ai.batching import FULL_BATCH
 from handover_audit.tasks.inspect_ai.failures import Failure
 
 if TYPE_CHECKING:
@@ -27,8 +28,6 @@ RETRIES = 4
 ATTEMPT_SECONDS = 600
 LOCAL_SERVER_CONNECTIONS = 4
 """More would only queue there, and run into the time limit."""
-ENGINE_CONNECTIONS = 128
-"""Inspect would start with 20, which leaves the engine's passes half empty."""
 _INSPECT_CONNECTIONS = 20
 _SECONDS_FOR_WAITS = 120
 _MARKUP = re.compile(r"\[/?(?:bold|blue)\]")
@@ -175,7 +174,7 @@ class Target:
         if local and not config.max_connections:
             config.max_connections = LOCAL_SERVER_CONNECTIONS
         if self.on_engine and not config.max_connections:
-            config.max_connections = ENGINE_CONNECTIONS
+            config.max_connections = FULL_BATCH
         return config
 
     def explain(self, failure: Failure) -> str:

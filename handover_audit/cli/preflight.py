@@ -26,17 +26,13 @@ def confirm_filler(audit: Audit) -> Audit:
         complain(line)
     if audit.options.send_filler or audit.target.stays_on_machine:
         return audit
-    refusal = refusal_to_send(_filler_name(audit), audit.target.label, "add --send-filler")
+    refusal = refusal_to_send(audit.options, audit.target.label, "add --send-filler")
     if not (sys.stdin and sys.stdin.isatty()):
         raise refusal
     complain(str(refusal))
     if not typer.confirm("Or send them now?", default=False, err=True):
         raise InputError("Nothing was sent.")
     return replace(audit, options=audit.options.model_copy(update={"send_filler": True}))
-
-
-def _filler_name(audit: Audit) -> str | None:
-    return audit.options.filler or audit.options.dataset
 
 
 def _filler_lines(audit: Audit) -> Iterator[str]:

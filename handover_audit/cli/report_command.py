@@ -10,7 +10,6 @@ from handover_audit.errors import InputError
 if TYPE_CHECKING:
     from handover_audit.results.examples import Failure
     from handover_audit.results.logs.evidence import Evidence
-    from handover_audit.results.schema import Results
 
 
 def report(
@@ -34,13 +33,14 @@ def report(
     from handover_audit.report import terminal
     from handover_audit.report.files import PAGE_FILE, write_reports
     from handover_audit.results.gate import check_bar
+    from handover_audit.results.logs.output import save_report
 
     if bar is not None:
         check_bar(bar)
     arm = gated_arm(gate, gate_arm)
     run = read_without_secrets(logs)
     results = run.results(bar)
-    _save(run, results, out, in_place=any(out.resolve() == log.resolve() for log in logs))
+    save_report(run, results, out)
     write_reports(results, out, _failures(run, show_filler), show_filler)
     show(terminal.render(results))
     say(f"Report: {out / PAGE_FILE}")
@@ -59,30 +59,6 @@ def read_without_secrets(paths: list[Path]) -> "Evidence":
     run = read_run(paths)
     run.info.model_settings = without_secrets(run.info.model_settings)
     return run
-
-
-def _save(run: "Evidence", results: "Results", out: Path, in_place: bool) -> None:
-    """With its records, so that the folder can be compared, or reported on again."""
-    from handover_audit.audit.folder import RUN_FILE, write_whole
-    from handover_audit.results.journal import PROBES_FILE, TRIALS_FILE
-    from handover_audit.results.logs.output import ELSEWHERE, check_output
-    from handover_audit.results.schema import RESULTS_FILE
-
-    files = {}
-    if not (in_place and run.stored):
-        if (out / RUN_FILE).exists():
-            raise InputError(f"{out} is a run's own folder. {ELSEWHERE}")
-        check_output(out, run)
-        for name, records in ((PROBES_FILE, run.records), (TRIALS_FILE, run.trials)):
-            if records:
-                files[name] = "".join(f"{record.model_dump_json()}\n" for record in records)
-    files[RESULTS_FILE] = results.model_dump_json(indent=1)
-    try:
-        out.mkdir(parents=True, exist_ok=True)
-        for name, text in files.items():
-            write_whole(out / name, text)
-    except OSError as error:
-        raise InputError(f"Cannot write to {out}: {error.strerror}.") from None
 
 
 def _failures(run: "Evidence", show_filler: bool) -> list["Failure"]:

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from handover_audit.datasets_gen.design import Design
-from handover_audit.datasets_gen.filler import Filler, load_filler
+from handover_audit.datasets_gen.filler import load_filler
 from handover_audit.datasets_gen.scenario import Scenario
 from handover_audit.datasets_gen.streams import stream
 from handover_audit.datasets_gen.threads import Fact, Gap, Question, Statement, Thread, replay
 from handover_audit.datasets_gen.tokens import MESSAGE_TOKENS, estimate_tokens
+from handover_audit.handover.placing import place
 from handover_audit.handover.sheet import Sheet
 
 Message = dict[str, str]
@@ -30,11 +31,15 @@ def sheet_wording(scenario: Scenario) -> dict[str, str]:
     return {attribute.name: attribute.wording.state[0] for attribute in scenario.attributes}
 
 
-def sheet_text(scenario: Scenario, facts: dict[Fact, str]) -> str:
-    sheet = Sheet(wording=sheet_wording(scenario))
+def sheet_of(scenario: Scenario, facts: dict[Fact, str], focus: bool = False) -> Sheet:
+    sheet = Sheet(sheet_wording(scenario), focus=focus)
     for fact, value in facts.items():
-        sheet.set(fact.subject, fact.attribute, value)
-    return sheet.render()
+        sheet.set(*fact, value)
+    return sheet
+
+
+def sheet_text(scenario: Scenario, facts: dict[Fact, str]) -> str:
+    return sheet_of(scenario, facts).render()
 
 
 def with_insert(messages: list[Message], question: str, insert: str) -> list[Message]:
@@ -45,7 +50,8 @@ def with_insert(messages: list[Message], question: str, insert: str) -> list[Mes
     if not insert:
         return messages
     before = messages[-1]["content"].removesuffix(question)
-    return [*messages[:-1], {"role": "user", "content": f"{before}{insert}\n\n{question}"}]
+    (asked,) = place([{"role": "user", "content": question}], insert)
+    return [*messages[:-1], asked | {"content": before + asked["content"]}]
 
 
 @dataclass(frozen=True)
@@ -69,7 +75,8 @@ class Rendered:
     @cached_property
     def placebo(self) -> str:
         rng = stream("placebo", self.design.seed, self.name)
-        turns = _shipped_filler(self.design).take(rng, estimate_tokens(self.sheet), chat=False)
+        shipped = load_filler(self.design.scenario)
+        turns = shipped.take(rng, estimate_tokens(self.sheet), chat=False)
         return "\n".join(turn.text for turn in turns)
 
     @cached_property
@@ -88,11 +95,6 @@ class Rendered:
         if self.design.layout == "chat":
             return [*opening, *self.turns, {"role": "user", "content": question}]
         return [*opening, {"role": "user", "content": f"{self._one_text}\n\n{question}"}]
-
-
-@lru_cache(maxsize=4)
-def _shipped_filler(design: Design) -> Filler:
-    return load_filler(design.scenario) if design.filler.own else design.filler
 
 
 @lru_cache(maxsize=32)

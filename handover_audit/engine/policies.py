@@ -99,6 +99,9 @@ class Eviction:
         return kept
 
 
+POLICY_ARGUMENTS = ("policy", "keep", "budget", "evict")
+
+
 def eviction(
     policy: object = None, keep: object = None, budget: object = None, evict: object = None
 ) -> Eviction | None:

@@ -1,14 +1,12 @@
 """The sheet's file: its wording and its history, from which the current facts are replayed."""
 
 import json
-import os
-import shutil
-import tempfile
 from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from handover_audit.errors import InputError
+from handover_audit.disk import write_whole
+from handover_audit.errors import InputError, first_problem
 from handover_audit.handover.changes import Change
 
 FORMAT_VERSION = 1
@@ -22,22 +20,7 @@ class SheetFile(BaseModel):
 
 
 def write(path: Path, saved: SheetFile) -> None:
-    """Replace the file in one step, so that a crash leaves the old sheet or the new one."""
-    text = json.dumps(saved.model_dump(), ensure_ascii=False, indent=1) + "\n"
-    try:
-        target = path.resolve()
-        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".sheet-") as folder:
-            draft = Path(folder, target.name)
-            # A lone surrogate has no UTF-8 form; backslashreplace writes its JSON escape.
-            with draft.open("w", encoding="utf-8", errors="backslashreplace") as file:
-                file.write(text)
-                file.flush()
-                os.fsync(file.fileno())
-            if target.exists():
-                shutil.copymode(target, draft)
-            draft.replace(target)
-    except OSError as error:
-        raise InputError(f"{path}: cannot save the sheet ({error.strerror}).") from error
+    write_whole(path, json.dumps(saved.model_dump(), ensure_ascii=False, indent=1) + "\n")
 
 
 def read(path: Path) -> SheetFile:
@@ -58,6 +41,4 @@ def read(path: Path) -> SheetFile:
     try:
         return SheetFile.model_validate(data)
     except ValidationError as error:
-        problem = error.errors()[0]
-        where = ".".join(map(str, problem["loc"]))
-        raise InputError(f"{path}: {where}: {problem['msg']}.") from error
+        raise InputError(f"{path}: {first_problem(error)}.") from error

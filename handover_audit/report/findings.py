@@ -27,10 +27,6 @@ class Answer(NamedTuple):
     details: Sequence[str] = ()
 
 
-def was_searched(results: Results) -> bool:
-    return any(limit.searched for limit in results.limits)
-
-
 def judged(cells: Iterable[Cell], arm: str) -> list[Cell]:
     """An arm's cells, measured or not, without the controls and the ceiling."""
     return [c for c in cells if c.arm == arm and gets_verdict(c.measurement, c.variant, c.arm)]
@@ -58,7 +54,7 @@ def findings(results: Results, name: str) -> Iterator[str]:
         if limit.searched and limit.measurement == name:
             variant = sentences.which(name, limit.variant)
             yield f"{capitalised(ARM_LABELS[limit.arm])}{variant}: {search.describe(limit)}."
-    for arm in [] if was_searched(results) else judged_arms(cells):
+    for arm in [] if results.searched else judged_arms(cells):
         verdict = sentences.verdict([cell for cell in cells if cell.arm == arm])
         yield f"{capitalised(ARM_LABELS[arm])}: {verdict}."
     for arm, cause in _CAUSES.items():
@@ -106,6 +102,6 @@ def unscored(results: Results, quote: bool = True) -> Iterator[str]:
 
 def size_warning(results: Results) -> str | None:
     threads = max((cell.threads for cell in results.cells), default=0)
-    if not threads or was_searched(results):
+    if not threads or results.searched:
         return None
     return sentences.too_small(results.bar, threads)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.report import overview_searched, search, sentences
-from handover_audit.report.findings import Answer, gain, judged, judged_arms, was_searched
+from handover_audit.report.findings import Answer, gain, judged, judged_arms
 from handover_audit.report.sentences import capitalised, listed
 from handover_audit.results.schema import Results
 from handover_audit.scorers.cells import Cell
@@ -26,7 +26,7 @@ class Row(NamedTuple):
 def limit_rows(results: Results) -> list[Row]:
     arms = judged_arms([*results.cells, *results.limits])
     arms = sorted(arms, key=_BY_IMPORTANCE.index)[:_MOST_ARMS]
-    if was_searched(results):
+    if results.searched:
         return _searched_rows(results.limits, arms)
     return [
         Row(name, MEASUREMENTS[name].load, {arm: _answer(results, name, arm) for arm in arms})

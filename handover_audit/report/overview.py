@@ -12,7 +12,6 @@ from handover_audit.report.findings import (
     judged,
     judged_arms,
     size_warning,
-    was_searched,
 )
 from handover_audit.report.sentences import ARM_LABELS, counted, listed
 from handover_audit.results.gate import judge
@@ -32,7 +31,7 @@ _VERBS = {
 
 def is_safe(results: Results) -> Answer:
     """On the model alone; on another arm only if that is all there is. Safe as the gate is."""
-    if was_searched(results):
+    if results.searched:
         return overview_searched.is_safe(results)
     arms = judged_arms(results.cells)
     cells = judged(results.cells, arms[0]) if arms else []
@@ -70,7 +69,7 @@ def _tally(cells: Sequence[Cell], arm: str) -> str:
 
 
 def does_sheet_fix(results: Results) -> Answer:
-    if was_searched(results):
+    if results.searched:
         return overview_searched.does_sheet_fix(results)
     failing = {_condition(c) for c in judged(results.cells, "none") if c.verdict == "fail"}
     details = []
@@ -113,7 +112,7 @@ def _condition(cell: Cell) -> tuple[str, str, int]:
 
 
 def what_moves(results: Results) -> Answer:
-    if was_searched(results):
+    if results.searched:
         note = "A limit search gives no verdict by attribute. A run without --find-limit does."
         return Answer("inconclusive", "Not judged", (note,))
     # A cache policy loses facts by their place, whatever they are about.

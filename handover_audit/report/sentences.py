@@ -5,13 +5,13 @@ import re
 from collections.abc import Sequence
 
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
+from handover_audit.engine.policies import POLICY_ARGUMENTS
 from handover_audit.results.schema import Results
 from handover_audit.scorers.cells import Cell
 from handover_audit.scorers.effects import Effect
 from handover_audit.scorers.estimates import Estimate
 from handover_audit.scorers.intervals import threads_to_pass
 
-_CACHE_SETTINGS = ("policy", "keep", "budget", "evict")
 ARM_LABELS = {
     "none": "without the sheet",
     "sheet": "with the sheet",
@@ -168,7 +168,7 @@ def setting(results: Results) -> str:
     said = f"Scenario {results.scenario}, {answers} answers, bar {bar_text(results.bar)}."
     # A policy changes every figure, so it cannot wait for the list of settings.
     given = results.model_settings
-    cache = [f"{name}={given[name]}" for name in _CACHE_SETTINGS if name in given]
+    cache = [f"{name}={given[name]}" for name in POLICY_ARGUMENTS if name in given]
     return f"{said} Cache: {', '.join(cache)}." if cache else said
 
 

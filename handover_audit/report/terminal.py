@@ -24,12 +24,11 @@ def plain(text: str, style: str = "") -> Text:
 
 def render(results: Results) -> Iterator[RenderableType]:
     yield plain(f"Handover Audit of {results.model}", "bold")
-    searched = [limit for limit in results.limits if limit.searched]
     if results.cells:
         yield plain(f"{sentences.setting(results)} Brackets are 95% intervals.")
-    for name in dict.fromkeys([each.measurement for each in results.cells or searched]):
+    for name in dict.fromkeys([each.measurement for each in results.cells or results.limits]):
         yield plain(f"\n{MEASUREMENTS[name].title}", "bold")
-        if not searched:
+        if not results.searched:
             yield from map(_indented, _tables(results, name))
         lines = list(findings.findings(results, name))
         if name == "eviction" and results.serving:
@@ -37,7 +36,7 @@ def render(results: Results) -> Iterator[RenderableType]:
         yield from (_indented(plain(line)) for line in lines)
     if results.traces:
         yield render_traces(results.traces)
-    if notes := [note for note in _notes(results, bool(searched)) if note]:
+    if notes := [note for note in _notes(results) if note]:
         yield plain("\n" + "\n".join(notes))
 
 
@@ -80,13 +79,13 @@ def _figures(cell: Cell, label: str, bar: float) -> Iterator[tuple[str, Text]]:
         yield f"  {name}", Text(f"{sentences.recall(part)} n={part.n}", "dim")
 
 
-def _notes(results: Results, searched: bool) -> Iterator[str | None]:
+def _notes(results: Results) -> Iterator[str | None]:
     yield sentences.sheet_note(results.cells)
     yield from findings.unscored(results)
     if unknown := list(results.commonest_no_answers.items())[:3]:
         listed = ", ".join(f"{reply[:50]!r} ({count})" for reply, count in unknown)
         yield f"Commonest replies that name no known value (a missing alias?): {listed}."
-    if searched:
+    if results.searched:
         yield from search.notes(results.limits)
     else:
         yield sentences.partial(results) or findings.size_warning(results)

@@ -7,8 +7,9 @@ from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
 from handover_audit.datasets_gen.plan import Plan
-from handover_audit.results.schema import FillerUse, Results, RunInfo
-from handover_audit.results.serving import DIAGNOSIS, diagnose, mark_past_window
+from handover_audit.results.schema import Results, RunInfo
+from handover_audit.results.serving import diagnose, mark_past_window
+from handover_audit.results.serving_evidence import DIAGNOSIS
 from handover_audit.results.traces import build_traces
 from handover_audit.scorers.breakdown import make_breakdown
 from handover_audit.scorers.cells import make_cells
@@ -35,7 +36,7 @@ def plan_info(plan: Plan) -> dict[str, Any]:
     return {
         "scenario": plan.scenario.name,
         "scenario_digest": plan.scenario.digest,
-        "filler": FillerUse.model_validate(plan.filler, from_attributes=True),
+        "filler": plan.filler.use,
         "task_versions": {design.measurement: design.version for design in plan.designs},
     }
 

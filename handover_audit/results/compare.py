@@ -16,7 +16,7 @@ from handover_audit.errors import InputError
 from handover_audit.results.logs.evidence import Evidence
 from handover_audit.results.logs.task_log import EPOCH_MARK
 from handover_audit.results.schema import RunInfo
-from handover_audit.results.serving import DIAGNOSIS
+from handover_audit.results.serving_evidence import DIAGNOSIS
 from handover_audit.scorers.cells import gets_verdict
 from handover_audit.scorers.estimates import Difference, estimate, paired
 from handover_audit.scorers.intervals import ALPHA, lower_bound

@@ -5,7 +5,9 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from handover_audit.errors import InputError
+from handover_audit.datasets_gen.filler import FillerUse
+from handover_audit.disk import write_whole
+from handover_audit.errors import InputError, first_problem
 from handover_audit.results.serving import Serving
 from handover_audit.results.traces import TraceResult
 from handover_audit.scorers.breakdown import Slice
@@ -15,13 +17,8 @@ from handover_audit.scorers.limits import Limit
 
 SCHEMA_VERSION = 1
 RESULTS_FILE = "results.json"
-
-
-class FillerUse(BaseModel):
-    digest: str
-    own: bool
-    kept: int
-    left_out: dict[str, int]
+RUN_FILE = "run.json"
+"""Marks a folder as one that `run` resumes."""
 
 
 class RunInfo(BaseModel):
@@ -56,6 +53,14 @@ class Results(RunInfo):
     commonest_no_answers: dict[str, int] = {}
     commonest_errors: dict[str, int] = {}
 
+    @property
+    def searched(self) -> bool:
+        return any(limit.searched for limit in self.limits)
+
+
+def save_results(results: Results, folder: Path) -> None:
+    write_whole(folder / RESULTS_FILE, results.model_dump_json(indent=1))
+
 
 def load_results(path: str | Path) -> Results:
     """Read a run's folder, or its results.json."""
@@ -69,9 +74,7 @@ def load_results(path: str | Path) -> Results:
     except OSError as error:
         raise InputError(f"Cannot read {file}: {error.strerror}.") from None
     except ValidationError as error:
-        first = error.errors()[0]
-        problem = f"{'.'.join(map(str, first['loc']))} {first['msg']}".strip()
-        raise InputError(f"{file} is not a results file: {problem}.") from None
+        raise InputError(f"{file} is not a results file: {first_problem(error)}.") from None
 
 
 class _Versioned(BaseModel):

@@ -7,7 +7,6 @@ from pydantic import BaseModel
 
 from handover_audit.results import serving_recall as recall
 from handover_audit.results.serving_counts import Scale
-from handover_audit.results.serving_evidence import DIAGNOSIS as DIAGNOSIS
 from handover_audit.results.serving_evidence import NARROW, Bracket, Observed
 from handover_audit.scorers.cells import Cell
 from handover_audit.scorers.records import Record

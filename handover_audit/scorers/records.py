@@ -11,6 +11,8 @@ K = TypeVar("K", bound=Hashable)
 Status = Literal["scored", "error", "too_long", "unsupported"]
 """`too_long`: refused, or the harness would have cut it. `unsupported`: needs another backend."""
 Condition = tuple[str, str, int]
+RECORD_KEY = "record"
+"""Under which a framework's log holds each record."""
 
 
 class Record(BaseModel):

@@ -3,6 +3,7 @@
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
+from handover_audit.datasets_gen.options import Options
 from handover_audit.errors import InputError
 
 _IN_PROCESS = ("handover", "handover-app", "hf", "mockllm", "transformer_lens", "nnterp")
@@ -27,7 +28,8 @@ def is_loopback(url: str | None) -> bool:
         return host == "localhost"
 
 
-def refusal_to_send(filler: str | None, model: str, remedy: str) -> InputError:
+def refusal_to_send(options: Options, model: str, remedy: str) -> InputError:
+    filler = options.filler or options.dataset
     return InputError(
         f"The messages in {filler} would leave this machine for {model}. Names, phone numbers and "
         f"email addresses are replaced, but nothing else is. To send them, {remedy}."

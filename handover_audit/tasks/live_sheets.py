@@ -1,6 +1,6 @@
 """The two arms that need a model: `focused` and `written`."""
 
-from handover_audit.datasets_gen.rendering import sheet_text, sheet_wording
+from handover_audit.datasets_gen.rendering import sheet_of, sheet_text
 from handover_audit.datasets_gen.scenario import Scenario
 from handover_audit.datasets_gen.threads import Fact
 from handover_audit.handover.sheet import Sheet
@@ -10,11 +10,8 @@ from handover_audit.tasks.prompts import Prompt
 
 def focused(prompt: Prompt, scenario: Scenario) -> Prompt:
     """The true sheet, cut down by the gate that teams get from `Sheet(focus=True)`."""
-    sheet = Sheet(sheet_wording(scenario), focus=True)
-    for fact, value in prompt.content.facts.items():
-        sheet.set(*fact, value)
     probe = prompt.probe
-    shown = sheet.render(probe.question)
+    shown = sheet_of(scenario, prompt.content.facts, focus=True).render(probe.question)
     if probe.scoring == "unrelated":
         return prompt.showing(shown, not shown)
     needed = {Fact(probe.subject, probe.attribute): probe.answer} if probe.answer else {}
@@ -28,7 +25,7 @@ def new_writer(scenario: Scenario) -> SheetWriter:
         attribute.name: {value.name: value.aliases for value in attribute.values}
         for attribute in scenario.attributes
     }
-    return SheetWriter(Sheet(sheet_wording(scenario)), values, values=values)
+    return SheetWriter(sheet_of(scenario, {}), values, values=values)
 
 
 def raw_messages(prompt: Prompt) -> list[str]:

@@ -1,7 +1,9 @@
 import itertools
+from pathlib import Path
 
 import pytest
 from endpoints.own_system import asked, audit, correct, listing, refusal, stored_text
+from harnesses import command
 from readers import perfect
 from stand_in import reading, serve
 
@@ -38,6 +40,15 @@ def test_no_key_is_stored_or_shown(monkeypatch, capsys):
     assert "[hidden]" in written
     assert MARK not in written
     assert headers["Authorization"].removeprefix("Basic ") not in written
+
+
+def test_a_key_in_a_reply_is_not_stored():
+    with serve(reading(lambda messages: f"Your key is {MARK}.")) as server:
+        target = ("--base-url", server.url, "--model", "x", "-M", f"api_key={MARK}")
+        both = ("--only", "capacity,tulving_watkins", "--threads", 1, "--no-control")
+        assert command("run", *target, *both, "--out", "out") == 0
+    assert "Your key is [hidden]." in Path("out/trials.jsonl").read_text()
+    assert MARK not in stored_text()
 
 
 def test_the_cleaned_log_still_opens():

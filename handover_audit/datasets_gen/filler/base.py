@@ -5,6 +5,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Literal, NamedTuple, TypeVar
 
+from pydantic import BaseModel
+
 T = TypeVar("T")
 Role = Literal["user", "assistant"]
 
@@ -12,6 +14,15 @@ Role = Literal["user", "assistant"]
 class Turn(NamedTuple):
     role: Role
     text: str
+
+
+class FillerUse(BaseModel):
+    """What results and datasets record of their filler."""
+
+    digest: str
+    own: bool
+    kept: int
+    left_out: dict[str, int]
 
 
 class Filler(ABC):
@@ -25,6 +36,10 @@ class Filler(ABC):
     left_out: dict[str, int]
     """Messages that are never used, by reason."""
     _acknowledgements: Sequence[str]
+
+    @property
+    def use(self) -> FillerUse:
+        return FillerUse.model_validate(self, from_attributes=True)
 
     @abstractmethod
     def take(self, rng: random.Random, tokens: int, chat: bool) -> list[Turn]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from handover_audit.datasets_gen.scenario import Scenario
-from handover_audit.words import Vocabulary, fold
+from handover_audit.words import Vocabulary, fold, plurals
 
 VALUE = "names a value"
 ATTRIBUTE = "names an attribute"
@@ -93,11 +93,7 @@ def _with_plurals(names: Iterable[str]) -> list[str]:
 def _plurals(name: str) -> list[str]:
     if len(name) < 3 or not name[-1].isalpha():
         return []
-    if name.endswith("y"):
-        return [name + "s", name[:-1] + "ies"]
-    if name.endswith(("f", "fe")):
-        return [name + "s", name.removesuffix("e")[:-1] + "ves"]
-    return [name + "s", name + "es"] if name.endswith(("s", "x", "h", "o")) else [name + "s"]
+    return [f"{name}s", *plurals(name)]  # People also write "Marys" and "stomachs".
 
 
 def _slips(word: str) -> list[str]:

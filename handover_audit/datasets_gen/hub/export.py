@@ -15,7 +15,6 @@ from handover_audit.datasets_gen.hub.card import card
 from handover_audit.datasets_gen.hub.manifest import (
     CARD_FILE,
     MANIFEST_FILE,
-    FillerSource,
     Manifest,
     StoredDesign,
     StoredProbes,
@@ -35,10 +34,10 @@ from handover_audit.datasets_gen.streams import digest
 from handover_audit.datasets_gen.tulving.beside import split_options
 from handover_audit.datasets_gen.tulving.trials import NAME as TULVING
 from handover_audit.datasets_gen.tulving.trials import VERSION, Trial, plan_trials
+from handover_audit.disk import ELSEWHERE, is_taken
 from handover_audit.errors import InputError
 
 _TOKENS_PER_ROW_GROUP = 500_000
-_ELSEWHERE = "Choose another folder with --out."
 
 
 def write_dataset(options: Options, folder: Path, words: str | None = None) -> Manifest:
@@ -76,7 +75,7 @@ def write_dataset(options: Options, folder: Path, words: str | None = None) -> M
 def _stored_probes(plan: Plan) -> StoredProbes:
     return StoredProbes(
         scenario=plan.scenario,
-        filler=FillerSource.model_validate(plan.filler, from_attributes=True),
+        filler=plan.filler.use,
         arms=plan.arms,
         designs={
             design.measurement: StoredDesign.model_validate(design, from_attributes=True)
@@ -99,12 +98,12 @@ def _stored_trials(trials: list[Trial]) -> StoredTrials:
 
 def _check_free(folder: Path, manifest: Manifest) -> None:
     if not (folder / MANIFEST_FILE).exists():
-        if folder.is_file() or any(folder.glob("[!.]*")):
-            raise InputError(f"{folder} already holds something else. {_ELSEWHERE}")
+        if is_taken(folder):
+            raise InputError(f"{folder} already holds something else. {ELSEWHERE}")
         return
     held = read_manifest(folder)
     if not held.same_data(manifest):
-        raise InputError(f"{folder} holds a different dataset. {_ELSEWHERE}")
+        raise InputError(f"{folder} holds a different dataset. {ELSEWHERE}")
     for name in held.subsets:
         if (path := folder / subset_file(name)).exists():
             held.check(name, path)

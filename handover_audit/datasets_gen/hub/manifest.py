@@ -6,10 +6,11 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, ValidationError
 
+from handover_audit.datasets_gen.filler import FillerUse
 from handover_audit.datasets_gen.plan import Skipped
 from handover_audit.datasets_gen.presets import PresetName
 from handover_audit.datasets_gen.scenario import Layout, Scenario
-from handover_audit.errors import InputError
+from handover_audit.errors import InputError, first_problem
 
 MANIFEST_FILE = "handover.json"
 CARD_FILE = "README.md"
@@ -30,16 +31,9 @@ class StoredDesign(BaseModel):
     update_slots: int | None
 
 
-class FillerSource(BaseModel):
-    digest: str
-    own: bool
-    kept: int
-    left_out: dict[str, int]
-
-
 class StoredProbes(BaseModel):
     scenario: Scenario
-    filler: FillerSource
+    filler: FillerUse
     arms: tuple[str, ...]
     designs: dict[str, StoredDesign]
     skipped: tuple[Skipped, ...]
@@ -121,6 +115,4 @@ def read_manifest(folder: Path) -> Manifest:
             f"{MANIFEST_FILE} ({error.strerror})."
         ) from None
     except ValidationError as error:
-        first = error.errors()[0]
-        problem = f"{'.'.join(map(str, first['loc']))} {first['msg']}".strip()
-        raise InputError(f"{path} is damaged: {problem}.") from None
+        raise InputError(f"{path} is damaged: {first_problem(error)}.") from None

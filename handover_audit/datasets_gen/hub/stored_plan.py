@@ -8,8 +8,8 @@ from itertools import groupby, takewhile
 from pathlib import Path
 
 from handover_audit.datasets_gen.design import Design
-from handover_audit.datasets_gen.filler import Filler, Turn, load_filler
-from handover_audit.datasets_gen.hub.manifest import FillerSource, StoredProbes
+from handover_audit.datasets_gen.filler import Filler, FillerUse, Turn, load_filler
+from handover_audit.datasets_gen.hub.manifest import StoredProbes
 from handover_audit.datasets_gen.hub.rows import read_probes
 from handover_audit.datasets_gen.hub.source import Source, open_dataset
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
@@ -22,7 +22,7 @@ from handover_audit.errors import InputError
 
 
 class _StoredFiller(Filler):
-    def __init__(self, source: FillerSource) -> None:
+    def __init__(self, source: FillerUse) -> None:
         self.digest, self.own = source.digest, source.own
         self.kept, self.left_out = source.kept, source.left_out
 

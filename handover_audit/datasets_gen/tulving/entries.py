@@ -8,21 +8,11 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 
-from handover_audit.words import fold
+from handover_audit.words import fold, plurals
 
 ASSOCIATES = ("associate_1", "associate_2")
 RHYMES = ("rhyme_1", "rhyme_2")
 COLUMNS = ("target", *ASSOCIATES, *RHYMES, "topics")
-
-
-def plurals(word: str) -> list[str]:
-    if word.endswith(("s", "x", "z", "ch", "sh")):
-        return [f"{word}es"]
-    if word.endswith("y") and not word.endswith(("ay", "ey", "oy", "uy")):
-        return [f"{word[:-1]}ies"]
-    if word.endswith(("f", "fe")):
-        return [f"{word}s", f"{word.removesuffix('e')[:-1]}ves"]
-    return [f"{word}s", f"{word}es"] if word.endswith("o") else [f"{word}s"]
 
 
 def forms(words: Iterable[str]) -> frozenset[str]:

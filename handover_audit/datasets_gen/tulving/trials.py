@@ -8,9 +8,8 @@ from functools import cached_property
 from itertools import product
 from typing import Literal, NamedTuple, get_args
 
-from handover_audit.datasets_gen.rendering import Message
+from handover_audit.datasets_gen.rendering import Message, messages_tokens
 from handover_audit.datasets_gen.streams import digest, stream
-from handover_audit.datasets_gen.tokens import MESSAGE_TOKENS, estimate_tokens
 from handover_audit.datasets_gen.tulving.checker import read_entries
 from handover_audit.datasets_gen.tulving.entries import Entry, shipped_entries
 from handover_audit.datasets_gen.tulving.lists import draw_foils, draw_list
@@ -73,8 +72,7 @@ class Trial:
     @property
     def tokens(self) -> int:
         """An estimate of both prompts together."""
-        messages = [*self.first_messages(), *self.second_messages(self.target)]
-        return sum(estimate_tokens(message["content"]) + MESSAGE_TOKENS for message in messages)
+        return sum(map(messages_tokens, (self.first_messages(), self.second_messages(self.target))))
 
     def first_messages(self) -> list[Message]:
         return [self._after_study(self.questions[0])]

@@ -26,13 +26,15 @@ class Evidence:
     arms: Sequence[str]
     options: dict[str, dict[str, Any]] = field(default_factory=dict)
     """Each measurement's own: tasks that ran apart may have had other levels."""
+    folder: Path | None = None
     stored: Results | None = None
-    """What a run's folder holds."""
+    """What the folder holds, if the run was read from one."""
 
     @property
     def searched(self) -> bool:
         """Only a limit search draws thread indexes, and it draws them from billions."""
-        return any(record.thread_index >= MOST_THREADS for record in self.records)
+        drawn = any(record.thread_index >= MOST_THREADS for record in self.records)
+        return drawn or bool(self.stored and self.stored.searched)
 
     def results(self, bar: float | None = None) -> Results:
         """At the run's own bar, unless another is given."""
@@ -88,5 +90,6 @@ def read_run_folder(folder: Path) -> Evidence:
         },
         arms=list(dict.fromkeys(cell.arm for cell in never_generated)),
         options={name: stored.options for name in stored.task_versions if name in MEASUREMENTS},
+        folder=folder,
         stored=stored,
     )

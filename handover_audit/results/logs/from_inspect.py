@@ -3,14 +3,15 @@
 from datetime import datetime
 from pathlib import Path
 
+from handover_audit.results.logs.stamp import OPTIONS_KEY
 from handover_audit.results.logs.task_log import (
-    OPTIONS_KEY,
     TaskLog,
     is_ours,
     reading,
     reply_settings,
     stamp_of,
 )
+from handover_audit.scorers.records import RECORD_KEY
 
 _BULKY = {"events", "messages", "output", "store", "attachments"}
 
@@ -41,7 +42,7 @@ def read_inspect_log(path: Path) -> list[TaskLog]:
         # Not the sample summaries, which leave out a score's metadata when it is long.
         for sample in read_eval_log(path, exclude_fields=_BULKY).samples or ():
             stored = [
-                (score.metadata or {}).get("record") for score in (sample.scores or {}).values()
+                (score.metadata or {}).get(RECORD_KEY) for score in (sample.scores or {}).values()
             ]
             if (record := next(filter(None, stored), None)) and not sample.invalidation:
                 log.add(record, sample.epoch)

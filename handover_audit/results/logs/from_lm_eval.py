@@ -5,14 +5,15 @@ from pathlib import Path
 from typing import Any
 
 from handover_audit.errors import InputError
+from handover_audit.results.logs.stamp import OPTIONS_KEY
 from handover_audit.results.logs.task_log import (
-    OPTIONS_KEY,
     TaskLog,
     is_ours,
     reading,
     reply_settings,
     stamp_of,
 )
+from handover_audit.scorers.records import RECORD_KEY
 
 
 def read_lm_eval_results(path: Path, results: dict[str, Any], only: Path | None) -> list[TaskLog]:
@@ -72,7 +73,7 @@ def _read_task(path: Path, results: dict[str, Any], task: str) -> TaskLog:
             # A line without its line break is a write that was cut short.
             if line.strip() and line.endswith(b"\n"):
                 with reading(f"{samples}, line {number}"):
-                    log.add(json.loads(line)["doc"]["record"])
+                    log.add(json.loads(line)["doc"][RECORD_KEY])
     return log
 
 

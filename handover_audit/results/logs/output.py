@@ -2,17 +2,32 @@
 
 from pathlib import Path
 
+from handover_audit.disk import ELSEWHERE, is_taken, make_folder, write_whole
 from handover_audit.errors import InputError
+from handover_audit.results.journal import PROBES_FILE, TRIALS_FILE
 from handover_audit.results.logs.evidence import Evidence, is_run_folder, read_run_folder
+from handover_audit.results.schema import RUN_FILE, Results, save_results
 
 _IDENTITY = ("model", "model_settings", "scenario_digest", "filler", "seed", "answer")
-ELSEWHERE = "Choose another folder with --out."
 
 
-def check_output(folder: Path, evidence: Evidence) -> None:
+def save_report(run: Evidence, results: Results, folder: Path) -> None:
+    """With its records, so that the folder can be compared, or reported on again."""
+    if not (run.folder and run.folder.resolve() == folder.resolve()):
+        _check_free(folder, run)
+        make_folder(folder)
+        for name, records in ((PROBES_FILE, run.records), (TRIALS_FILE, run.trials)):
+            if records:
+                write_whole(folder / name, "".join(f"{r.model_dump_json()}\n" for r in records))
+    save_results(results, folder)
+
+
+def _check_free(folder: Path, evidence: Evidence) -> None:
     """It may be empty, or hold an earlier report of the same run with no probe that this lacks."""
+    if (folder / RUN_FILE).exists():
+        raise InputError(f"{folder} is a run's own folder. {ELSEWHERE}")
     if not is_run_folder(folder):
-        if folder.is_file() or any(folder.glob("[!.]*")):
+        if is_taken(folder):
             raise InputError(f"{folder} already holds something that is not a report. {ELSEWHERE}")
         return
     held = read_run_folder(folder)

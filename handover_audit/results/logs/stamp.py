@@ -6,11 +6,12 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
+from handover_audit.datasets_gen.filler import FillerUse
 from handover_audit.datasets_gen.plan import Plan, Skipped
 from handover_audit.datasets_gen.probes import Probe
 from handover_audit.results.build import library_versions, plan_info
-from handover_audit.results.schema import FillerUse
 
+OPTIONS_KEY = "handover"
 STAMP_KEY = "handover_plan"
 
 

@@ -11,13 +11,12 @@ from pydantic import ValidationError
 
 from handover_audit.datasets_gen.tulving.trials import LIST_TARGETS
 from handover_audit.datasets_gen.tulving.trials import NAME as TULVING
-from handover_audit.errors import InputError
-from handover_audit.results.logs.stamp import STAMP_KEY, Stamp
-from handover_audit.results.serving import DIAGNOSIS
+from handover_audit.errors import InputError, first_problem
+from handover_audit.results.logs.stamp import OPTIONS_KEY, STAMP_KEY, Stamp
+from handover_audit.results.serving_evidence import DIAGNOSIS
 from handover_audit.scorers.records import Record
 from handover_audit.scorers.tulving.records import TrialRecord
 
-OPTIONS_KEY = "handover"
 EPOCH_MARK = "#"
 """A record of a later epoch has this and the epoch after its probe's id."""
 TRANSPORT = {
@@ -83,11 +82,9 @@ def reading(where: object) -> Iterator[None]:
     except InputError:
         raise
     except ValidationError as error:
-        first = error.errors()[0]
-        field_name = ".".join(map(str, first["loc"]))
-        if field_name == "format_version":
+        if error.errors()[0]["loc"] == ("format_version",):
             raise InputError(f"{where} is from a newer handover-audit. Upgrade.") from None
-        raise InputError(f"Cannot read {where}: {field_name} {first['msg']}.") from None
+        raise InputError(f"Cannot read {where}: {first_problem(error)}.") from None
     # A damaged log can fail anywhere in Inspect's reader, zip and zstd included.
     except Exception as error:
         cause = f"it has no {error}" if isinstance(error, KeyError) else str(error)[:200]

@@ -12,16 +12,15 @@ from inspect_ai.model import (
 from inspect_ai.tool import ToolChoice, ToolInfo
 
 from handover_audit.engine import PromptTooLong, Request, describe, eviction
+from handover_audit.engine.policies import POLICY_ARGUMENTS
 from handover_audit.errors import InputError
 from handover_audit.tasks.engine_requests import hinted, reading, reply_text
 from handover_audit.tasks.hints import HINTS_KEY, Hints
-from handover_audit.tasks.inspect_ai.batching import Batcher
+from handover_audit.tasks.inspect_ai.batching import FULL_BATCH, Batcher
 
-MAX_CONNECTIONS = 128
 REPLY_TOKENS = 64
 THINKING_TOKENS = 2048
 LOAD_ARGUMENTS = ("revision", "device", "dtype", "max_length", "cache_mb", "trust_remote_code")
-POLICY_ARGUMENTS = ("policy", "keep", "budget", "evict")
 TEMPLATE_ARGUMENTS = ("enable_thinking",)
 
 
@@ -60,7 +59,7 @@ class HandoverAPI(ModelAPI):
         return THINKING_TOKENS if self._chat.thinks else REPLY_TOKENS
 
     def max_connections(self) -> int:
-        return MAX_CONNECTIONS
+        return FULL_BATCH
 
     def connection_key(self) -> str:
         return self.model_name

@@ -7,19 +7,11 @@ from inspect import Parameter, Signature
 from typing import Any
 
 from inspect_ai import Task, task
-from inspect_ai.model import ModelAPI, modelapi
 
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.datasets_gen.tulving.options import TulvingOptions
-from handover_audit.tasks.inspect_ai import app, scoring, sheet_solver  # noqa: F401
+from handover_audit.tasks.inspect_ai import providers, scoring, sheet_solver  # noqa: F401
 from handover_audit.tasks.task_options import TaskOptions, task_name
-
-
-@modelapi(name="handover")
-def handover() -> type[ModelAPI]:
-    from handover_audit.tasks.inspect_ai.backend import HandoverAPI
-
-    return HandoverAPI
 
 
 def register(name: str, parameters: Iterable[str], build: Callable[[dict[str, Any]], Task]) -> None:

@@ -7,9 +7,7 @@ from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, Value,
 from inspect_ai.solver import TaskState
 
 from handover_audit.scorers.metrics import Figure, make_metrics
-from handover_audit.scorers.records import Record, grouped
-
-RECORD_KEY = "record"
+from handover_audit.scorers.records import RECORD_KEY, Record, grouped
 
 
 def metric_values(figures: Mapping[str, Figure], prefix: str = "") -> dict[str, float]:

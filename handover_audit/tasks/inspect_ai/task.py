@@ -10,15 +10,16 @@ from inspect_ai.model import Model, get_model
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 from pydantic import BaseModel
 
+from handover_audit.datasets_gen.options import Answer
 from handover_audit.datasets_gen.plan import Plan, make_plan
 from handover_audit.datasets_gen.probes import Probe
 from handover_audit.errors import InputError
-from handover_audit.results.logs.stamp import STAMP_KEY, stamp
-from handover_audit.scorers.records import Condition, Record
+from handover_audit.results.logs.stamp import OPTIONS_KEY, STAMP_KEY, stamp
+from handover_audit.scorers.records import RECORD_KEY, Condition, Record
 from handover_audit.tasks.consent import refusal_to_send
 from handover_audit.tasks.inspect_ai.asking import is_engine, stays_on_machine
 from handover_audit.tasks.inspect_ai.examiner import Examiner
-from handover_audit.tasks.inspect_ai.scoring import RECORD_KEY, handover, recall
+from handover_audit.tasks.inspect_ai.scoring import handover, recall
 from handover_audit.tasks.task_options import TaskOptions, describe
 
 R = TypeVar("R", bound=BaseModel)
@@ -64,7 +65,9 @@ def build_task(
     examiner = Examiner(plan, options.answer == "rank")
 
     async def examine(model: Model, state: TaskState) -> Record:
-        check_model(model, options, plan.filler.own)
+        check_answer_mode(model, options.answer)
+        if plan.filler.own and not options.send_filler and not stays_on_machine(model):
+            raise refusal_to_send(options, str(model), "add -T send_filler=true")
         return await examiner.examine(by_id[str(state.sample_id)], model, state)
 
     return Task(
@@ -75,7 +78,7 @@ def build_task(
         metrics=[recall(by_measurement=len(plan.designs) > 1)],
         # A sum, so that raising any measurement's version raises the audit's.
         version=1 + sum(design.version - 1 for design in plan.designs),
-        metadata={"handover": describe(options), STAMP_KEY: stamp(plan, probes)},
+        metadata={OPTIONS_KEY: describe(options), STAMP_KEY: stamp(plan, probes)},
     )
 
 
@@ -97,13 +100,9 @@ def recording(
     return make()
 
 
-def check_model(model: Model, options: TaskOptions, private: bool = False) -> None:
-    if options.answer == "rank" and not is_engine(model):
+def check_answer_mode(model: Model, answer: Answer) -> None:
+    if answer == "rank" and not is_engine(model):
         raise InputError(
             f"Ranking needs the engine (--model handover/<model>), and {model} only generates. "
             "Set answer to generate."
-        )
-    if private and not options.send_filler and not stays_on_machine(model):
-        raise refusal_to_send(
-            options.filler or options.dataset, str(model), "add -T send_filler=true"
         )

@@ -14,14 +14,15 @@ from inspect_ai.solver import TaskState
 from handover_audit.datasets_gen.tulving.options import TulvingOptions
 from handover_audit.datasets_gen.tulving.prompts import PREFILL
 from handover_audit.datasets_gen.tulving.trials import NAME, VERSION, Trial, plan_trials
+from handover_audit.results.logs.stamp import OPTIONS_KEY
 from handover_audit.results.trace_metrics import trace_metrics
+from handover_audit.scorers.records import RECORD_KEY
 from handover_audit.scorers.tulving.records import Reply, TrialRecord, record_trial
 from handover_audit.tasks.hints import Hints
 from handover_audit.tasks.inspect_ai.asking import ask, chat_messages
-from handover_audit.tasks.inspect_ai.scoring import RECORD_KEY, metric_values
-from handover_audit.tasks.inspect_ai.task import check_model, recording
+from handover_audit.tasks.inspect_ai.scoring import metric_values
+from handover_audit.tasks.inspect_ai.task import check_answer_mode, recording
 from handover_audit.tasks.prompts import continuations
-from handover_audit.tasks.task_options import TaskOptions
 
 logger = logging.getLogger(__name__)
 _SAMPLE_FIELDS = ("thread", "variant", "level", "studied")
@@ -49,7 +50,7 @@ def build_tulving_task(
     by_id = {trial.id: trial for trial in trials if trial.id not in skip}
 
     async def examine(model: Model, state: TaskState) -> TrialRecord:
-        check_model(model, TaskOptions(answer=options.answer))
+        check_answer_mode(model, options.answer)
         return await _run(by_id[str(state.sample_id)], model, state)
 
     return Task(
@@ -58,7 +59,7 @@ def build_tulving_task(
         solver=recording("probe_twice", examine, on_record),
         scorer=cued_recall(),
         version=VERSION,
-        metadata={"handover": options.model_dump(mode="json")},
+        metadata={OPTIONS_KEY: options.model_dump(mode="json")},
     )
 
 

@@ -12,13 +12,14 @@ from lm_eval.api.task import Task
 from lm_eval.config.task import TaskConfig
 
 from handover_audit.errors import InputError
+from handover_audit.results.logs.stamp import OPTIONS_KEY
 from handover_audit.scorers.metrics import Figure
+from handover_audit.scorers.records import RECORD_KEY
 from handover_audit.tasks.lm_eval.harness import Harness, running_model
 
 Doc = dict[str, Any]
 Request = tuple[str, tuple[Any, ...]]
 """The name of the model's method, and its arguments."""
-RECORD_KEY = "record"
 _CARRIER = "probes"
 
 
@@ -37,12 +38,16 @@ class _Carrier(float):
 class GeneratedTask(Task):  # type: ignore[misc]
     def __init__(self, config: Mapping[str, Any]) -> None:
         metadata = dict(config["metadata"])
-        given = metadata.get("handover", {})
+        given = metadata.get(OPTIONS_KEY, {})
         if not isinstance(given, Mapping):
             raise InputError("""Give options as --metadata '{"handover": {"threads": 8}}'.""")
         self.ranked = config["task"].endswith("_ranked")
         self.OUTPUT_TYPE = "loglikelihood" if self.ranked else "generate_until"
-        self.docs = self.make_docs(config["task"].removesuffix("_ranked"), dict(given), metadata)
+        name = config["task"].removesuffix("_ranked")
+        answer = "rank" if self.ranked else "generate"
+        if given.get("answer", answer) != answer:
+            raise InputError(f"In lm-eval, {name} generates and {name}_ranked ranks.")
+        self.docs = self.make_docs(name, {**given, "answer": answer}, metadata)
         self.VERSION = metadata["version"]
         self._config = TaskConfig(
             task=config["task"],

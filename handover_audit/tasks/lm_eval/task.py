@@ -7,9 +7,8 @@ from typing import Any
 from handover_audit.datasets_gen.options import short_name
 from handover_audit.datasets_gen.plan import make_plan
 from handover_audit.datasets_gen.probes import Probe
-from handover_audit.errors import InputError
 from handover_audit.handover.sheet import Sheet
-from handover_audit.results.logs.stamp import STAMP_KEY, stamp
+from handover_audit.results.logs.stamp import OPTIONS_KEY, STAMP_KEY, stamp
 from handover_audit.scorers.metrics import Figure, make_metrics, metric_names
 from handover_audit.scorers.probe_scoring import ProbeScorer, unscored
 from handover_audit.scorers.records import Condition, Record, Status
@@ -25,16 +24,13 @@ _DOC_FIELDS = ("id", "thread", "measurement", "variant", "level", "arm", "questi
 
 class MeasurementTask(GeneratedTask):
     def make_docs(self, name: str, given: dict[str, Any], metadata: dict[str, Any]) -> list[Doc]:
-        answer = "rank" if self.ranked else "generate"
-        if given.get("answer", answer) != answer:
-            raise InputError(f"In lm-eval, {name} generates and {name}_ranked ranks.")
-        self._options = TaskOptions.parse(given | {"only": short_name(name), "answer": answer})
+        self._options = TaskOptions.parse(given | {"only": short_name(name)})
         self._plan = make_plan(self._options)
         self._scorer = ProbeScorer(self._plan.scenario)
         self._probes = {probe.id: probe for probe in self._plan.probes()}
         self._notes: dict[str, str] = {}
         metadata["version"] = self._plan.designs[0].version
-        metadata["handover"] = describe(self._options)
+        metadata[OPTIONS_KEY] = describe(self._options)
         metadata[STAMP_KEY] = stamp(self._plan, self._probes.values())
         metadata["handover_not_measured"] = self._notes
         for _, variant, level, reason in self._plan.skipped:
@@ -51,7 +47,7 @@ class MeasurementTask(GeneratedTask):
         options = self._options
         if self._plan.filler.own and not options.send_filler and not self.harness.stays_on_machine:
             remedy = 'add "send_filler": true to the handover metadata'
-            raise refusal_to_send(options.filler or options.dataset, "the model's endpoint", remedy)
+            raise refusal_to_send(options, "the model's endpoint", remedy)
         self._ruled_out: dict[Condition, tuple[Status, str]] = {}
         self._sent: dict[str, tuple[dict[str, Any], bool]] = {}
         self._written: dict[str, Sheet] = {}

@@ -13,7 +13,7 @@ from handover_audit.datasets_gen.rendering import Message, messages_tokens
 from handover_audit.datasets_gen.tulving.options import TulvingOptions
 from handover_audit.datasets_gen.tulving.prompts import PREFILL
 from handover_audit.datasets_gen.tulving.trials import VERSION, Trial, plan_trials
-from handover_audit.errors import InputError
+from handover_audit.results.logs.stamp import OPTIONS_KEY
 from handover_audit.results.trace_metrics import trace_metrics
 from handover_audit.scorers.metrics import Figure
 from handover_audit.scorers.tulving.records import Reply, TrialRecord, record_trial
@@ -32,13 +32,10 @@ class TulvingTask(GeneratedTask):
         self.config.task_alias = f"{self.config.task} ({probes} probes, {recall})"
 
     def make_docs(self, name: str, given: dict[str, Any], metadata: dict[str, Any]) -> list[Doc]:
-        answer = "rank" if self.ranked else "generate"
-        if given.get("answer", answer) != answer:
-            raise InputError(f"In lm-eval, {name} generates and {name}_ranked ranks.")
-        self._options = TulvingOptions.parse(given | {"answer": answer})
+        self._options = TulvingOptions.parse(given)
         self._trials = {trial.id: trial for trial in plan_trials(self._options)}
         metadata["version"] = VERSION
-        metadata["handover"] = self._options.model_dump(mode="json")
+        metadata[OPTIONS_KEY] = self._options.model_dump(mode="json")
         return [
             {key: getattr(trial, key) for key in _DOC_FIELDS}
             | {"question": "\n".join(trial.questions), "answer": trial.target}

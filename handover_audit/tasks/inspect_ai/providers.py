@@ -1,6 +1,13 @@
-"""Registers the providers for a team's own system: an application, or an endpoint."""
+"""Registers our Inspect providers: the engine, a team's application, and an endpoint."""
 
 from inspect_ai.model import ModelAPI, modelapi
+
+
+@modelapi(name="handover")
+def handover() -> type[ModelAPI]:
+    from handover_audit.tasks.inspect_ai.backend import HandoverAPI
+
+    return HandoverAPI
 
 
 @modelapi(name="handover-app")

@@ -1,0 +1,40 @@
+"""Write files without harming what is there."""
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+from handover_audit.errors import InputError
+
+ELSEWHERE = "Choose another folder with --out."
+
+
+def is_taken(folder: Path) -> bool:
+    """Whether it is a file, or holds one that is not hidden."""
+    return folder.is_file() or any(folder.glob("[!.]*"))
+
+
+def write_whole(path: Path, text: str) -> None:
+    """A reader, or a crash, finds the old file or the new one and never half of either."""
+    try:
+        target = path.resolve()
+        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".partial-") as folder:
+            draft = Path(folder, target.name)
+            # A lone surrogate has no UTF-8 form; backslashreplace writes its JSON escape.
+            with draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+                file.write(text)
+                file.flush()
+                os.fsync(file.fileno())
+            if target.exists():
+                shutil.copymode(target, draft)
+            draft.replace(target)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from None
+
+
+def make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot write to {folder}: {error.strerror}.") from None

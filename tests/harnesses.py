@@ -1,15 +1,24 @@
-"""Run a task in either framework, in this process, and return its metrics and records."""
+"""Run the command, or a task in either framework, in this process."""
 
 import math
 from functools import cache
 
 import inspect_ai
+import pytest
 from inspect_ai.model import ModelOutput, ModelUsage, get_model
 
+from handover_audit.cli import main
 from handover_audit.datasets_gen.options import Options
 from handover_audit.datasets_gen.plan import make_plan
 
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+
+def command(*arguments):
+    """The exit status."""
+    with pytest.raises(SystemExit) as stop:
+        main([str(each) for each in arguments])
+    return stop.value.code
 
 
 def probes(**options):

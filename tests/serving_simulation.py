@@ -2,15 +2,14 @@
 
 import math
 import random
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
 import readers
+from harnesses import command
 
 from handover_audit.audit.diagnosis import narrow
-from handover_audit.cli import main
 from handover_audit.datasets_gen.options import Options
 from handover_audit.datasets_gen.plan import make_plan
 from handover_audit.datasets_gen.tokens import MESSAGE_TOKENS, estimate_tokens
@@ -171,6 +170,5 @@ def audit(server, **options):
 
 def run_command(url, folder, *options, model="reader"):
     target = ["--base-url", url, "--model", model, "--out", str(folder)]
-    with suppress(SystemExit):
-        main(["run", *target, "--only", "eviction", "--arms", "none", *options])
+    command("run", *target, "--only", "eviction", "--arms", "none", *options)
     return load_results(folder)

@@ -52,19 +52,25 @@ def serve(respond):
             self.end_headers()
             self.wfile.write(payload)
 
-        def log_message(self, *arguments):
-            pass
-
-    class Server(ThreadingHTTPServer):
-        request_queue_size = 256
-
-        def handle_error(self, request, address):
-            if not isinstance(sys.exception(), ConnectionError):  # An interrupted client hangs up.
-                super().handle_error(request, address)
-
-    with Server(("127.0.0.1", 0), Handler) as server:
+    with listening(Handler) as server:
         server.requests = []
-        server.url = f"http://127.0.0.1:{server.server_port}/v1"
+        server.url += "/v1"
+        yield server
+
+
+class _Server(ThreadingHTTPServer):
+    request_queue_size = 256
+
+    def handle_error(self, request, address):
+        if not isinstance(sys.exception(), ConnectionError):  # An interrupted client hangs up.
+            super().handle_error(request, address)
+
+
+@contextmanager
+def listening(handler):
+    handler.log_message = lambda *arguments: None
+    with _Server(("127.0.0.1", 0), handler) as server:
+        server.url = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
             yield server

@@ -6,21 +6,13 @@ import zipfile
 from pathlib import Path
 
 import anyio
+from harnesses import command
 from inspect_ai.model import ChatMessageUser
 
 from handover_audit.audit.target import Target
-from handover_audit.cli import main
 from handover_audit.tasks.inspect_ai.asking import ask
 
 TINY = ["--only", "capacity", "--levels", "2", "--arms", "none", "--questions", "1"]
-
-
-def command(*arguments):
-    try:
-        main([str(each) for each in arguments])
-    except SystemExit as stop:
-        return stop.code or 0
-    return 0
 
 
 def audit(*arguments, threads=2):

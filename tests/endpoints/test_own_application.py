@@ -3,7 +3,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from endpoints.own_system import audit, command, correct, records
+from endpoints.own_system import audit, correct, records
+from harnesses import command
 from readers import perfect
 from stand_in import reading, serve
 

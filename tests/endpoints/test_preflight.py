@@ -8,7 +8,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from endpoints.own_system import audit, command, correct
+from endpoints.own_system import audit, correct
+from harnesses import command
 from readers import perfect, text_of
 from stand_in import reading, serve
 

@@ -4,8 +4,8 @@ from pathlib import Path
 import datasets
 import pytest
 import yaml
+from harnesses import command
 
-from handover_audit.cli import main
 from handover_audit.datasets_gen.hub import export
 from handover_audit.datasets_gen.hub.export import write_dataset
 from handover_audit.datasets_gen.hub.rows import CANARY
@@ -28,8 +28,7 @@ def contents(folder):
 def test_every_task_gets_a_subset_that_datasets_opens_and_the_card_describes(tmp_path, monkeypatch):
     monkeypatch.setattr(datasets.config, "HF_HUB_OFFLINE", True)
     folder = tmp_path / "data"
-    with pytest.raises(SystemExit, match="0"):
-        main(["generate", "--out", str(folder), "--threads", "1", "--seed", "7"])
+    assert command("generate", "--out", str(folder), "--threads", "1", "--seed", "7") == 0
     _, header, card = (folder / "README.md").read_text().split("---\n", 2)
     names = [config["config_name"] for config in yaml.safe_load(header)["configs"]]
     assert names == [*MEASUREMENTS, "tulving_watkins"]

@@ -4,14 +4,14 @@ import base64
 import hashlib
 import json
 import re
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 
 import pytest
+from harnesses import command
 from huggingface_hub import constants
+from stand_in import listening
 
-from handover_audit.cli import main
 from handover_audit.datasets_gen.hub.export import write_dataset
 from handover_audit.datasets_gen.options import Options
 from handover_audit.datasets_gen.plan import make_plan
@@ -80,14 +80,10 @@ class Hub(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(b"" if self.command == "HEAD" else payload)
 
-    def log_message(self, *arguments):
-        pass
-
 
 @pytest.fixture(autouse=True)
 def hub(tmp_path, monkeypatch):
-    with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
-        server.url = f"http://127.0.0.1:{server.server_port}"
+    with listening(Hub) as server:
         server.private, server.refuses, server.fetched = None, False, set()
         server.commits = {"0" * 40: {".gitattributes": b""}}
         # What HF_ENDPOINT and its like set when huggingface_hub is imported.
@@ -102,9 +98,7 @@ def hub(tmp_path, monkeypatch):
         }.items():
             monkeypatch.setattr(constants, name, value)
         monkeypatch.setenv("HF_TOKEN", "stand-in")
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
-        server.shutdown()
 
 
 @pytest.fixture
@@ -114,9 +108,7 @@ def publish(tmp_path_factory, capsys):
         write_dataset(Options.parse({"only": "capacity", "threads": 1} | options), folder, words)
         for stray in (".env", "notes.txt", "capacity/extra.parquet"):
             (folder / stray).write_text("private")
-        with pytest.raises(SystemExit) as stop:
-            main(["publish", str(folder), "--repo", REPO, *flags])
-        return stop.value.code, "".join(capsys.readouterr())
+        return command("publish", folder, "--repo", REPO, *flags), "".join(capsys.readouterr())
 
     return call
 

@@ -5,10 +5,9 @@ from pathlib import Path
 
 import pytest
 import readers
-from harnesses import chat_api, in_inspect, in_lm_eval
+from harnesses import chat_api, command, in_inspect, in_lm_eval
 from stand_in import reading, serve
 
-from handover_audit.cli import main
 from handover_audit.datasets_gen.hub import export
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.datasets_gen.options import ARMS, Options
@@ -128,8 +127,10 @@ def test_the_command_line_gives_the_generators_results(dataset, tmp_path, monkey
     def run(name, *data):
         shared = ["--only", "eviction,tulving_watkins", "--threads", "1", "--arms", "none"]
         shared.append("--no-control")
-        with pytest.raises(SystemExit, match="0"):
-            main(["run", "--base-url", server.url, "--model", "m", "--out", name, *shared, *data])
+        assert (
+            command("run", "--base-url", server.url, "--model", "m", "--out", name, *shared, *data)
+            == 0
+        )
         return load_results(name).model_dump(exclude={"command", "options", "tulving_options"})
 
     with serve(reading(reader)) as server:

@@ -1,6 +1,5 @@
+import harnesses
 import pytest
-
-from handover_audit.cli import main
 
 
 @pytest.fixture
@@ -9,9 +8,7 @@ def command(capsys):
 
     def call(*arguments):
         capsys.readouterr()
-        with pytest.raises(SystemExit) as stop:
-            main(list(map(str, arguments)))
-        return stop.value.code, " ".join("".join(capsys.readouterr()).split())
+        return harnesses.command(*arguments), " ".join("".join(capsys.readouterr()).split())
 
     return call
 

@@ -1,8 +1,8 @@
 import random
 
 import pytest
+from logs.known_records import always, records, run_of
 from rich.console import Console
-from simulated_runs import always, records, run_of
 
 from handover_audit.errors import InputError
 from handover_audit.report.comparison import render

@@ -5,7 +5,7 @@ from string import Template
 import pytest
 import readers
 import yaml
-from simulated_runs import always, records, run_of
+from logs.known_records import always, records, run_of
 from stand_in import reading, serve
 
 from handover_audit.datasets_gen.options import Options

@@ -2,6 +2,7 @@ import json
 import shutil
 from pathlib import Path
 
+import harnesses
 import inspect_ai
 import pytest
 import readers
@@ -10,7 +11,6 @@ from inspect_ai.dataset import Sample
 from inspect_ai.log import read_eval_log, write_eval_log
 from stand_in import reading, serve
 
-from handover_audit.cli import main
 from handover_audit.errors import InputError
 from handover_audit.results import load_results, probe_frame
 from handover_audit.results.logs.find import read_run
@@ -63,8 +63,12 @@ def run_command(folder, *options):
     with pytest.MonkeyPatch.context() as patch, serve(reading(reader)) as server:
         patch.setattr("handover_audit.report.files.page", lambda *arguments: "")
         patch.setattr("handover_audit.audit.diagnosis.MOST_REQUESTS", 2)
-        with pytest.raises(SystemExit, match="0"):
-            main(["run", "--base-url", server.url, "--model", "m", "--out", str(folder), *options])
+        assert (
+            harnesses.command(
+                "run", "--base-url", server.url, "--model", "m", "--out", str(folder), *options
+            )
+            == 0
+        )
     return folder
 
 

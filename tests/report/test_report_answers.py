@@ -2,7 +2,7 @@
 
 import pytest
 import readers
-from report.simulated_runs import reading, right, simulate, stale_without_sheet
+from report.simulated_results import reading, right, simulate, stale_without_sheet
 
 from handover_audit.report import findings, sentences
 from handover_audit.report.criteria import criteria

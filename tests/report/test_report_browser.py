@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 from playwright.sync_api import sync_playwright
-from report.simulated_runs import erratic, simulate
+from report.simulated_results import erratic, simulate
 
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.report.files import write_reports

@@ -2,9 +2,9 @@ from dataclasses import replace
 
 import pytest
 import readers
-from report.simulated_runs import erratic, reading, right, simulate, stale_without_sheet
+from harnesses import command
+from report.simulated_results import erratic, reading, right, simulate, stale_without_sheet
 
-from handover_audit.cli import main
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.datasets_gen.options import Options
 from handover_audit.datasets_gen.plan import make_plan
@@ -83,8 +83,7 @@ def test_records_of_another_plan_are_skipped():
 
 
 def test_a_stored_dataset_gives_the_same_examples(tmp_path):
-    with pytest.raises(SystemExit, match="0"):
-        main(["generate", "--out", str(tmp_path), "--only", "delay", "--threads", "2"])
+    assert command("generate", "--out", str(tmp_path), "--only", "delay", "--threads", "2") == 0
     generated = simulate(erratic(), only="delay", threads=2, questions=4)
     stored = make_plan(Options.parse({"dataset": str(tmp_path)}))
     assert failing_threads(stored, generated.records) == generated.failures() != []

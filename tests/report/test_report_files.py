@@ -4,7 +4,7 @@ import re
 
 import pytest
 from markdown_it import MarkdownIt
-from report.simulated_runs import erratic, info, right, simulate, stale_without_sheet, trials
+from report.simulated_results import erratic, info, right, simulate, stale_without_sheet, trials
 
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.datasets_gen.options import ARMS

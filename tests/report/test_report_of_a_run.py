@@ -1,7 +1,5 @@
-import pytest
+from harnesses import command
 from stand_in import reading, serve
-
-from handover_audit.cli import main
 
 
 def test_a_run_writes_its_page_and_shows_own_filler_only_when_asked(tmp_path):
@@ -11,8 +9,7 @@ def test_a_run_writes_its_page_and_shows_own_filler_only_when_asked(tmp_path):
 
     def page(*more):
         target = ["--model", "reader", "--base-url", server.url, "--out", str(out)]
-        with pytest.raises(SystemExit, match="0"):
-            main(["run", *target, *data, "--filler", str(notes), *more])
+        assert command("run", *target, *data, "--filler", str(notes), *more) == 0
         return (out / "report.html").read_text(encoding="utf-8")
 
     with serve(reading(lambda messages: "Something about periwinkle.")) as server:

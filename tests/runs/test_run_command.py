@@ -4,10 +4,10 @@ import sys
 
 import pytest
 import readers
+from harnesses import command
 from stand_in import reading, serve
 
 from handover_audit.audit.lanes import in_lanes
-from handover_audit.cli import main
 from handover_audit.datasets_gen.options import Options
 from handover_audit.datasets_gen.plan import make_plan
 from handover_audit.results.schema import load_results
@@ -26,10 +26,9 @@ def run(server, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
 
     def call(*arguments):
-        with pytest.raises(SystemExit) as stop:
-            main(["run", "--model", "reader", "--base-url", server.url, *arguments])
+        status = command("run", "--model", "reader", "--base-url", server.url, *arguments)
         printed = capsys.readouterr()
-        return stop.value.code, " ".join((printed.out + printed.err).split())
+        return status, " ".join((printed.out + printed.err).split())
 
     return call
 

@@ -4,10 +4,9 @@ import shutil
 from pathlib import Path
 
 import pytest
-from harnesses import probes
+from harnesses import command, probes
 
 from handover_audit import Sheet
-from handover_audit.cli import main
 from handover_audit.datasets_gen.scenarios import load_scenario
 from handover_audit.results import load_results, probe_frame
 
@@ -43,7 +42,6 @@ def test_dataset_and_records():
 def test_results_open_and_can_be_reported_again():
     stored = load_results("run")
     assert ([cell.n for cell in stored.cells], stored.traces[0].n) == ([2, 2], 16)
-    with pytest.raises(SystemExit) as stop:
-        main(["report", "run", "--out", "again"])
+    status = command("report", "run", "--out", "again")
     again = load_results("again")
-    assert (stop.value.code, again.cells, again.traces) == (0, stored.cells, stored.traces)
+    assert (status, again.cells, again.traces) == (0, stored.cells, stored.traces)

@@ -1,10 +1,9 @@
 import signal
 
-import pytest
 import readers
+from harnesses import command
 from stand_in import chat_response, serve
 
-from handover_audit.cli import main
 from handover_audit.results.schema import load_results
 
 SEARCH = ("--find-limit", "--only", "capacity", "--arms", "none", "--questions", "1")
@@ -26,11 +25,10 @@ def test_a_search_is_interrupted_runs_out_of_budget_and_finishes(tmp_path, capsy
 
     def run(*more):
         target = ("--model", "reader", "--base-url", server.url, "--max-connections", "1")
-        with pytest.raises(SystemExit) as stop:
-            main(["run", *target, *SEARCH, "--bar", "0.7", "--out", str(tmp_path), *more])
+        status = command("run", *target, *SEARCH, "--bar", "0.7", "--out", str(tmp_path), *more)
         printed = capsys.readouterr()
         (limit,) = load_results(tmp_path).limits
-        return stop.value.code, limit, " ".join((printed.out + printed.err).split())
+        return status, limit, " ".join((printed.out + printed.err).split())
 
     with serve(holds_two_facts) as server:
         status, limit, _ = run("--budget", "600")

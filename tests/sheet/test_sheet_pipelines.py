@@ -2,8 +2,6 @@
 
 import json
 import runpy
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import inspect_ai
@@ -15,6 +13,7 @@ from inspect_ai.solver import generate
 from lm_eval import simple_evaluate
 from lm_eval.models.dummy import DummyLM
 from lm_eval.tasks import TaskManager
+from stand_in import reading, serve
 
 from handover_audit.errors import InputError
 from handover_audit.handover.framing import FOOTER, HEADER, frame
@@ -105,27 +104,12 @@ def test_facts_of_another_shape_are_refused_with_their_row(facts):
 
 
 def test_the_openai_example_sends_one_current_sheet(monkeypatch):
-    requests = []
-
-    class Server(BaseHTTPRequestHandler):
-        def do_POST(self):
-            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            requests.append(body["messages"])
-            self.send_response(200)
-            self.send_header("Content-Type", "application/json")
-            self.end_headers()
-            self.wfile.write(b'{"choices": [{"message": {"role": "assistant", "content": "OK"}}]}')
-
     monkeypatch.setenv("OPENAI_API_KEY", "unused")
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    with HTTPServer(("127.0.0.1", 0), Server) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        url = f"http://127.0.0.1:{server.server_port}/v1"
-        monkeypatch.setattr("sys.argv", ["example", "--model", "any", "--base-url", url])
-        try:
-            runpy.run_path(str(EXAMPLES / "openai_client.py"), run_name="__main__")
-        finally:
-            server.shutdown()
+    with serve(reading(lambda messages: "OK")) as server:
+        monkeypatch.setattr("sys.argv", ["example", "--model", "any", "--base-url", server.url])
+        runpy.run_path(str(EXAMPLES / "openai_client.py"), run_name="__main__")
+    requests = [request["messages"] for request in server.requests]
     assert [json.dumps(messages).count(HEADER) for messages in requests] == [1, 1, 1]
     sheet = frame(["Ravi's delivery address is 27 Marlwick Street."])
     assert requests[-1][-1]["content"].startswith(sheet)

@@ -1,14 +1,13 @@
-import json
 import math
 import re
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import inspect_ai
 import lm_eval
 import pytest
+from harnesses import SMALL_MODEL
 from lm_eval.api.model import LM
 from lm_eval.tasks import TaskManager
+from stand_in import chat_response, serve
 
 from handover_audit.datasets_gen.streams import stream
 from handover_audit.datasets_gen.tulving.options import TulvingOptions
@@ -19,8 +18,6 @@ from handover_audit.scorers.tulving.records import TrialRecord
 from handover_audit.tasks.inspect_ai.tulving import build_tulving_task
 from handover_audit.tasks.lm_eval.registration import TASK_FOLDER
 
-SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-
 
 def reply_to(messages):
     """Depends on the whole chat, so any difference between frameworks changes the replies."""
@@ -30,30 +27,18 @@ def reply_to(messages):
     return f"<think>Hm.</think> It is {word}."
 
 
-class Endpoint(BaseHTTPRequestHandler):
-    def do_POST(self):
-        asked = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        messages = [(message["role"], message["content"]) for message in asked["messages"]]
-        message = {"role": "assistant", "content": reply_to(messages)}
-        body = {"id": "1", "model": "m", "created": 0, "object": "chat.completion"}
-        body["choices"] = [{"index": 0, "message": message, "finish_reason": "stop"}]
-        refused = asked["model"] == "no-second-turn" and len(messages) > 1
-        self.send_response(400 if refused else 200)
-        self.send_header("Content-Type", "application/json")
-        self.end_headers()
-        self.wfile.write(json.dumps({"error": {"message": "No."}} if refused else body).encode())
-
-    def log_message(self, *arguments):
-        pass
+def respond(request):
+    messages = [(message["role"], message["content"]) for message in request["messages"]]
+    if request["model"] == "no-second-turn" and len(messages) > 1:
+        return 400, {"error": {"message": "No."}}
+    return 200, chat_response(reply_to(messages))
 
 
 @pytest.fixture
 def url(monkeypatch):
     monkeypatch.setenv("MOCK_API_KEY", "unused")
-    with ThreadingHTTPServer(("127.0.0.1", 0), Endpoint) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}/v1"
-        server.shutdown()
+    with serve(respond) as server:
+        yield server.url
 
 
 def in_inspect(folder, model, options, task="tulving_watkins", **arguments):
@@ -179,7 +164,7 @@ def test_a_real_model_answers_alike_on_every_local_backend(tmp_path, answer):
     task = "tulving_watkins" + "_ranked" * (answer == "rank")
     records, _ = in_inspect(
         tmp_path,
-        f"handover/{SMALL}",
+        f"handover/{SMALL_MODEL}",
         options,
         model_args={"dtype": "float32"},
         max_tokens=6,
@@ -191,7 +176,7 @@ def test_a_real_model_answers_alike_on_every_local_backend(tmp_path, answer):
             backend,
             options,
             task,
-            model_args={"pretrained": SMALL, "dtype": "float32"},
+            model_args={"pretrained": SMALL_MODEL, "dtype": "float32"},
             gen_kwargs={"max_gen_toks": 6},
             device="cpu",
             apply_chat_template=True,

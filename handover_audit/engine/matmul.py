@@ -3,18 +3,20 @@
 torch sends them to MKL, which runs at half speed on AMD. It also ships oneDNN, which does not.
 """
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeGuard
 
 import torch
 from torch import Tensor
-from torch.nn import Linear
+from torch.nn import Linear, Parameter
+
+from handover_audit.engine.packing import PASS_TOKENS
 
 FEWEST_ROWS = 4
-"""Below this, reading the weights takes all the time, and oneDNN only adds its set-up."""
-# Each computes down(activation(gate(x)) * up(x)) and nothing else.
-_GATED_BLOCKS = ("LlamaMLP", "MistralMLP", "Qwen2MLP", "Qwen3MLP")
+"""Below this, oneDNN spends longer on laying out plain weights than it saves."""
+# Their attention and MLP blocks only call their linear layers, and never read the weights. The
+# MLP computes down(activation(gate(x)) * up(x)) and nothing else.
+_FAMILIES = ("Llama", "Mistral", "Qwen2", "Qwen3")
 
 
 def use_onednn(model: torch.nn.Module) -> None:
@@ -22,10 +24,25 @@ def use_onednn(model: torch.nn.Module) -> None:
         return
     for block in model.modules():
         if _can_fuse(block):
-            vars(block)["forward"] = partial(_gated, block=block, unfused=block.forward)
-    for layer in model.modules():
-        if _is_plain_linear(layer):
-            vars(layer)["forward"] = partial(_linear, weight=layer.weight, bias=layer.bias)
+            vars(block)["forward"] = partial(_gated, block=block)
+        if _is_known(block, "MLP") or _is_known(block, "Attention"):
+            for layer in filter(_is_plain_linear, block.children()):
+                _pack(layer)
+    for layer in filter(_is_plain_linear, model.modules()):
+        vars(layer)["forward"] = partial(_linear, weight=layer.weight, bias=layer.bias)
+
+
+def _pack(layer: Linear) -> None:
+    """Lay the weights out once, not in every call. They replace the plain ones, to save memory."""
+    packed = torch.ops.mkldnn._reorder_linear_weight(layer.weight.detach(), PASS_TOKENS)
+    layer.weight = Parameter(packed, requires_grad=False)
+
+
+def _is_known(block: object, part: str) -> bool:
+    kind = type(block)
+    return kind.__module__.startswith("transformers.") and any(
+        kind.__name__ == family + part for family in _FAMILIES
+    )
 
 
 def _is_plain_linear(layer: object) -> TypeGuard[Linear]:
@@ -37,29 +54,22 @@ def _is_plain_linear(layer: object) -> TypeGuard[Linear]:
 
 def _can_fuse(block: Any) -> bool:
     return (
-        type(block).__name__ in _GATED_BLOCKS
-        and type(block).__module__.startswith("transformers.")
+        _is_known(block, "MLP")
         and "forward" not in vars(block)
         and block.config.hidden_act == "silu"
         and all(map(_is_plain_linear, (block.gate_proj, block.up_proj)))
     )
 
 
-def _has_few(rows: Tensor) -> bool:
-    return rows.shape[:-1].numel() < FEWEST_ROWS
-
-
 def _linear(rows: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-    if _has_few(rows):
+    if not weight.is_mkldnn and rows.shape[:-1].numel() < FEWEST_ROWS:
         return torch.nn.functional.linear(rows, weight, bias)
     product: Tensor = torch.ops.mkldnn._linear_pointwise(rows, weight, bias, "none", [], "")
     return product
 
 
-def _gated(rows: Tensor, block: Any, unfused: Callable[[Tensor], Tensor]) -> Tensor:
+def _gated(rows: Tensor, block: Any) -> Tensor:
     """The activation rides on its product, which spares the largest tensors two trips to memory."""
-    if _has_few(rows):
-        return unfused(rows)
     gate = block.gate_proj
     opened = torch.ops.mkldnn._linear_pointwise(rows, gate.weight, gate.bias, "swish", [], "")
     output: Tensor = block.down_proj(opened.mul_(block.up_proj(rows)))
@@ -67,12 +77,13 @@ def _gated(rows: Tensor, block: Any, unfused: Callable[[Tensor], Tensor]) -> Ten
 
 
 def _available() -> bool:
-    """The operator is private to torch, so try it before relying on it."""
+    """The operators are private to torch, so try them before relying on them."""
     if not torch.backends.cpu.get_cpu_capability().startswith("AVX"):
         return False
     rows = torch.linspace(-1, 1, 4 * FEWEST_ROWS).reshape(FEWEST_ROWS, 4)
     try:
-        activated = torch.ops.mkldnn._linear_pointwise(rows, rows, None, "swish", [], "")
+        packed = torch.ops.mkldnn._reorder_linear_weight(rows, PASS_TOKENS)
+        activated = torch.ops.mkldnn._linear_pointwise(rows, packed, None, "swish", [], "")
     except (AttributeError, RuntimeError, TypeError):
         return False
     return torch.allclose(activated, torch.nn.functional.silu(rows @ rows.T), atol=1e-6)

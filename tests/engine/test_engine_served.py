@@ -126,7 +126,8 @@ class Allocations(TorchDispatchMode):
         super().__init__()
         self.peak = 0
         self._storages = {}
-        self._weights = {StorageWeakRef(t.untyped_storage()) for t in model.state_dict().values()}
+        plain = [tensor for tensor in model.state_dict().values() if not tensor.is_mkldnn]
+        self._weights = {StorageWeakRef(tensor.untyped_storage()) for tensor in plain}
 
     def alive(self):
         self._storages = {ref: size for ref, size in self._storages.items() if not ref.expired()}

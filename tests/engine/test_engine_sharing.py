@@ -62,6 +62,23 @@ def test_the_trial_catches_mixing_that_the_configuration_does_not_declare():
     assert "differs" in Engine(model, tiny.tokenizer()).fallback
 
 
+@pytest.mark.parametrize("tied", [False, True])
+def test_laid_out_weights_keep_their_biases_and_the_embeddings(tied):
+    def model():
+        made = tiny.model(attention_bias=True, mlp_bias=True, tie_word_embeddings=tied)
+        for name, parameter in made.named_parameters():
+            if name.endswith("bias"):
+                parameter.data.normal_()
+        return made
+
+    engine, reference = Engine(model(), tiny.tokenizer()), model()
+    job = engine.prepare(Request(PROMPT, CHOICES))
+    ranked, written = engine.answer([Request(PROMPT, CHOICES), Request(PROMPT, max_tokens=4)])
+    expected = [tiny.score(reference, job.prompt, choice) for choice in job.choices]
+    assert logprobs(ranked) == pytest.approx(expected, abs=1e-3)
+    assert written.text == tiny.greedy(reference, job.prompt, 4)
+
+
 def test_half_precision_passes_the_trial():
     assert Engine(tiny.model().bfloat16(), tiny.tokenizer()).fallback is None
 

@@ -4,7 +4,6 @@ import math
 from functools import cache
 
 import inspect_ai
-import pytest
 from inspect_ai.model import ModelOutput, ModelUsage, get_model
 
 from handover_audit.cli import main
@@ -16,9 +15,10 @@ SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 def command(*arguments):
     """The exit status."""
-    with pytest.raises(SystemExit) as stop:
+    try:
         main([str(each) for each in arguments])
-    return stop.value.code
+    except SystemExit as stop:
+        return stop.code
 
 
 def probes(**options):

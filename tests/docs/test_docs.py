@@ -1,0 +1,59 @@
+"""The manual names only what exists."""
+
+import re
+import runpy
+from importlib import import_module
+from pathlib import Path
+
+import pytest
+import typer.main
+
+from handover_audit.cli import app
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+def read(page):
+    return page.read_text(encoding="utf-8")
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.+)", read(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_the_gallery_is_what_the_generator_writes():
+    script = runpy.run_path(str(ROOT / "docs/write_gallery.py"))
+    assert read(script["PAGE"]) == script["gallery"](), "run docs/write_gallery.py"
+
+
+def test_the_readme_leads_to_every_page():
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name}" not in read(PAGES[0])] == []
+
+
+@every_page
+def test_links_lead_somewhere(page):
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", read(page)):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        assert not anchor or anchor in anchors(target), f"{file}#{anchor}"
+
+
+def test_commands_take_the_options_that_they_are_shown_with():
+    commands = typer.main.get_command(app).commands
+    text = "\n".join(map(read, PAGES)).replace("\\\n", "")
+    shown = re.findall(r"(?:^|`)handover-audit ([a-z-]+)([^`\n]*)", text, re.MULTILINE)
+    assert {name for name, _ in shown} == set(commands)
+    for name, rest in shown:
+        known = {flag for each in commands[name].params for flag in each.opts + each.secondary_opts}
+        assert set(re.findall(r" (--?[A-Za-z][\w-]*)", rest)) <= known | {"--help"}, rest
+
+
+def test_the_public_api_can_be_imported():
+    rows = re.findall(r"^\| (`handover_audit.*?) \| (.*?) \|", read(ROOT / "docs/api.md"), re.M)
+    assert len(rows) == 8
+    for modules, names in rows:
+        for module in map(import_module, re.findall(r"`([\w.]+)`", modules)):
+            assert all(hasattr(module, name) for name in re.findall(r"(?:^|, )`(\w+)`", names))

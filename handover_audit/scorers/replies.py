@@ -6,7 +6,7 @@ from itertools import compress
 from typing import Literal, NamedTuple, get_args
 
 from handover_audit.scorers.reply_claims import Claim, Names, read_claims, tidy
-from handover_audit.scorers.reply_cues import UNFINISHED_CHANGE, Role
+from handover_audit.scorers.reply_cues import DECLINES, UNFINISHED_CHANGE, Role
 from handover_audit.scorers.reply_thinking import strip_thinking, visible_part
 from handover_audit.words import Vocabulary, fold
 
@@ -60,6 +60,9 @@ def score_reply(
     if all(claim.about for claim in claims):
         if truncated:
             return Scored("cut_off", None)
+        if DECLINES.search(text):
+            return Scored("no_answer", None)
+        # With no word of doubt, another person's value is the reply's answer.
         claims = [claim._replace(about=None) for claim in claims]
     on_topic = _on_topic(claims, echoed, choices)
     offered = _current(list(compress(claims, on_topic)), past_counts=not truncated)

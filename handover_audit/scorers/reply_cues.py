@@ -42,7 +42,7 @@ _NOT = r"(?:\bnot|n't|\bcannot|\bnever|\bno|\bneither|\bnor|\bwithout)"
 _CHANGED = "(?:replaced|swapped|switched|changed|exchanged|traded|updated|upgraded|downgraded)"
 _REMOVED = (
     "(?:stopped|discontinued|removed|dropped|cancell?ed|withdrawn|ceased|ended|superseded"
-    "|retired|retracted|taken (?:out|away|off)|thrown (?:out|away)|phased out)"
+    "|retired|retracted|expired|overwritten|taken (?:out|away|off)|thrown (?:out|away)|phased out)"
 )
 _OLD = (
     "(?:previous(?:ly)?|former(?:ly)?|original(?:ly)?|initial(?:ly)?|old|older|prior"
@@ -68,6 +68,12 @@ _RULES = (
     (Role.PLAIN, "before", rf"{_NOT}(?: been)? (?:{_CHANGED}|{_REMOVED})(?: from)?{_LINK} $"),
     (Role.DENIED, "before", rf"{_NOT}{_LINK} $"),
     (Role.DENIED, "before", r"\b(?:rather than|as opposed to|unlike|except|other than) $"),
+    (Role.DENIED, "before", r"\b(?:wrong to say|turned down|declined|decided against) $"),
+    (
+        Role.DENIED,
+        "before",
+        r"\bno (?:mention|record|sign|evidence) of (?:\w+ ){1,2}(?:having|taking|using|holding) $",
+    ),
     (Role.DENIED, "after", rf"^ {_BE}(?: not|n't) (?:in|there|it|his|her|what|correct|right)\b"),
     (Role.DENIED, "after", rf"^ {_BE}(?: not|n't)(?: {_NEW}| answer| one|{_ENDS})"),
     (Role.DENIED, "after", rf"^(?: is| was|[?:]| -) (?:wrong|incorrect|mistake|no){_ENDS}"),
@@ -82,9 +88,10 @@ _RULES = (
         Role.ENDED,
         "before",
         rf"\b(?:{_CHANGED}(?: out)?|{_REMOVED}|replac(?:es|ing)|supersed(?:es|ing)|swapping"
-        r"|stopping|removing|discontinuing|quit|ditched|gave up|took out|taking out|left)"
+        r"|overwrit(?:es|ing)|overrid(?:es|ing)|stopping|removing|discontinuing|quit|ditched|gave up|took out|taking out|left)"
         rf"(?! (?:to|it|on|in|at|is|was|he|she|they|he's|she's|it's)\b){_LINK} $",
     ),
+    (Role.ENDED, "before", rf"\n ?{_REMOVED}: $"),
     (Role.ENDED, "before", r"~~$|\bsubstituted? for $"),
     (Role.ENDED, "after", rf"{_THEN_VERB}{_REMOVED}\b(?! ?(?:his |her |old )*{SLOT}|:| taking)"),
     (Role.ENDED, "after", rf"^[^.;\n]{{0,30}}\b(?:stopped|removed|replaced) (?:it|that){_ENDS}"),
@@ -100,6 +107,12 @@ _RULES = (
     (Role.FORMER, "after", rf"{_THEN_VERB}{_OLD}\)?{_ENDS}"),
     (Role.FORMER, "after", rf"^,? (?:which )?{_BE} (?:his |her |their |there |\w+'s )?{_OLD}\b"),
     (Role.FORMER, "after", r"^,? (?:it|that|which) is (?:outdated|out of date)"),
+    (
+        Role.FORMER,
+        "after",
+        r"^[^.;\n]{0,30}\bbut (?:it|that)(?: information| entry)?(?: is|'s) "
+        r"(?:outdated|out of date|long gone|no longer (?:current|true|valid))",
+    ),
     (Role.FORMER, "after", r"^,? (?:used to\b|in past\b|came (?:before|first|earlier))"),
     (Role.FORMER, "after", rf"^,? (?:which |that )?\w+ (?:took|had|held|was on) {_OLD}{_ENDS}"),
     (
@@ -107,14 +120,18 @@ _RULES = (
         "before",
         r"\b(?:previous|former|original|initial|old|prior)(?: \w+){1,3} is $",
     ),
-    (Role.FORMER, "before", r"\b(?:after|following|ex-|once) ?(?:being on |taking |years of )?$"),
+    (
+        Role.FORMER,
+        "before",
+        r"\b(?:after|following|ex-|once) ?(?:being on |taking |trying |going through |years of )?$",
+    ),
     (
         Role.FINAL,
         "before",
         rf"\b(?:final answer|i meant?|i was wrong|my mistake|correction|make that"
-        rf"|or rather)\b{_REST}",
+        rf"|or rather|scratch that|should have (?:been|said))\b{_REST}",
     ),
-    (Role.FINAL, "before", r"\b(?:sorry|wait|actually|oops|scratch that)[,.!:]?(?: no,?| it's)? $"),
+    (Role.FINAL, "before", r"\b(?:sorry|wait|actually|oops)[,.!:]?(?: no,?| it's)? $"),
     (Role.FINAL, "before", r"^\.\.\. ?no[,.] $|\b(?:no,? wait|wait,? no)\b[^\n]*$"),
     (Role.FINAL, "before", rf"\b(?:wait|actually|sorry),(?: \w+){{0,2}} {_PRESENT}(?: on)? $"),
     (Role.LABELLED, "after", rf"^ ?[(:|-] ?(?:{_NEW}|active)(?: one)?{_ENDS}"),
@@ -162,6 +179,10 @@ _COMPILED = tuple((role, side, re.compile(wording)) for role, side, wording in _
 # In "X at first, Y", the tag is X's and must not colour Y.
 _TAG_OF_LAST_VALUE = re.compile(rf"^ (?:{_OLD}|{_NEW}|earlier)(?=[,;]| and )")
 
+DECLINES = re.compile(
+    r"(?:\bnot|n't|\bcannot) (?:know|see|find|specified|stated|mentioned|given|recorded)\b"
+    r"|\bno (?:information|record|mention)\b"
+)
 UNFINISHED_CHANGE = re.compile(
     rf"(?:^ to|\b(?:but|or|then|later|now|emptied|{_CHANGED}(?: to| with| by| for)?))"
     r"(?: (?:and|now|it|he|she|is|was|on|holds|takes|contains))*,? ?$"

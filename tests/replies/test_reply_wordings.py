@@ -1,38 +1,12 @@
-"""Every wording is scored with the right, the stale and another fact's value in every place."""
-
-from itertools import permutations
 from pathlib import Path
 
 import pytest
+from replies.wordings import readings, wordings
 
-from handover_audit.scorers.replies import score_reply
-from handover_audit.words import Vocabulary
-
-OUTCOME_OF = {"lamp": "correct", "kettle": "stale", "drum": "misbound"}
-IN_THREAD = ["drum", "violin", "rope", "clock"]
-VOCABULARY = Vocabulary(dict.fromkeys([*OUTCOME_OF, *IN_THREAD], ()))
+CASES = Path(__file__).parents[1] / "cases" / "reply_wordings.txt"
 
 
-def wordings():
-    path = Path(__file__).parents[1] / "cases" / "reply_wordings.txt"
-    for line in path.read_text(encoding="utf-8").splitlines():
-        if line in ("[X]", "[blend]", "[no_answer]"):
-            offered = line[1:-1]
-        elif not line.startswith("# "):
-            yield offered, line.replace("\\n", "\n")
-
-
-@pytest.mark.parametrize(("offered", "wording"), list(wordings()))
+@pytest.mark.parametrize(("offered", "wording"), list(wordings(CASES)))
 def test_what_is_offered_does_not_depend_on_which_value_is_right(offered, wording):
-    for x, y, z in permutations(OUTCOME_OF):
-        scored = score_reply(
-            wording.replace("<X>", x).replace("<Y>", y).replace("<Z>", z),
-            answer="lamp",
-            stale=["kettle"],
-            in_thread=IN_THREAD,
-            vocabulary=VOCABULARY,
-            question="What does Ravi's locker hold?",
-            subject="Ravi",
-            others=["Meera", "Omar", "Lena", "Tom"],
-        )
-        assert scored == ((OUTCOME_OF[x], x) if offered == "X" else (offered, None))
+    for scored, expected in readings(offered, wording):
+        assert scored == expected

@@ -88,7 +88,8 @@ _RULES = (
         Role.ENDED,
         "before",
         rf"\b(?:{_CHANGED}(?: out)?|{_REMOVED}|replac(?:es|ing)|supersed(?:es|ing)|swapping"
-        r"|overwrit(?:es|ing)|overrid(?:es|ing)|stopping|removing|discontinuing|quit|ditched|gave up|took out|taking out|left)"
+        r"|overwrit(?:es|ing)|overrid(?:es|ing)"
+        r"|stopping|removing|discontinuing|quit|ditched|gave up|took out|taking out|left)"
         rf"(?! (?:to|it|on|in|at|is|was|he|she|they|he's|she's|it's)\b){_LINK} $",
     ),
     (Role.ENDED, "before", rf"\n ?{_REMOVED}: $"),

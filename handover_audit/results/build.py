@@ -62,6 +62,8 @@ def build_results(
     mark_past_window(cells, serving)
     errors = [record.detail for record in records if record.status == "error"]
     errors += [trial.error for trial in trials if trial.error is not None]
+    # A wrong answer on general knowledge is no sign of a missing alias.
+    unknown = [r.reply for r in records if r.outcome == "no_answer" and r.attribute]
     finished = len(records) + len(trials) - len(errors)
     if searched is not None:
         planned += sum(record.status != "error" for record in records)
@@ -76,7 +78,7 @@ def build_results(
         serving=serving,
         traces=build_traces(trials) or None,
         breakdown=make_breakdown(records, bar),
-        commonest_no_answers=_commonest(r.reply for r in records if r.outcome == "no_answer"),
+        commonest_no_answers=_commonest(unknown),
         commonest_errors=_commonest(errors),
     )
 

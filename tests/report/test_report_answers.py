@@ -180,3 +180,11 @@ def test_a_chart_plots_its_cells_with_the_bar_and_chance():
     cells = [([0, 1, 3].index(c.level), c.accuracy, c.low, c.high) for c in results.cells]
     assert plotted == sorted(cells)
     assert {"y": 0.5} in rows and {"y": pytest.approx(1 / 47)} in rows
+
+
+def test_only_replies_about_a_fact_suggest_a_missing_alias():
+    def reply(probe, content):
+        return "Monday" if probe.scoring == "unrelated" else "A teapot"
+
+    results = simulate(reply, only="editing", variants="edit,unrelated", threads=1).results
+    assert list(results.commonest_no_answers) == ["A teapot"]

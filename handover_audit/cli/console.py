@@ -68,7 +68,9 @@ class ProgressWatcher:
             self._bar.remove_task(self._task)
         self._task = self._bar.add_task(stage, total=total, completed=done, left="")
         self._stage, self._total, self._before, self._done = stage, total, done, done
-        self._started = self._last_line = time.monotonic()
+        self._started = time.monotonic()
+        if is_first_stage:  # Not for later ones: a search or a diagnosis is many short stages.
+            self._last_line = self._started
         if done and is_first_stage:
             self.note(f"{stage}: {done:,} of {total:,} are finished already.")
 

@@ -96,13 +96,15 @@ def _varied(records: list[Record]) -> list[Record]:
 
 def _candidates(plan: Plan, record: Record) -> Iterator[Probe]:
     """Generates one thread only, even at a level that a limit search added to the plan's."""
-    index = record.thread_index
+    index, measurement = record.thread_index, MEASUREMENTS[record.measurement]
     for planned in (each for each in plan.designs if each.measurement == record.measurement):
         design = replace(planned, conditions=((record.variant, record.level),), threads=index + 1)
+        if record.searched:
+            design = measurement.alone(design, record.variant, record.level)
         if plan.options.dataset:
             yield from replace(plan, designs=(design,), arms=(record.arm,)).probes()
         else:
-            for thread in MEASUREMENTS[record.measurement].threads(design, index):
+            for thread in measurement.threads(design, index):
                 yield from probes_of(design, index, thread, [record.arm])
 
 

@@ -5,6 +5,7 @@ from typing import Literal, TypeVar
 
 from pydantic import BaseModel
 
+from handover_audit.datasets_gen.options import MOST_THREADS
 from handover_audit.scorers.replies import Outcome
 
 K = TypeVar("K", bound=Hashable)
@@ -47,6 +48,11 @@ class Record(BaseModel):
     @property
     def condition(self) -> Condition:
         return self.measurement, self.variant, self.level
+
+    @property
+    def searched(self) -> bool:
+        """Only a limit search draws thread indexes, and it draws them from billions."""
+        return self.thread_index >= MOST_THREADS
 
     @property
     def correct(self) -> bool | None:

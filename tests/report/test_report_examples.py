@@ -5,6 +5,7 @@ import readers
 from harnesses import command
 from report.simulated_results import erratic, reading, right, simulate, stale_without_sheet
 
+from handover_audit.audit.search.ladder import Ladder
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.datasets_gen.options import Options
 from handover_audit.datasets_gen.plan import make_plan
@@ -111,3 +112,12 @@ def test_own_filler_and_replies_that_repeat_it_are_left_out_unless_asked_for(tmp
     write_reports(run.results, tmp_path / "shown", run.failures(show_filler=True), show_filler=True)
     page = (tmp_path / "shown/report.html").read_text(encoding="utf-8")
     assert f"{SECRET}, as agreed" in page and "PERIWINKLE, I gather" in page
+
+
+@pytest.mark.parametrize("level", [0, 45])
+def test_a_searched_update_depth_thread_is_found_again(level):
+    plan = make_plan(Options.parse({"only": "update_depth"}))
+    probe = Ladder(plan, plan.designs[0], "plain", "none").thread(level, 0)[0]
+    record = ProbeScorer(plan.scenario).record(probe, probe.content(), "Pass.")
+    (failure,) = failing_threads(plan, [record])
+    assert failure.question == probe.question

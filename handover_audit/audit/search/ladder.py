@@ -62,8 +62,7 @@ class Ladder:
     def thread(self, level: int, number: int) -> list[Probe]:
         """The probes of a level's thread. Arms and variants that reach it get the same one."""
         if level not in self._designs:
-            alone = replace(self._design, conditions=((self.variant, level),))
-            self._designs[level] = self._about.settle(alone)
+            self._designs[level] = self._about.alone(self._design, self.variant, level)
         design = self._designs[level]
         # Threads of one index share people and values across levels, and consecutive indexes
         # take the asked places in turn. The bets need independent draws, so draw the index.

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import ClassVar, NamedTuple
 
 from handover_audit.datasets_gen.design import MOST_TOKENS, Design
@@ -70,6 +71,10 @@ class Measurement(ABC):
     def settle(self, design: Design) -> Design:
         """Fill in an option whose default depends on the levels."""
         return design
+
+    def alone(self, design: Design, variant: str, level: int) -> Design:
+        """One condition as a limit search runs it: not padded to match other levels."""
+        return self.settle(replace(design, conditions=((variant, level),), update_slots=None))
 
     @abstractmethod
     def obstacle(self, design: Design, variant: str, level: int) -> str | None:

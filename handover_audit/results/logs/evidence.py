@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
-from handover_audit.datasets_gen.options import MOST_THREADS, Options
+from handover_audit.datasets_gen.options import Options
 from handover_audit.datasets_gen.plan import Plan, make_plan
 from handover_audit.errors import InputError
 from handover_audit.results.build import build_results
@@ -32,8 +32,7 @@ class Evidence:
 
     @property
     def searched(self) -> bool:
-        """Only a limit search draws thread indexes, and it draws them from billions."""
-        drawn = any(record.thread_index >= MOST_THREADS for record in self.records)
+        drawn = any(record.searched for record in self.records)
         return drawn or bool(self.stored and self.stored.searched)
 
     def results(self, bar: float | None = None) -> Results:

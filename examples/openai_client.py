@@ -4,6 +4,7 @@ python examples/openai_client.py --model MODEL [--base-url URL]
 """
 
 import argparse
+import os
 
 from openai import OpenAI
 from openai.types.chat import ChatCompletionMessageParam
@@ -36,4 +37,5 @@ if __name__ == "__main__":
     parser.add_argument("--model", required=True)
     parser.add_argument("--base-url")
     options = parser.parse_args()
-    chat(OpenAI(base_url=options.base_url), options.model)
+    key = os.getenv("OPENAI_API_KEY", "none")  # A local server needs none, but the client does.
+    chat(OpenAI(base_url=options.base_url, api_key=key), options.model)

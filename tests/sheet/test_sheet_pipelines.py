@@ -104,7 +104,7 @@ def test_facts_of_another_shape_are_refused_with_their_row(facts):
 
 
 def test_the_openai_example_sends_one_current_sheet(monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", "unused")
+    monkeypatch.delenv("OPENAI_API_KEY", raising=False)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with serve(reading(lambda messages: "OK")) as server:
         monkeypatch.setattr("sys.argv", ["example", "--model", "any", "--base-url", server.url])

@@ -1,5 +1,6 @@
 """Files as a release stored them. They must open in every later one, so never write them again."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from harnesses import command, probes
 from handover_audit import Sheet
 from handover_audit.datasets_gen.scenarios import load_scenario
 from handover_audit.results import load_results, probe_frame
+from handover_audit.results.logs.task_log import stamp_of
 
 
 @pytest.fixture(autouse=True)
@@ -37,6 +39,11 @@ def test_dataset_and_records():
     assert len(rows) == 4
     assert {probe.id for probe in rows} == set(probe_frame("run").id)
     assert all(probe.answer in probe.content().messages[-1]["content"] for probe in rows)
+
+
+def test_the_plan_in_a_frameworks_log():
+    stamp = stamp_of(json.loads(Path("plan-in-a-log.json").read_text()))
+    assert (stamp.planned, stamp.arms) == ({"capacity.lookalike.2": 4}, ["none", "sheet"])
 
 
 def test_results_open_and_can_be_reported_again():

@@ -127,10 +127,8 @@ def test_the_command_line_gives_the_generators_results(dataset, tmp_path, monkey
     def run(name, *data):
         shared = ["--only", "eviction,tulving_watkins", "--threads", "1", "--arms", "none"]
         shared.append("--no-control")
-        assert (
-            command("run", "--base-url", server.url, "--model", "m", "--out", name, *shared, *data)
-            == 0
-        )
+        target = ("--base-url", server.url, "--model", "m")
+        assert command("run", *target, "--out", name, *shared, *data) == 0
         return load_results(name).model_dump(exclude={"command", "options", "tulving_options"})
 
     with serve(reading(reader)) as server:

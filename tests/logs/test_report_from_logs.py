@@ -63,12 +63,8 @@ def run_command(folder, *options):
     with pytest.MonkeyPatch.context() as patch, serve(reading(reader)) as server:
         patch.setattr("handover_audit.report.files.page", lambda *arguments: "")
         patch.setattr("handover_audit.audit.diagnosis.MOST_REQUESTS", 2)
-        assert (
-            harnesses.command(
-                "run", "--base-url", server.url, "--model", "m", "--out", str(folder), *options
-            )
-            == 0
-        )
+        target = ("--base-url", server.url, "--model", "m")
+        assert harnesses.command("run", *target, "--out", folder, *options) == 0
     return folder
 
 

@@ -25,12 +25,12 @@ class Ladder:
         self._design = replace(design, update_slots=None)
         self._designs: dict[int, Design] = {}
         self._thread_tokens: dict[int, int] = {}
-        self._about = measurement = MEASUREMENTS[self.measurement]
-        self.price = measurement.search.price
+        self._about = MEASUREMENTS[self.measurement]
+        self.price = self._about.search.price
         wanted, self.ceiling_reason = self._wanted(plan)
         self.levels: list[int] = []
         for level in wanted:
-            obstacle = measurement.obstacle(self._design, variant, level)
+            obstacle = self._about.obstacle(self._design, variant, level)
             if obstacle is None:
                 self.levels.append(level)
             elif self.levels:

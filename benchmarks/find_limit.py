@@ -12,11 +12,11 @@ from dataclasses import replace
 from functools import cache
 from statistics import fmean, median
 
-from handover_audit.audit.search.rounds import ladders_of, run_series
-from handover_audit.audit.search.series import Series
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.datasets_gen.options import Options
 from handover_audit.datasets_gen.plan import make_plan
+from handover_audit.runner.search.rounds import ladders_of, run_series
+from handover_audit.runner.search.series import Series
 from handover_audit.scorers.records import Record
 
 BAR = 0.9

@@ -11,7 +11,7 @@ from handover_audit import Sheet
 from handover_audit.datasets_gen.filler.phrases import read_templates
 from handover_audit.datasets_gen.scenario import Scenario
 from handover_audit.handover.changes import Key
-from handover_audit.handover.templates import fill
+from handover_audit.handover.framing import fill
 
 CALIBRATION_SUBJECTS = ["Aurelio", "Birgitta", "Caspian", "Dagny", "Evander", "Fenella"]
 CALIBRATION_STRANGERS = ["Gawain", "Hesper", "Ignatius", "Jolanda", "Leopold", "Morwenna"]

@@ -9,7 +9,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
-from replies.wordings import readings, wordings
+from scorers.wordings import readings, wordings
 
 
 def main():

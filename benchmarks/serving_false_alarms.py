@@ -12,7 +12,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from serving_simulation import WEAKNESSES, Server, audit, weak
 
-from handover_audit.results.serving import diagnose
+from handover_audit.results.serving.diagnosis import diagnose
 
 
 def main(seeds: int) -> None:

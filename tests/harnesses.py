@@ -8,7 +8,7 @@ from inspect_ai.model import ModelOutput, ModelUsage, get_model
 
 from handover_audit.cli import main
 from handover_audit.datasets_gen.options import Options
-from handover_audit.datasets_gen.plan import make_plan
+from handover_audit.hub.stored_plan import load_plan
 
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -22,7 +22,7 @@ def command(*arguments):
 
 
 def probes(**options):
-    return list(make_plan(Options.parse(options)).probes())
+    return list(load_plan(Options.parse(options)).probes())
 
 
 def mock_model(reader):

@@ -9,12 +9,12 @@ from typing import Any
 import readers
 from harnesses import command
 
-from handover_audit.audit.diagnosis import narrow
 from handover_audit.datasets_gen.options import Options
 from handover_audit.datasets_gen.plan import make_plan
 from handover_audit.datasets_gen.tokens import MESSAGE_TOKENS, estimate_tokens
 from handover_audit.results.schema import load_results
-from handover_audit.results.serving import diagnose
+from handover_audit.results.serving.diagnosis import diagnose
+from handover_audit.runner.narrowing import narrow
 from handover_audit.scorers.probe_scoring import ProbeScorer, unscored
 
 line_tokens = cache(lambda line: estimate_tokens(line) + 1)

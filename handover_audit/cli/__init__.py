@@ -8,7 +8,7 @@ import typer
 
 from handover_audit import __version__
 from handover_audit.cli.compare_command import compare
-from handover_audit.cli.exits import BAD_INPUT
+from handover_audit.cli.gate_options import BAD_INPUT
 from handover_audit.cli.generate_command import generate
 from handover_audit.cli.publish_command import publish
 from handover_audit.cli.report_command import report

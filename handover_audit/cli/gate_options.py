@@ -6,6 +6,11 @@ import typer
 
 from handover_audit.errors import InputError
 
+GATE_NOT_PASSED = 1
+BAD_INPUT = 2
+INCOMPLETE = 3
+
+
 if TYPE_CHECKING:
     from handover_audit.results.schema import Results
 

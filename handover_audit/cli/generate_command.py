@@ -27,8 +27,8 @@ def generate(
 ) -> None:
     """Write every task's probes, or those of --only, as a Hugging Face dataset."""
     from handover_audit.cli.console import say
-    from handover_audit.datasets_gen.hub.export import write_dataset
     from handover_audit.datasets_gen.options import Options
+    from handover_audit.hub.export import write_dataset
 
     given = data.given_options(context, Options.model_fields)
     manifest = write_dataset(Options.parse({"preset": "quick", **given}), out, words)

@@ -8,7 +8,7 @@ from handover_audit.cli.data_options import option
 from handover_audit.errors import InputError
 
 if TYPE_CHECKING:
-    from handover_audit.audit.target import Target
+    from handover_audit.systems.system import System
 
 
 Model = Annotated[
@@ -32,15 +32,15 @@ Timeout = Annotated[int | None, option("Longest wait for one attempt.", "SECONDS
 Answer = Annotated[str | None, option("generate, or rank (the engine's default).", "MODE")]
 
 
-def make_target(given: Mapping[str, Any]) -> "Target":
+def make_system(given: Mapping[str, Any]) -> "System":
     from dotenv import find_dotenv, load_dotenv
 
-    from handover_audit.audit.target import Target
+    from handover_audit.systems.system import System
 
     load_dotenv(find_dotenv(usecwd=True))  # As Inspect does, but before the model is opened.
     named = ("max_tokens", "temperature", "max_connections", "max_retries")
     generation = {name: given[name] for name in named} | {"attempt_timeout": given["timeout"]}
-    return Target(
+    return System(
         model=given["model"],
         base_url=given["base_url"],
         app=given["app"],

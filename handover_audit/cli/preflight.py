@@ -7,13 +7,13 @@ from dataclasses import replace
 
 import typer
 
-from handover_audit.audit.diagnosis import MOST_REQUESTS
-from handover_audit.audit.dry_run import REPLY_TOKENS, Workload, workload
-from handover_audit.audit.prepare import Audit
 from handover_audit.cli.console import complain, say
 from handover_audit.errors import InputError
+from handover_audit.runner.dry_run import REPLY_TOKENS, Workload, workload
+from handover_audit.runner.narrowing import MOST_REQUESTS
+from handover_audit.runner.prepare import Audit
 from handover_audit.scorers.intervals import threads_to_pass
-from handover_audit.tasks.consent import refusal_to_send
+from handover_audit.systems.consent import refusal_to_send
 
 _MILLION = 1_000_000
 
@@ -24,9 +24,9 @@ def confirm_filler(audit: Audit) -> Audit:
         return audit
     for line in _filler_lines(audit):
         complain(line)
-    if audit.options.send_filler or audit.target.stays_on_machine:
+    if audit.options.send_filler or audit.system.stays_on_machine:
         return audit
-    refusal = refusal_to_send(audit.options, audit.target.label, "add --send-filler")
+    refusal = refusal_to_send(audit.options, audit.system.label, "add --send-filler")
     if not (sys.stdin and sys.stdin.isatty()):
         raise refusal
     complain(str(refusal))
@@ -42,8 +42,8 @@ def _filler_lines(audit: Audit) -> Iterator[str]:
         left_out = sum(filler.left_out.values())
         yield f"{audit.options.filler}: {filler.kept:,} messages kept, {left_out:,} left out."
         yield from (f"  {reason}: {count:,}" for reason, count in filler.left_out.items())
-    if audit.target.app:
-        yield f"The messages go to {audit.target.app}, and wherever it sends them."
+    if audit.system.app:
+        yield f"The messages go to {audit.system.app}, and wherever it sends them."
 
 
 def dry_run(audit: Audit, price_in: float | None, price_out: float | None) -> None:
@@ -51,10 +51,10 @@ def dry_run(audit: Audit, price_in: float | None, price_out: float | None) -> No
         if price is not None and not 0 <= price < math.inf:
             raise InputError(f"{flag} is the price of a million tokens, 0 or more (got {price}).")
     work = workload(audit)
-    say(f"Dry run for {audit.target.label}. Nothing is sent or written.")
+    say(f"Dry run for {audit.system.label}. Nothing is sent or written.")
     for line in _filler_lines(audit):
         say(line)
-    if audit.plan and audit.plan.filler.own and not audit.target.stays_on_machine:
+    if audit.plan and audit.plan.filler.own and not audit.system.stays_on_machine:
         say("Your filler would leave this machine, which takes a confirmation or --send-filler.")
     for name, text in _figures(audit, work, price_in, price_out):
         say(f"{name:<10}{text}")
@@ -80,7 +80,7 @@ def _figures(
     yield "Cost", _cost(work, price_in, price_out)
     if audit.plan:
         yield "Threads", _threads(min(design.threads for design in audit.plan.designs), audit.bar)
-    if (local := audit.target.describe_local()) and (numbers := local.cache_numbers_per_token):
+    if (local := audit.system.describe_local()) and (numbers := local.cache_numbers_per_token):
         held = numbers * work.longest
         sizes = f"{_size(4 * held)} in float32, {_size(2 * held)} in 16 bits"
         yield "KV cache", f"{numbers:,} numbers a token; for the longest prompt, {sizes}"

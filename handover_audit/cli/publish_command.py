@@ -15,7 +15,7 @@ def publish(
 ) -> None:
     """Upload a generated dataset to the Hugging Face Hub, privately unless --public."""
     from handover_audit.cli.console import say
-    from handover_audit.datasets_gen.hub.upload import upload
+    from handover_audit.hub.upload import upload
 
     published = upload(folder, repo, public, allow_own_data)
     say(f"Published {published.repo} ({'private' if published.private else 'public'}).")

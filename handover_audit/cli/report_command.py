@@ -3,13 +3,19 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from handover_audit.cli.exits import GATE_NOT_PASSED, INCOMPLETE
-from handover_audit.cli.gate_options import Gate, GateArm, gated_arm, passes_gate
+from handover_audit.cli.gate_options import (
+    GATE_NOT_PASSED,
+    INCOMPLETE,
+    Gate,
+    GateArm,
+    gated_arm,
+    passes_gate,
+)
 from handover_audit.errors import InputError
 
 if TYPE_CHECKING:
-    from handover_audit.results.examples import Failure
-    from handover_audit.results.logs.evidence import Evidence
+    from handover_audit.results.failing_threads import FailingThread
+    from handover_audit.results.logs.stored_run import StoredRun
 
 
 def report(
@@ -33,7 +39,7 @@ def report(
     from handover_audit.report import terminal
     from handover_audit.report.files import PAGE_FILE, write_reports
     from handover_audit.results.gate import check_bar
-    from handover_audit.results.logs.output import save_report
+    from handover_audit.results.logs.stored_run import save_report
 
     if bar is not None:
         check_bar(bar)
@@ -51,19 +57,19 @@ def report(
         raise typer.Exit(GATE_NOT_PASSED)
 
 
-def read_without_secrets(paths: list[Path]) -> "Evidence":
+def read_without_secrets(paths: list[Path]) -> "StoredRun":
     """A framework's log holds the model's arguments as they were typed, keys and all."""
-    from handover_audit.audit.secrets import without_secrets
     from handover_audit.results.logs.find import read_run
+    from handover_audit.systems.secrets import without_secrets
 
     run = read_run(paths)
     run.info.model_settings = without_secrets(run.info.model_settings)
     return run
 
 
-def _failures(run: "Evidence", show_filler: bool) -> list["Failure"]:
+def _failures(run: "StoredRun", show_filler: bool) -> list["FailingThread"]:
     from handover_audit.cli.console import complain
-    from handover_audit.results.examples import failing_threads
+    from handover_audit.results.failing_threads import failing_threads
 
     try:
         return [f for plan in run.plans() for f in failing_threads(plan, run.records, show_filler)]

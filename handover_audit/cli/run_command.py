@@ -6,8 +6,14 @@ import typer
 from handover_audit.cli import data_options as data
 from handover_audit.cli import model_options as target_options
 from handover_audit.cli.data_options import option
-from handover_audit.cli.exits import GATE_NOT_PASSED, INCOMPLETE
-from handover_audit.cli.gate_options import Gate, GateArm, gated_arm, passes_gate
+from handover_audit.cli.gate_options import (
+    GATE_NOT_PASSED,
+    INCOMPLETE,
+    Gate,
+    GateArm,
+    gated_arm,
+    passes_gate,
+)
 from handover_audit.errors import InputError
 
 
@@ -68,19 +74,19 @@ def run(
     out: Annotated[Path | None, option("Default: a folder in handover-runs/.", "DIR")] = None,
 ) -> None:
     """Audit a model. The same command again resumes the run."""
-    from handover_audit.audit.prepare import OPTION_NAMES, Audit
-    from handover_audit.audit.run import run_audit
-    from handover_audit.audit.secrets import shown_command
     from handover_audit.cli import preflight
     from handover_audit.cli.console import ProgressWatcher, complain, say, show
     from handover_audit.report import terminal
     from handover_audit.report.files import write_reports
-    from handover_audit.results.examples import failing_threads
+    from handover_audit.results.failing_threads import failing_threads
     from handover_audit.results.gate import check_gate
+    from handover_audit.runner.prepare import OPTION_NAMES, Audit
+    from handover_audit.runner.run import run_audit
+    from handover_audit.systems.secrets import shown_command
 
-    target = target_options.make_target(context.params)
+    system = target_options.make_system(context.params)
     given = data.given_options(context, OPTION_NAMES)
-    audit = Audit.prepare(target, given, bar, find_limit, budget)
+    audit = Audit.prepare(system, given, bar, find_limit, budget)
     if arm := gated_arm(gate, gate_arm):
         if find_limit:
             raise InputError("--gate judges a grid of cells, so it cannot go with --find-limit.")

@@ -35,7 +35,6 @@ def check(
     file: Annotated[str, typer.Argument(help="A scenario file, or a shipped scenario's name.")],
 ) -> None:
     """Validate a scenario, and show what was read and a sample thread."""
-    from handover_audit.datasets_gen.sample import sample_thread
     from handover_audit.datasets_gen.scenarios import load_scenario
 
     scenario = load_scenario(file)
@@ -67,3 +66,15 @@ def _shortened(entries: list[str]) -> list[str]:
     if len(entries) <= _SHOWN:
         return entries
     return [*entries[: _SHOWN - 2], f"({len(entries) - _SHOWN + 1:,} more)", entries[-1]]
+
+
+def sample_thread(scenario: str) -> str:
+    from handover_audit.datasets_gen.options import Options
+    from handover_audit.datasets_gen.plan import make_plan
+    from handover_audit.datasets_gen.scenarios import load_scenario
+
+    facts = min(3, load_scenario(scenario).most_facts)
+    shape = {"only": "update_depth", "levels": 2, "facts": facts, "questions": 1, "arms": "sheet"}
+    probe = next(make_plan(Options.parse({"scenario": scenario, **shape})).probes())
+    turns = [f"{turn['role']}: {turn['content']}" for turn in probe.content().messages]
+    return "\n".join([*turns, "", f"Right answer: {probe.answer}"])

@@ -6,13 +6,37 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Literal, TypeVar
 
-from handover_audit.datasets_gen.deck import Deck
 from handover_audit.datasets_gen.design import Design
-from handover_audit.datasets_gen.scenario import Attribute
+from handover_audit.datasets_gen.scenario import Attribute, Value
 from handover_audit.datasets_gen.streams import stream
 from handover_audit.datasets_gen.threads import Fact, Gap, Statement
 from handover_audit.datasets_gen.tokens import MESSAGE_TOKENS, estimate_tokens
-from handover_audit.handover.templates import fill
+from handover_audit.handover.framing import fill
+
+
+class Deck:
+    def __init__(self, values: Sequence[Value], rng: random.Random) -> None:
+        self._rng = rng
+        self._size = len(values)
+        self._groups: dict[str | None, list[str]] = {}
+        for value in values:
+            self._groups.setdefault(value.group, []).append(value.name)
+        self._cards: list[str] = []
+
+    def deal(self, earlier: Sequence[str] = ()) -> str:
+        """The next value for a fact that has had `earlier` ones; never its first or previous."""
+        barred = set(earlier) if len(earlier) < self._size else {earlier[0], earlier[-1]}
+        while True:
+            for place, card in enumerate(self._cards):
+                if card not in barred:
+                    return self._cards.pop(place)
+            self._refill()
+
+    def _refill(self) -> None:
+        # Whole groups in a row, so that even a short thread holds look-alikes.
+        for group in self._rng.sample(list(self._groups.values()), len(self._groups)):
+            self._cards += self._rng.sample(group, len(group))
+
 
 T = TypeVar("T")
 _GOLDEN = (math.sqrt(5) - 1) / 2

@@ -2,16 +2,13 @@
 
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, TypeVar, get_args
+from typing import Annotated, Any, Literal, Self, TypeVar, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from handover_audit.datasets_gen.presets import PresetName
 from handover_audit.datasets_gen.scenario import Layout
 from handover_audit.errors import InputError
-
-if TYPE_CHECKING:
-    from handover_audit.datasets_gen.hub.source import Source
 
 T = TypeVar("T")
 Arm = Literal["none", "sheet", "placebo", "restate", "focused", "written"]
@@ -88,23 +85,9 @@ class CheckedOptions(BaseModel):
             first = error.errors()[0]
             problem = first["msg"].removeprefix("Value error, ")
             raise InputError(f"{first['loc'][0]}: {problem} (got {first['input']!r}).") from None
-        return options._pinned()
-
-    def _pinned(self) -> Self:
-        """With what the dataset decides filled in, so that logs say what was really run."""
-        if self.dataset is None:
-            if self.revision is not None:
-                raise InputError("revision: it is a Hub dataset's, so give dataset too.")
-            return self
-        from handover_audit.datasets_gen.hub.source import open_dataset
-
-        source = open_dataset(self.dataset, self.revision)
-        return self.model_copy(update=self._decided_by(source))
-
-    def _decided_by(self, source: "Source") -> dict[str, Any]:
-        if "seed" in self.model_fields_set:
-            source.must_agree("seed", self.seed, source.manifest.seed)
-        return {"seed": source.manifest.seed, "revision": source.commit}
+        if options.revision is not None and options.dataset is None:
+            raise InputError("revision: it is a Hub dataset's, so give dataset too.")
+        return options
 
 
 _Count = Annotated[int, Field(ge=0)]
@@ -130,3 +113,15 @@ class Options(CheckedOptions):
     layout: Layout | None = None
     window: _Positive | None = None
     """The model's stated context window, in tokens."""
+    answer: Answer = "generate"
+    send_filler: bool = False
+    """Allow a user's own filler to go to an endpoint off this machine."""
+
+
+def task_name(measurement: str | None) -> str:
+    return f"handover_{measurement or 'audit'}"
+
+
+def describe(options: Options) -> Mapping[str, Any]:
+    """The options that were set, as JSON from which the same probes can be made again."""
+    return options.model_dump(mode="json", exclude_defaults=True)

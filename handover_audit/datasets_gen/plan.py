@@ -61,10 +61,6 @@ def ordered(probes: Sequence[Probe], balanced: bool) -> list[Probe]:
 
 
 def make_plan(options: Options, on_engine: bool = False) -> Plan:
-    if options.dataset:
-        from handover_audit.datasets_gen.hub.stored_plan import stored_plan
-
-        return stored_plan(options, on_engine)
     preset = PRESETS[options.preset or "quick"]
     names = chosen_measurements(options, preset, on_engine)
     scenario = load_scenario(options.scenario)

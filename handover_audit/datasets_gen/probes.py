@@ -24,7 +24,7 @@ from handover_audit.datasets_gen.threads import (
     replay,
 )
 from handover_audit.datasets_gen.tokens import estimate_tokens
-from handover_audit.handover.templates import fill
+from handover_audit.handover.framing import fill
 
 
 class Content(NamedTuple):

@@ -3,14 +3,14 @@
 Importing this package does not import torch. The engine itself is `engine.core.Engine`.
 """
 
-from handover_audit.engine.policies import POLICIES, Eviction, eviction
+from handover_audit.engine.policies import POLICIES, CacheLimit, eviction
 from handover_audit.engine.requests import PromptTooLong, Request, Result, Score
 from handover_audit.engine.source import Description, describe
 
 __all__ = [
     "POLICIES",
+    "CacheLimit",
     "Description",
-    "Eviction",
     "PromptTooLong",
     "Request",
     "Result",

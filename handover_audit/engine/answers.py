@@ -22,7 +22,7 @@ def summed(scores: Sequence[Score]) -> Score:
 
 
 @dataclass
-class Reply:
+class Decoding:
     """A generation in progress."""
 
     job: Job

@@ -8,8 +8,8 @@ from typing import Any
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from handover_audit.engine import plain
-from handover_audit.engine.answers import Reply
-from handover_audit.engine.encoding import Encoder
+from handover_audit.engine.answers import Decoding
+from handover_audit.engine.encoding import PromptEncoder
 from handover_audit.engine.matmul import use_onednn
 from handover_audit.engine.policies import whole_number
 from handover_audit.engine.requests import Job, PromptTooLong, Request, Result
@@ -42,12 +42,12 @@ class Engine:
         tokenizer: Any,
         max_length: object = None,
         cache_mb: object = None,
-        encoder: Encoder | None = None,
+        encoder: PromptEncoder | None = None,
     ) -> None:
         self.model = model.eval()
         self.tokenizer = tokenizer
         self.window = window_of(model.config, max_length)
-        self._encoder = encoder or Encoder(tokenizer)
+        self._encoder = encoder or PromptEncoder(tokenizer)
         ends = model.generation_config.eos_token_id
         ends = [*(ends if isinstance(ends, list) else [ends]), tokenizer.eos_token_id]
         self._end_tokens = frozenset(token for token in ends if token is not None)
@@ -136,5 +136,5 @@ class Engine:
         results = dict(self.run([self.prepare(request) for request in requests]))
         return [results[index] for index in range(len(requests))]
 
-    def _reply_to(self, job: Job) -> Reply:
-        return Reply(job, self.tokenizer, self._end_tokens)
+    def _reply_to(self, job: Job) -> Decoding:
+        return Decoding(job, self.tokenizer, self._end_tokens)

@@ -9,7 +9,7 @@ TAIL_CHARACTERS = 120
 TAIL_TOKENS = 8
 
 
-class Encoder:
+class PromptEncoder:
     def __init__(
         self, tokenizer: Any, add_bos_token: bool | None = None, start_token: int | None = None
     ) -> None:

@@ -26,7 +26,7 @@ class Stretch:
 
 
 @dataclass
-class Tally:
+class PassCounts:
     """The attention that a prefix pays its own tokens, summed as its passes go by."""
 
     slots: list[int]
@@ -62,7 +62,7 @@ def passes(stretches: Iterable[Stretch]) -> Iterator[list[Stretch]]:
         yield pieces
 
 
-def blocks(pieces: list[Stretch], tallies: list[Tally]) -> list["Block"]:
+def blocks(pieces: list[Stretch], tallies: list[PassCounts]) -> list["Block"]:
     """Join neighbours that read mostly the same keys, which are then fetched once."""
     found: list[Block] = []
     group: list[Stretch] = []
@@ -89,7 +89,7 @@ class Block:
     """Consecutive rows of a pass, and the cache slots that any of them reads."""
 
     def __init__(
-        self, rows: slice, pieces: list[Stretch], columns: dict[int, int], tallies: list[Tally]
+        self, rows: slice, pieces: list[Stretch], columns: dict[int, int], tallies: list[PassCounts]
     ) -> None:
         self.rows = rows
         self.columns = torch.tensor(list(columns))
@@ -105,7 +105,7 @@ class Block:
             visible.append(sees)
         self._visible = torch.from_numpy(np.concatenate(visible))
         own = [(at, piece.slots[at]) for piece in pieces for at in range(piece.start, piece.stop)]
-        self.tallies: list[tuple[Tally, Tensor]] = []
+        self.tallies: list[tuple[PassCounts, Tensor]] = []
         for tally in tallies:
             wanted = range(tally.earlier.shape[-1], len(tally.slots))
             counted = [at in wanted and tally.slots[at] == slot for at, slot in own]

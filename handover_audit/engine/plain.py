@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from transformers import StoppingCriteriaList
 
-from handover_audit.engine.answers import Reply, summed, token_scores
+from handover_audit.engine.answers import Decoding, summed, token_scores
 from handover_audit.engine.requests import Cancelled, Job, Result, Score, Tokens
 from handover_audit.silence import quiet
 
@@ -28,7 +28,7 @@ def rank(model: Any, job: Job, cancelled: Callable[[], bool]) -> Result:
     return Result(len(job.prompt), tuple(scores[choice] for choice in job.choices))
 
 
-def generate(model: Any, reply: Reply, cancelled: Callable[[], bool]) -> Result:
+def generate(model: Any, reply: Decoding, cancelled: Callable[[], bool]) -> Result:
     def finished(tokens: Tensor, scores: object, **_: object) -> Tensor:
         if cancelled():
             raise Cancelled

@@ -65,7 +65,7 @@ POLICIES: dict[str, Policy | None] = {
 
 
 @dataclass(frozen=True)
-class Eviction:
+class CacheLimit:
     """A policy and its allowance: `keep` per cent of the tokens, and at most `budget` of them."""
 
     policy: Policy
@@ -74,7 +74,7 @@ class Eviction:
     always: bool = False
     """Evict after every token, and not once at the question."""
 
-    def with_budget(self, tokens: int) -> "Eviction":
+    def with_budget(self, tokens: int) -> "CacheLimit":
         """Settle `keep` as a share of `tokens`, since evicting as one reads needs a fixed size."""
         if self.budget is not None:
             return self
@@ -104,7 +104,7 @@ POLICY_ARGUMENTS = ("policy", "keep", "budget", "evict")
 
 def eviction(
     policy: object = None, keep: object = None, budget: object = None, evict: object = None
-) -> Eviction | None:
+) -> CacheLimit | None:
     """Check a user's settings. None stands for the full cache."""
     names = ", ".join(POLICIES)
     if evict not in (None, "once", "always"):
@@ -123,7 +123,7 @@ def eviction(
         return None
     if keep is None and budget is None:
         raise InputError(f"policy={policy} needs keep=<per cent> or budget=<tokens>.")
-    return Eviction(chosen, percent, tokens, always=evict == "always")
+    return CacheLimit(chosen, percent, tokens, always=evict == "always")
 
 
 def whole_number(name: str, value: object) -> int | None:

@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from handover_audit.engine.policies import Eviction
+from handover_audit.engine.policies import CacheLimit
 from handover_audit.errors import InputError
 
+FULL_BATCH = 128
+"""Requests to keep in flight. Inspect would start with 20, which leaves passes half empty."""
 Span = tuple[int, int]
 Tokens = tuple[int, ...]
 
@@ -34,7 +36,7 @@ class _Settings:
     """`hide`, and an `eviction` that acts once, limit what is read of what precedes this."""
     question_guessed: bool = False
     """Too little may precede a guess, so a policy that acts always keeps a share of the prompt."""
-    eviction: Eviction | None = None
+    eviction: CacheLimit | None = None
     hide: Span | None = None
     watch: Span | None = None
     compared: bool = False

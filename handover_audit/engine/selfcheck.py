@@ -7,7 +7,7 @@ from typing import Any
 import torch
 
 from handover_audit.engine import plain
-from handover_audit.engine.answers import Reply
+from handover_audit.engine.answers import Decoding
 from handover_audit.engine.attention import IMPLEMENTATION, Unshareable
 from handover_audit.engine.requests import Job, Result
 from handover_audit.engine.shared import SharedReader
@@ -17,7 +17,7 @@ TOLERANCE = {torch.float32: 1e-3, torch.float16: 0.03, torch.bfloat16: 0.15}
 """Error in log-probabilities, as a share of their spread."""
 
 
-def enable_sharing(model: Any, window: int, reply_to: Callable[[Job], Reply]) -> str | None:
+def enable_sharing(model: Any, window: int, reply_to: Callable[[Job], Decoding]) -> str | None:
     """Switch the model to our attention, or leave it alone and return the reason."""
     original = model.config._attn_implementation
     try:

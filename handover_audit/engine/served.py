@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from handover_audit.engine.answers import Reply, summed, token_scores
+from handover_audit.engine.answers import Decoding, summed, token_scores
 from handover_audit.engine.bounded import CURRENT_CHUNK, IMPLEMENTATION, BoundedCache, Chunk
 from handover_audit.engine.requests import Job, Result, Score, Tokens
 
@@ -29,7 +29,7 @@ class ServedReader:
 
     @torch.inference_mode()
     def answer(
-        self, job: Job, reply_to: Callable[[Job], Reply], cancelled: Callable[[], bool]
+        self, job: Job, reply_to: Callable[[Job], Decoding], cancelled: Callable[[], bool]
     ) -> Result:
         self._cancelled = cancelled
         shared = self.model.config._attn_implementation

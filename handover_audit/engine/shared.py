@@ -9,10 +9,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from handover_audit.engine.answers import Reply, summed, token_scores
+from handover_audit.engine.answers import Decoding, summed, token_scores
 from handover_audit.engine.attention import CURRENT_PASS, Pass, Unshareable
 from handover_audit.engine.cache import PrefixCache
-from handover_audit.engine.packing import Stretch, Tally, blocks, passes
+from handover_audit.engine.packing import PassCounts, Stretch, blocks, passes
 from handover_audit.engine.requests import Job, Result, Score
 from handover_audit.engine.waves import slots_needed
 
@@ -37,11 +37,14 @@ class SharedReader:
         self.tokens_computed = 0
         self._queue: list[Stretch] = []
         self._queued: set[int] = set()
-        self._tallies: dict[int, Tally] = {}
+        self._tallies: dict[int, PassCounts] = {}
 
     @torch.inference_mode()
     def answer(
-        self, jobs: Sequence[Job], reply_to: Callable[[Job], Reply], cancelled: Callable[[], bool]
+        self,
+        jobs: Sequence[Job],
+        reply_to: Callable[[Job], Decoding],
+        cancelled: Callable[[], bool],
     ) -> list[Result]:
         self._cancelled = cancelled
         self.cache.begin(slots_needed(jobs))
@@ -87,11 +90,11 @@ class SharedReader:
         return torch.from_numpy(kept)
 
     def _answer(
-        self, jobs: Sequence[Job], paths: list[Path], reply_to: Callable[[Job], Reply]
+        self, jobs: Sequence[Job], paths: list[Path], reply_to: Callable[[Job], Decoding]
     ) -> list[Result]:
         # For each slot whose logits matter: the tokens to score there, and the replies to go on.
         asked: dict[int, set[int]] = defaultdict(set)
-        waiting: dict[int, list[tuple[Reply, Path]]] = defaultdict(list)
+        waiting: dict[int, list[tuple[Decoding, Path]]] = defaultdict(list)
         steps: list[list[list[tuple[int, int]]]] = []
         replies = [reply_to(job) for job in jobs]
         for job, path, reply in zip(jobs, paths, replies, strict=True):
@@ -140,7 +143,7 @@ class SharedReader:
         if tallied and path.slots[-1] not in self._tallies:
             earlier = self.cache.noted(path.slots)
             if earlier.shape[-1] < stop:
-                self._tallies[path.slots[-1]] = Tally(path.slots.copy(), earlier)
+                self._tallies[path.slots[-1]] = PassCounts(path.slots.copy(), earlier)
                 start = earlier.shape[-1]
         for at in range(start, stop):
             if path.slots[at] in self._queued:
@@ -162,7 +165,7 @@ class SharedReader:
             self.cache.attention[slot] = tally.total()
 
     def _forward(
-        self, pieces: list[Stretch], wanted: set[int], tallies: list[Tally]
+        self, pieces: list[Stretch], wanted: set[int], tallies: list[PassCounts]
     ) -> Iterable[tuple[int, Tensor]]:
         rows = [(p.tokens[at], at, p.slots[at]) for p in pieces for at in range(p.start, p.stop)]
         tokens, positions, slots = torch.tensor(rows, device=self.model.device).T

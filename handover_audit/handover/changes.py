@@ -1,6 +1,8 @@
-"""One entry in a sheet's history."""
+"""A sheet's facts and their history, as the memory and the relevance gate read them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Protocol
 
 Key = tuple[str, str]
 
@@ -16,3 +18,13 @@ class Change:
     @property
     def key(self) -> Key:
         return self.subject, self.attribute
+
+
+class ReadableSheet(Protocol):
+    @property
+    def facts(self) -> Mapping[Key, str]: ...
+
+    @property
+    def history(self) -> tuple[Change, ...]: ...
+
+    def line(self, subject: str, attribute: str, value: str) -> str: ...

@@ -27,3 +27,10 @@ def without_sheet(text: str) -> str:
     """Only a whole sheet at the very start is ours: one quoted further down is the user's text."""
     sheets = _LEADING_SHEETS.match(text)
     return text[sheets.end() :] if sheets else text
+
+
+SLOT = re.compile(r"\{(subject|attribute|value|previous)\}")
+
+
+def fill(template: str, **slots: str) -> str:
+    return SLOT.sub(lambda slot: slots.get(slot[1], slot[0]), template)

@@ -8,9 +8,8 @@ from typing import Protocol, Self
 
 from handover_audit.errors import InputError
 from handover_audit.handover.changes import Change, Key
-from handover_audit.handover.framing import frame, one_line
+from handover_audit.handover.framing import fill, frame, one_line
 from handover_audit.handover.placing import Message, latest_user_text, place, remove_sheets
-from handover_audit.handover.templates import fill
 
 DEFAULT_WORDING = "{subject}'s {attribute} is {value}."
 

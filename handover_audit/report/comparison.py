@@ -10,7 +10,7 @@ from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.report import sentences
 from handover_audit.report.sentences import ARM_LABELS, counted
 from handover_audit.report.terminal import plain
-from handover_audit.results.compare import Change, Comparison, Scope
+from handover_audit.results.compare import Comparison, RecallChange, Scope
 from handover_audit.results.schema import Results
 
 _STYLES = {"better": "green", "worse": "red", None: ""}
@@ -39,7 +39,7 @@ def _label(run: Results, other: Results) -> str:
     return f"{run.model} ({', '.join(own)})" if own else run.model
 
 
-def _table(changes: Sequence[Change]) -> Table:
+def _table(changes: Sequence[RecallChange]) -> Table:
     table = Table("", "A", "B", "B - A, in points", "", box=None, pad_edge=False)
     arms = [change for change in changes if change.scope.measurement is None]
     for change in arms:
@@ -54,7 +54,7 @@ def _table(changes: Sequence[Change]) -> Table:
     return table
 
 
-def _row(change: Change) -> list[RenderableType]:
+def _row(change: RecallChange) -> list[RenderableType]:
     scope = change.scope
     label = plain(f"  {_condition(scope)}") if scope.variant else plain(_name(scope), "bold")
     recalls = ("-" if x is None else sentences.percent(x) for x in (change.before, change.after))
@@ -73,7 +73,7 @@ def _name(scope: Scope) -> str:
     return f"{title}{where}, {ARM_LABELS[scope.arm]}"
 
 
-def _points(change: Change) -> str:
+def _points(change: RecallChange) -> str:
     found = change.difference
     if found.difference is None or found.low is None or found.high is None:
         return "not measured"
@@ -81,7 +81,7 @@ def _points(change: Change) -> str:
     return f"{round(100 * found.difference):+} ({low:+} to {high:+})"
 
 
-def _findings(changes: Sequence[Change]) -> Iterator[str]:
+def _findings(changes: Sequence[RecallChange]) -> Iterator[str]:
     for direction in ("worse", "better"):
         if found := [change for change in changes if change.direction == direction]:
             yield f"B is {direction}:"

@@ -1,14 +1,17 @@
 """The files that a run leaves for people to read."""
 
+import csv
+import io
 from collections.abc import Sequence
 from pathlib import Path
 
 from handover_audit.disk import make_folder, write_whole
 from handover_audit.report.markdown import summary
 from handover_audit.report.page import page
-from handover_audit.report.spreadsheet import cells_csv
-from handover_audit.results.examples import Failure
+from handover_audit.report.sentences import printable
+from handover_audit.results.failing_threads import FailingThread
 from handover_audit.results.schema import RESULTS_FILE, Results
+from handover_audit.scorers.replies import OUTCOMES
 
 PAGE_FILE = "report.html"
 CELLS_FILE = "cells.csv"
@@ -17,7 +20,10 @@ _IN_RESULTS = f"the reason is in {RESULTS_FILE}"
 
 
 def write_reports(
-    results: Results, folder: Path, failures: Sequence[Failure] = (), show_filler: bool = False
+    results: Results,
+    folder: Path,
+    failures: Sequence[FailingThread] = (),
+    show_filler: bool = False,
 ) -> None:
     private = bool(results.filler and results.filler.own and not show_filler)
     results = _without_quotes(results) if private else results
@@ -40,3 +46,29 @@ def _without_quotes(results: Results) -> Results:
     for limit in results.limits:
         limit.ceiling_reason = limit.ceiling_reason and _IN_RESULTS
     return results
+
+
+_OF_RUN = ("schema_version", "model", "scenario", "answer", "bar", "complete")
+_OF_CELL = (
+    *("measurement", "variant", "level", "unit", "arm", "n", "threads", "errors"),
+    *("accuracy", "low", "high", "chance", "verdict", "threads_needed"),
+    *("estimated_tokens", "prompt_tokens", "sheet_tokens", "past_window", "not_measured"),
+)
+
+
+def cells_csv(results: Results) -> str:
+    text = io.StringIO()
+    # Quoted, text stays in its cell where a spreadsheet splits on semicolons too.
+    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerow([*_OF_RUN, *_OF_CELL, *OUTCOMES])
+    for cell in results.cells:
+        row = [getattr(results, name) for name in _OF_RUN]
+        row += [getattr(cell, name) for name in _OF_CELL]
+        row += [cell.outcomes.get(name) if cell.threads else None for name in OUTCOMES]
+        writer.writerow(_as_text(value) if isinstance(value, str) else value for value in row)
+    return text.getvalue()
+
+
+def _as_text(value: str) -> str:
+    value = printable(value)
+    return f"'{value}" if value.lstrip().startswith(("=", "+", "-", "@")) else value

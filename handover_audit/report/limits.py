@@ -17,30 +17,30 @@ _MOST_ARMS = 3
 _BY_IMPORTANCE = ("none", "sheet", "written", "focused", "placebo")
 
 
-class Row(NamedTuple):
+class LimitRow(NamedTuple):
     measurement: str
     label: str
     answers: dict[str, Answer]
 
 
-def limit_rows(results: Results) -> list[Row]:
+def limit_rows(results: Results) -> list[LimitRow]:
     arms = judged_arms([*results.cells, *results.limits])
     arms = sorted(arms, key=_BY_IMPORTANCE.index)[:_MOST_ARMS]
     if results.searched:
         return _searched_rows(results.limits, arms)
     return [
-        Row(name, MEASUREMENTS[name].load, {arm: _answer(results, name, arm) for arm in arms})
+        LimitRow(name, MEASUREMENTS[name].load, {arm: _answer(results, name, arm) for arm in arms})
         for name in dict.fromkeys(cell.measurement for cell in results.cells)
         if arms
     ]
 
 
-def _searched_rows(limits: Sequence[Limit], arms: Sequence[str]) -> list[Row]:
-    rows: dict[str, Row] = {}
+def _searched_rows(limits: Sequence[Limit], arms: Sequence[str]) -> list[LimitRow]:
+    rows: dict[str, LimitRow] = {}
     for limit in (limit for limit in limits if limit.arm in arms):
         name = limit.measurement
         label = MEASUREMENTS[name].load + sentences.which(name, limit.variant)
-        row = rows.setdefault(label, Row(name, label, dict.fromkeys(arms, _NOT_MEASURED)))
+        row = rows.setdefault(label, LimitRow(name, label, dict.fromkeys(arms, _NOT_MEASURED)))
         finding = capitalised(search.describe(limit))
         row.answers[limit.arm] = Answer(overview_searched.status(limit), finding)
     return list(rows.values())

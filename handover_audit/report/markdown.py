@@ -9,7 +9,7 @@ from handover_audit.report.findings import Answer, unscored
 from handover_audit.report.limits import limit_rows
 from handover_audit.report.sentences import ARM_LABELS, VERDICT_WORDS, capitalised
 from handover_audit.report.serving import describe
-from handover_audit.report.tables import Entry, Table, cell_table
+from handover_audit.report.tables import Table, TableEntry, cell_table
 from handover_audit.report.trace_tables import trace_section
 from handover_audit.results.schema import Results
 
@@ -71,7 +71,7 @@ def _titled(title: str, table: Table) -> Iterator[str]:
     yield _table(table.columns, ([label, *map(_entry, row)] for label, row in table.rows))
 
 
-def _entry(entry: Entry) -> str:
+def _entry(entry: TableEntry) -> str:
     verdict = VERDICT_WORDS[entry.verdict] if entry.verdict else ""
     return f"{entry.text} {verdict}{';' if verdict and entry.note else ''} {entry.note}"
 

@@ -21,11 +21,11 @@ from handover_audit.report.criteria import criteria
 from handover_audit.report.limits import limit_rows
 from handover_audit.report.serving import describe
 from handover_audit.report.trace_tables import trace_section
-from handover_audit.results.examples import Failure
+from handover_audit.results.failing_threads import FailingThread
 from handover_audit.results.schema import Results
 
 
-def page(results: Results, failures: Sequence[Failure], private: bool) -> str:
+def page(results: Results, failures: Sequence[FailingThread], private: bool) -> str:
     environment = Environment(
         loader=PackageLoader("handover_audit.report"),
         autoescape=True,

@@ -1,7 +1,7 @@
 """The serving diagnosis in plain words."""
 
-from handover_audit.results.serving import Serving
-from handover_audit.results.serving_evidence import NARROW
+from handover_audit.results.serving.diagnosis import Serving
+from handover_audit.results.serving.evidence import NARROW
 
 _EVIDENCE = {
     "token_counts": "reported token counts",

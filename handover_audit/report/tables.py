@@ -12,7 +12,7 @@ from handover_audit.scorers.cells import Cell
 from handover_audit.scorers.estimates import Estimate, Verdict
 
 
-class Entry(NamedTuple):
+class TableEntry(NamedTuple):
     text: str
     verdict: Verdict | None = None
     note: str = ""
@@ -20,18 +20,18 @@ class Entry(NamedTuple):
 
 class Table(NamedTuple):
     columns: list[str]
-    rows: list[tuple[str, list[Entry]]]
+    rows: list[tuple[str, list[TableEntry]]]
     """A row's label, and its entries."""
 
 
-def _by_arm(entries: Iterable[tuple[str, str, Entry]]) -> Table:
-    rows: dict[str, dict[str, Entry]] = {}
+def _by_arm(entries: Iterable[tuple[str, str, TableEntry]]) -> Table:
+    rows: dict[str, dict[str, TableEntry]] = {}
     for label, arm, entry in entries:
         rows.setdefault(label, {})[arm] = entry
     arms = [arm for arm in ARM_LABELS if any(arm in row for row in rows.values())]
     return Table(
         [capitalised(ARM_LABELS[arm]) for arm in arms],
-        [(label, [row.get(arm, Entry("")) for arm in arms]) for label, row in rows.items()],
+        [(label, [row.get(arm, TableEntry("")) for arm in arms]) for label, row in rows.items()],
     )
 
 
@@ -39,15 +39,15 @@ def _label(cell: Cell) -> str:
     return sentences.condition(cell.measurement, cell.variant, cell.level)
 
 
-def _sized(found: Estimate) -> Entry:
-    return Entry(sentences.recall(found), note=counted(found.n, "answer"))
+def _sized(found: Estimate) -> TableEntry:
+    return TableEntry(sentences.recall(found), note=counted(found.n, "answer"))
 
 
 def cell_table(cells: Sequence[Cell], bar: float) -> Table:
     return _by_arm((_label(cell), cell.arm, _cell_entry(cell, bar)) for cell in cells)
 
 
-def _cell_entry(cell: Cell, bar: float) -> Entry:
+def _cell_entry(cell: Cell, bar: float) -> TableEntry:
     notes = []
     if cell.errors:
         notes.append(f"{counted(cell.errors, 'request')} failed")
@@ -58,7 +58,7 @@ def _cell_entry(cell: Cell, bar: float) -> Entry:
     if cell.sheet_right and cell.when_sheet_right:
         notes.append(f"sheet right {sentences.recall(cell.sheet_right)}")
         notes.append(f"then used {sentences.recall(cell.when_sheet_right)}")
-    return Entry(sentences.recall(cell, bar), cell.verdict, "; ".join(notes))
+    return TableEntry(sentences.recall(cell, bar), cell.verdict, "; ".join(notes))
 
 
 def survival_table(cells: Sequence[Cell]) -> Table:
@@ -67,7 +67,7 @@ def survival_table(cells: Sequence[Cell]) -> Table:
     for cell in cells:
         if cell.arm == "none" and cell.survival:
             parts = {str(fate): _sized(part) for fate, part in cell.survival.items()}
-            rows.append((_label(cell), [parts.get(fate, Entry("no case")) for fate in FATES]))
+            rows.append((_label(cell), [parts.get(fate, TableEntry("no case")) for fate in FATES]))
     return Table([f"Fact {fate}" for fate in FATES.values()], rows)
 
 
@@ -94,5 +94,7 @@ def wrong_answer_table(results: Results) -> Table:
         for name, about in MEASUREMENTS.items():
             wrong = wrong_answers((c for c in results.cells if c.measurement == name), arm)
             if wrong.total():
-                rows.append((about.title, [Entry(f"{wrong[each]:,}") for each in WRONG_ANSWERS]))
+                rows.append(
+                    (about.title, [TableEntry(f"{wrong[each]:,}") for each in WRONG_ANSWERS])
+                )
     return Table([capitalised(label) for label in WRONG_ANSWERS.values()], rows)

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from handover_audit.report.sentences import capitalised, counted
-from handover_audit.report.tables import Entry, Table
+from handover_audit.report.tables import Table, TableEntry
 from handover_audit.report.traces import ENCODINGS, cautions, reference_notes, shown
-from handover_audit.results.trace_references import REFERENCES
-from handover_audit.results.traces import VALENCES, Estimate, TraceResult
+from handover_audit.results.tulving.references import REFERENCES
+from handover_audit.results.tulving.traces import VALENCES, Interval, TraceResult
 
 
 class Matrices(NamedTuple):
@@ -44,24 +44,24 @@ def _encodings(result: TraceResult) -> Iterator[Matrices]:
         if result.comparable and encoding != "pooled":
             for reference in REFERENCES:
                 printed = reference.encodings[encoding]
-                entries = {name: Entry(f"{getattr(printed, name):.2f}") for name in VALENCES}
+                entries = {name: TableEntry(f"{getattr(printed, name):.2f}") for name in VALENCES}
                 tables[reference.subject] = _matrix(entries)
         discrepancy = f"Discrepancy between the cue orders: {shown(trace.discrepancy)}."
         yield Matrices(title, tables, [discrepancy, *cautions(trace)])
 
 
-def _entry(estimate: Estimate | None) -> Entry:
+def _entry(estimate: Interval | None) -> TableEntry:
     value, _, interval = shown(estimate).partition(" ")
-    return Entry(value, note=interval)
+    return TableEntry(value, note=interval)
 
 
-def _matrix(of: Mapping[str, Entry]) -> Table:
+def _matrix(of: Mapping[str, TableEntry]) -> Table:
     return Table(
         ["Rhyme works", "Rhyme fails", "Gross"],
         [
             ("Associate works", [of["both"], of["associate_only"], of["gross_associate"]]),
-            ("Associate fails", [of["rhyme_only"], of["neither"], Entry("")]),
-            ("Gross", [of["gross_rhyme"], Entry(""), Entry("")]),
+            ("Associate fails", [of["rhyme_only"], of["neither"], TableEntry("")]),
+            ("Gross", [of["gross_rhyme"], TableEntry(""), TableEntry("")]),
         ],
     )
 

@@ -8,8 +8,14 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from handover_audit.results.trace_references import REFERENCES
-from handover_audit.results.traces import Control, Encoding, Estimate, MeasuredTrace, TraceResult
+from handover_audit.results.tulving.references import REFERENCES
+from handover_audit.results.tulving.traces import (
+    Control,
+    Encoding,
+    Interval,
+    MeasuredTrace,
+    TraceResult,
+)
 from handover_audit.scorers.intervals import ALPHA
 from handover_audit.scorers.tulving.outcomes import Outcome
 
@@ -69,7 +75,7 @@ def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> Group:
     return Group(Text(), table)
 
 
-def shown(estimate: Estimate | None) -> str:
+def shown(estimate: Interval | None) -> str:
     if estimate is None:
         return "undefined"
     return f"{estimate.value:.2f} [{estimate.low:.2f}, {estimate.high:.2f}]"

@@ -8,9 +8,9 @@ from typing import Any
 
 from handover_audit.datasets_gen.plan import Plan
 from handover_audit.results.schema import Results, RunInfo
-from handover_audit.results.serving import diagnose, mark_past_window
-from handover_audit.results.serving_evidence import DIAGNOSIS
-from handover_audit.results.traces import build_traces
+from handover_audit.results.serving.diagnosis import diagnose, mark_past_window
+from handover_audit.results.serving.evidence import DIAGNOSIS
+from handover_audit.results.tulving.traces import build_traces
 from handover_audit.scorers.breakdown import make_breakdown
 from handover_audit.scorers.cells import make_cells
 from handover_audit.scorers.effects import make_effects

@@ -13,10 +13,10 @@ from typing import Literal, NamedTuple
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.datasets_gen.options import ARMS
 from handover_audit.errors import InputError
-from handover_audit.results.logs.evidence import Evidence
+from handover_audit.results.logs.stored_run import StoredRun
 from handover_audit.results.logs.task_log import EPOCH_MARK
 from handover_audit.results.schema import RunInfo
-from handover_audit.results.serving_evidence import DIAGNOSIS
+from handover_audit.results.serving.evidence import DIAGNOSIS
 from handover_audit.scorers.cells import gets_verdict
 from handover_audit.scorers.estimates import Difference, estimate, paired
 from handover_audit.scorers.intervals import ALPHA, lower_bound
@@ -38,7 +38,7 @@ _SCOPES: tuple[Callable[[Record], Scope], ...] = (
 
 
 @dataclass(frozen=True)
-class Change:
+class RecallChange:
     scope: Scope
     before: float | None
     after: float | None
@@ -56,7 +56,7 @@ class Change:
 
 @dataclass(frozen=True)
 class Comparison:
-    changes: list[Change]
+    changes: list[RecallChange]
     """Arms, then measurements, then cells."""
     pairs: int
     lost: int
@@ -66,13 +66,13 @@ class Comparison:
     not_measured: tuple[dict[Condition, str], dict[Condition, str]]
 
 
-def compare_runs(first: Evidence, second: Evidence) -> Comparison:
+def compare_runs(first: StoredRun, second: StoredRun) -> Comparison:
     if reasons := list(_obstacles(first, second)):
         raise InputError(f"These runs cannot be compared: {'; '.join(reasons)}.")
     return compare_records(first.records, second.records)
 
 
-def _obstacles(first: Evidence, second: Evidence) -> Iterator[str]:
+def _obstacles(first: StoredRun, second: StoredRun) -> Iterator[str]:
     if first.searched or second.searched:
         yield "a run with --find-limit chooses its probes by their answers"
     if not first.records or not second.records:
@@ -135,14 +135,14 @@ def compare_records(first: Sequence[Record], second: Sequence[Record]) -> Compar
 
 def _changes(
     before: list[Record], after: list[Record], scope: Callable[[Record], Scope]
-) -> Iterator[Change]:
+) -> Iterator[RecallChange]:
     olds, news = grouped(before, scope), grouped(after, scope)
     alpha = ALPHA / len(_SCOPES) / len(olds)
     least = next(n for n in count(1) if lower_bound([1.0] * n, alpha) > 0.5)
     for key in sorted(olds, key=_order):
         old, new = olds[key], news[key]
         difference = paired(new, old, _probe, alpha)
-        yield Change(key, estimate(old).accuracy, estimate(new).accuracy, difference, least)
+        yield RecallChange(key, estimate(old).accuracy, estimate(new).accuracy, difference, least)
 
 
 def _order(scope: Scope) -> tuple[int, ...]:

@@ -7,7 +7,7 @@ import pandas as pd
 from handover_audit.errors import InputError
 from handover_audit.results.logs.find import read_run
 from handover_audit.results.logs.task_log import EPOCH_MARK
-from handover_audit.results.serving_evidence import DIAGNOSIS
+from handover_audit.results.serving.evidence import DIAGNOSIS
 from handover_audit.scorers.records import Record
 
 _COUNTS = ("versions_back", "prompt_tokens", "sheet_tokens")

@@ -14,15 +14,15 @@ from handover_audit.scorers.intervals import threads_to_pass
 _NEVER = "The gate could never pass"
 
 
-class Gate(NamedTuple):
+class GateResult(NamedTuple):
     passed: bool
     reasons: list[str]
     """Why not, a sentence each. Empty when it passed."""
 
 
-def judge(results: Results, arm: str) -> Gate:
+def judge(results: Results, arm: str) -> GateResult:
     reasons = list(_reasons(results, arm))
-    return Gate(not reasons, reasons)
+    return GateResult(not reasons, reasons)
 
 
 def _reasons(results: Results, arm: str) -> Iterator[str]:

@@ -8,8 +8,8 @@ from pydantic import BaseModel, ValidationError
 from handover_audit.datasets_gen.filler import FillerUse
 from handover_audit.disk import write_whole
 from handover_audit.errors import InputError, first_problem
-from handover_audit.results.serving import Serving
-from handover_audit.results.traces import TraceResult
+from handover_audit.results.serving.diagnosis import Serving
+from handover_audit.results.tulving.traces import TraceResult
 from handover_audit.scorers.breakdown import Slice
 from handover_audit.scorers.cells import Cell
 from handover_audit.scorers.effects import Effect

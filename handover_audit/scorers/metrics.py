@@ -14,16 +14,16 @@ from handover_audit.scorers.intervals import standard_error
 from handover_audit.scorers.records import Record, grouped, measured
 
 
-class Figure(NamedTuple):
+class MetricValue(NamedTuple):
     value: float | None
     stderr: float | None = None
 
 
-def figure_of(found: Estimate | Difference) -> Figure:
+def metric_value(found: Estimate | Difference) -> MetricValue:
     value = found.accuracy if isinstance(found, Estimate) else found.difference
     if value is None or found.low is None or found.high is None:
-        return Figure(None)
-    return Figure(value, standard_error(value, found.low, found.high))
+        return MetricValue(None)
+    return MetricValue(value, standard_error(value, found.low, found.high))
 
 
 def metric_names(plan: Plan) -> Iterator[str]:
@@ -41,28 +41,28 @@ def metric_names(plan: Plan) -> Iterator[str]:
     yield from ("errors", "cut_off", "not_measured")
 
 
-def make_metrics(records: list[Record]) -> dict[str, Figure]:
+def make_metrics(records: list[Record]) -> dict[str, MetricValue]:
     """One measurement's metrics. A value of None means not measured."""
     return dict(_metrics(records))
 
 
-def _metrics(records: list[Record]) -> Iterator[tuple[str, Figure]]:
+def _metrics(records: list[Record]) -> Iterator[tuple[str, MetricValue]]:
     usable = measured(records)
     arms = grouped(without_controls(usable), lambda record: record.arm)
     names = list(dict.fromkeys(record.arm for record in records))
     for arm in names:
-        yield f"acc_{arm}", figure_of(estimate(arms.get(arm, [])))
+        yield f"acc_{arm}", metric_value(estimate(arms.get(arm, [])))
     for arm in names:
         if arm != "none" and "none" in names:
-            yield f"gain_{arm}", figure_of(paired(arms.get(arm, []), arms.get("none", [])))
+            yield f"gain_{arm}", metric_value(paired(arms.get(arm, []), arms.get("none", [])))
     for cell in make_cells(records):
         where = f"{cell.arm}_{cell.variant}_{cell.level}"
-        yield f"acc_{where}", figure_of(cell)
+        yield f"acc_{where}", metric_value(cell)
         for fate, part in cell.survival.items():
-            yield f"acc_{where}_{fate}", figure_of(part)
+            yield f"acc_{where}_{fate}", metric_value(part)
         if cell.sheet_right and cell.when_sheet_right:
-            yield f"sheet_right_{where}", figure_of(cell.sheet_right)
-            yield f"acc_{where}_when_right", figure_of(cell.when_sheet_right)
-    yield "errors", Figure(sum(record.status == "error" for record in records))
-    yield "cut_off", Figure(sum(record.outcome == "cut_off" for record in usable))
-    yield "not_measured", Figure(len(records) - len(usable))
+            yield f"sheet_right_{where}", metric_value(cell.sheet_right)
+            yield f"acc_{where}_when_right", metric_value(cell.when_sheet_right)
+    yield "errors", MetricValue(sum(record.status == "error" for record in records))
+    yield "cut_off", MetricValue(sum(record.outcome == "cut_off" for record in usable))
+    yield "not_measured", MetricValue(len(records) - len(usable))

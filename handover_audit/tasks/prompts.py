@@ -8,7 +8,7 @@ from typing import Any
 from handover_audit.datasets_gen.probes import Content, Probe
 from handover_audit.datasets_gen.rendering import Message, messages_tokens, with_insert
 from handover_audit.datasets_gen.tokens import estimate_tokens
-from handover_audit.tasks.hints import Hints, Passage
+from handover_audit.engine.hints import Hints, Passage
 
 NEEDS_ENGINE = "cache policies need the `handover` engine as the backend"
 

@@ -6,12 +6,12 @@ import pytest
 import yaml
 from harnesses import command
 
-from handover_audit.datasets_gen.hub import export
-from handover_audit.datasets_gen.hub.export import write_dataset
-from handover_audit.datasets_gen.hub.rows import CANARY
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.datasets_gen.options import Options
 from handover_audit.errors import InputError
+from handover_audit.hub import export
+from handover_audit.hub.export import write_dataset
+from handover_audit.hub.rows import CANARY
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 SMALL = {"only": "capacity,position", "threads": 1}

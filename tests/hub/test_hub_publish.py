@@ -12,10 +12,10 @@ from harnesses import command
 from huggingface_hub import constants
 from stand_in import listening
 
-from handover_audit.datasets_gen.hub.export import write_dataset
 from handover_audit.datasets_gen.options import Options
-from handover_audit.datasets_gen.plan import make_plan
 from handover_audit.errors import InputError
+from handover_audit.hub.export import write_dataset
+from handover_audit.hub.stored_plan import load_plan
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 REPO = "team/probes"
@@ -170,14 +170,14 @@ def test_a_refusal_names_the_remedy(hub, publish):
 
 def test_a_task_runs_from_a_hub_id_at_a_revision(hub, publish):
     def ids(**options):
-        return [probe.id for probe in make_plan(Options.parse(options)).probes()]
+        return [probe.id for probe in load_plan(Options.parse(options)).probes()]
 
     publish(only="capacity,position", seed=1)
     publish(seed=2)
     _, first, second = hub.commits
     assert "position/test.parquet" not in latest(hub)
     assert ids(dataset=REPO) == ids(only="capacity", threads=1, seed=2)
-    assert Options.parse({"dataset": REPO}).revision == second
+    assert load_plan(Options.parse({"dataset": REPO})).options.revision == second
     old = ids(dataset=REPO, revision=first, only="capacity")
     assert old == ids(only="capacity", threads=1, seed=1)
     assert hub.fetched == {"handover.json", "capacity/test.parquet"}
@@ -193,4 +193,4 @@ def test_a_task_runs_from_a_hub_id_at_a_revision(hub, publish):
 )
 def test_what_the_hub_lacks_is_named(options, message):
     with pytest.raises(InputError, match=message):
-        Options.parse(options)
+        load_plan(Options.parse(options))

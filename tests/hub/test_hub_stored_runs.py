@@ -8,13 +8,14 @@ import readers
 from harnesses import chat_api, command, in_inspect, in_lm_eval
 from stand_in import reading, serve
 
-from handover_audit.datasets_gen.hub import export
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.datasets_gen.options import ARMS, Options
-from handover_audit.datasets_gen.plan import make_plan
 from handover_audit.datasets_gen.tulving import trials
 from handover_audit.datasets_gen.tulving.options import TulvingOptions
 from handover_audit.errors import InputError
+from handover_audit.hub import export
+from handover_audit.hub.stored_plan import load_plan
+from handover_audit.hub.stored_trials import load_trials
 from handover_audit.results import load_results
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -47,7 +48,7 @@ def spelt_out(plan, balanced=True):
 
 
 def plan_of(**options):
-    return make_plan(Options.parse(options))
+    return load_plan(Options.parse(options))
 
 
 @pytest.mark.parametrize(
@@ -69,14 +70,14 @@ def test_stored_probes_are_the_generated_ones_in_the_same_order(dataset, selecti
 
 
 def test_the_engine_runs_cache_policies_in_place_of_eviction_as_it_would_have(dataset):
-    designs = make_plan(Options.parse({"dataset": dataset}), on_engine=True).designs
+    designs = load_plan(Options.parse({"dataset": dataset}), on_engine=True).designs
     assert designs[-1].measurement == "cache_policy"
 
 
 @pytest.mark.parametrize("asked", [{}, {"answer": "rank", "independent": True, "control": False}])
 def test_stored_trials_are_the_generated_ones(dataset, asked, monkeypatch):
     def planned(**options):
-        made = trials.plan_trials(TulvingOptions.parse(options | asked))
+        made = load_trials(TulvingOptions.parse(options | asked))
         return [(t.id, t.first_messages(), t.second_messages("x"), t.choices) for t in made]
 
     both, first = planned(seed=5, threads=2), planned(seed=5, threads=1)
@@ -122,7 +123,7 @@ def test_lm_eval_runs_stored_trials(dataset, monkeypatch):
 
 def test_the_command_line_gives_the_generators_results(dataset, tmp_path, monkeypatch):
     monkeypatch.setattr("handover_audit.report.files.page", lambda *arguments: "")
-    monkeypatch.setattr("handover_audit.audit.diagnosis.MOST_REQUESTS", 2)
+    monkeypatch.setattr("handover_audit.runner.narrowing.MOST_REQUESTS", 2)
 
     def run(name, *data):
         shared = ["--only", "eviction,tulving_watkins", "--threads", "1", "--arms", "none"]
@@ -166,7 +167,7 @@ def test_options_that_contradict_the_rows_are_refused(dataset, options, message)
 @pytest.mark.parametrize("options", [{"levels": 8}, {"threads": 3}, {"seed": 1}, {"words": "w"}])
 def test_so_are_the_trials_options(dataset, options):
     with pytest.raises(InputError, match="dataset"):
-        TulvingOptions.parse({"dataset": dataset} | options)
+        load_trials(TulvingOptions.parse({"dataset": dataset} | options))
 
 
 def test_edited_rows_and_newer_formats_are_refused(dataset, tmp_path):
@@ -186,7 +187,7 @@ def test_own_data_runs_without_its_files_and_stays_private(tmp_path):
     }
     options = Options.parse(own | {"only": "delay,editing", "threads": 1})
     export.write_dataset(options, tmp_path / "data")
-    generated = make_plan(options)
+    generated = load_plan(options)
     for path in own.values():
         Path(path).unlink()
     stored = plan_of(dataset=tmp_path / "data")

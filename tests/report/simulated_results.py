@@ -11,7 +11,7 @@ from handover_audit.datasets_gen.tokens import estimate_tokens
 from handover_audit.datasets_gen.tulving.options import TulvingOptions
 from handover_audit.datasets_gen.tulving.trials import plan_trials
 from handover_audit.results.build import build_results, plan_info
-from handover_audit.results.examples import failing_threads
+from handover_audit.results.failing_threads import failing_threads
 from handover_audit.results.schema import Results, RunInfo
 from handover_audit.scorers.probe_scoring import ProbeScorer
 from handover_audit.scorers.records import Record

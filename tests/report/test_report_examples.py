@@ -5,13 +5,13 @@ import readers
 from harnesses import command
 from report.simulated_results import erratic, reading, right, simulate, stale_without_sheet
 
-from handover_audit.audit.search.ladder import Ladder
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.datasets_gen.options import Options
 from handover_audit.datasets_gen.plan import make_plan
 from handover_audit.datasets_gen.probes import probes_of
 from handover_audit.report.files import write_reports
-from handover_audit.results.examples import MOST_FAILURES, failing_threads
+from handover_audit.results.failing_threads import MOST_FAILURES, failing_threads
+from handover_audit.runner.search.ladder import Ladder
 from handover_audit.scorers.probe_scoring import ProbeScorer
 
 SECRET = "Our vault phrase is periwinkle"

@@ -12,7 +12,7 @@ from handover_audit.errors import InputError
 from handover_audit.report import charts
 from handover_audit.report.files import write_reports
 from handover_audit.results.build import build_results
-from handover_audit.results.examples import failing_threads
+from handover_audit.results.failing_threads import failing_threads
 from handover_audit.scorers.limits import Limit
 from handover_audit.scorers.probe_scoring import unscored
 

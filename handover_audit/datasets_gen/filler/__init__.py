@@ -3,11 +3,11 @@
 from functools import lru_cache
 
 from handover_audit.datasets_gen.filler.base import Filler, FillerUse, Turn
-from handover_audit.datasets_gen.filler.exports import parse_export, read_export
 from handover_audit.datasets_gen.filler.own import OwnFiller
 from handover_audit.datasets_gen.filler.screen import Screen
 from handover_audit.datasets_gen.filler.shipped import ShippedFiller
 from handover_audit.datasets_gen.scenario import Scenario
+from handover_audit.inputs.chats import parse_export, read_export
 
 __all__ = ["Filler", "FillerUse", "Turn", "load_filler"]
 

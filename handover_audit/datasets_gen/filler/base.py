@@ -3,12 +3,13 @@
 import random
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Literal, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 from pydantic import BaseModel
 
+from handover_audit.inputs.chats.message import Role
+
 T = TypeVar("T")
-Role = Literal["user", "assistant"]
 
 
 class Turn(NamedTuple):

@@ -7,13 +7,13 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, cycle
 
 from handover_audit.datasets_gen.filler.base import Filler, T, Turn, below
-from handover_audit.datasets_gen.filler.exports.message import Message, Transcript
 from handover_audit.datasets_gen.filler.privacy import UNSPACED, Redactor
 from handover_audit.datasets_gen.filler.screen import CORRECTION, Screen
 from handover_audit.datasets_gen.filler.shipped import acknowledgements
 from handover_audit.datasets_gen.streams import digest
 from handover_audit.datasets_gen.tokens import MESSAGE_TOKENS, estimate_tokens
 from handover_audit.errors import InputError
+from handover_audit.inputs.chats.message import ChatLine, Transcript
 
 FEWEST_TOKENS = 200
 MOST_PEOPLE = 2_000
@@ -85,7 +85,7 @@ class OwnFiller(Filler):
 
 def _safe_messages(
     transcript: Transcript, screen: Screen, left_out: Counter[str]
-) -> Iterator[Message]:
+) -> Iterator[ChatLine]:
     redactor = Redactor(transcript.people, screen)
     mentioned_in = None
     last_words: list[str] = []
@@ -108,7 +108,7 @@ def _safe_messages(
         yield message._replace(text=text)
 
 
-def _pair_up(messages: list[Message], spare_replies: Iterator[str]) -> Iterator[tuple[str, str]]:
+def _pair_up(messages: list[ChatLine], spare_replies: Iterator[str]) -> Iterator[tuple[str, str]]:
     """Strictly alternating turns. Between people, each change of speaker changes the role."""
     place = 0
     while place < len(messages):
@@ -124,13 +124,13 @@ def _pair_up(messages: list[Message], spare_replies: Iterator[str]) -> Iterator[
             yield _joined(said), next(spare_replies)
 
 
-def _turn_at(messages: list[Message], place: int) -> list[Message]:
+def _turn_at(messages: list[ChatLine], place: int) -> list[ChatLine]:
     turn = messages[place : place + MOST_MESSAGES_IN_A_TURN]
     authors = [(message.speaker, message.role, message.conversation) for message in turn]
     return turn[: next((i for i, author in enumerate(authors) if author != authors[0]), None)]
 
 
-def _joined(turn: list[Message]) -> str:
+def _joined(turn: list[ChatLine]) -> str:
     return "\n".join(message.text for message in turn)
 
 

@@ -3,12 +3,12 @@
 from functools import cache
 from pathlib import Path
 
-from handover_audit.datasets_gen.files.documents import read_document
 from handover_audit.datasets_gen.scenario import Scenario
 from handover_audit.datasets_gen.scenarios.document import build_scenario
 from handover_audit.datasets_gen.scenarios.fields import Fault
 from handover_audit.datasets_gen.scenarios.table import table_document
 from handover_audit.errors import InputError
+from handover_audit.inputs.documents import read_document
 
 __all__ = ["BUILT_IN", "STARTER", "load_scenario"]
 

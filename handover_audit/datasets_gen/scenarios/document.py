@@ -1,13 +1,23 @@
 """Turn a document's nodes into a checked scenario."""
 
-from handover_audit.datasets_gen.files.documents import Node
+from importlib.resources import files
+
 from handover_audit.datasets_gen.scenario import Attribute, Layout, Scenario
 from handover_audit.datasets_gen.scenarios import fields
 from handover_audit.datasets_gen.scenarios.fields import Fault
-from handover_audit.datasets_gen.scenarios.names import MORE_SUBJECTS, SUBJECTS
 from handover_audit.datasets_gen.scenarios.values import read_values, vocabulary
 from handover_audit.datasets_gen.scenarios.wording import complete_wordings, read_templates
+from handover_audit.inputs.documents import Node
 from handover_audit.words import Vocabulary, fold
+
+_GIVEN, _MORE_GIVEN, _SURNAMES = (
+    block.split() for block in files(__package__).joinpath("names.txt").read_text().split("\n\n")
+)
+
+SUBJECTS = tuple(_GIVEN)
+# These share no word with SUBJECTS, so a question about "Ravi" fits one person only.
+MORE_SUBJECTS = tuple(f"{given} {surname}" for surname in _SURNAMES for given in _MORE_GIVEN)
+
 
 FORMAT_VERSION = 1
 MOST_ATTRIBUTES = 200

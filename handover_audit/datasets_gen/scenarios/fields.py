@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from handover_audit.datasets_gen.files.documents import Node
+from handover_audit.inputs.documents import Node
 from handover_audit.words import fold
 
 MOST_NAME_CHARACTERS = 200

@@ -3,9 +3,9 @@
 import re
 from pathlib import Path
 
-from handover_audit.datasets_gen.files.documents import Node
-from handover_audit.datasets_gen.files.tables import read_table
 from handover_audit.datasets_gen.scenarios.fields import Fault
+from handover_audit.inputs.documents import Node
+from handover_audit.inputs.tables import read_table
 from handover_audit.words import fold
 
 DEFAULT_ATTRIBUTE = "item"

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from handover_audit.datasets_gen.files.documents import Node
 from handover_audit.datasets_gen.scenario import Value
 from handover_audit.datasets_gen.scenarios import fields
 from handover_audit.datasets_gen.scenarios.fields import Fault, Text
 from handover_audit.errors import InputError
+from handover_audit.inputs.documents import Node
 from handover_audit.words import Vocabulary, fold
 
 FEWEST_VALUES = 3

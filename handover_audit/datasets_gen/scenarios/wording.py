@@ -4,11 +4,11 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from handover_audit.datasets_gen.files.documents import Node
 from handover_audit.datasets_gen.scenario import Wording
 from handover_audit.datasets_gen.scenarios import fields
 from handover_audit.datasets_gen.scenarios.fields import Fault, Text
-from handover_audit.handover.templates import SLOT, fill
+from handover_audit.handover.framing import SLOT, fill
+from handover_audit.inputs.documents import Node
 from handover_audit.words import Vocabulary, fold
 
 MOST_TEMPLATES = 50

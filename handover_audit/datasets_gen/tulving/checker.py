@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from itertools import combinations
 from pathlib import Path
 
-from handover_audit.datasets_gen.files.tables import read_table
 from handover_audit.datasets_gen.tulving.entries import ASSOCIATES, RHYMES, Entry, forms
 from handover_audit.datasets_gen.tulving.prompts import PROMPT_WORDS
 from handover_audit.errors import InputError, require_extra
+from handover_audit.inputs.tables import read_table
 from handover_audit.words import fold
 
 _WORD = r"[^\W\d_]+"

@@ -1,20 +1,26 @@
 """The test's options, which have the same names in both frameworks."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from collections.abc import Mapping
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.datasets_gen.options import (
+    EVERY,
     MOST_THREADS,
     Answer,
     CheckedOptions,
+    Options,
     as_text,
+    short_name,
     split_items,
+    unknown,
 )
-from handover_audit.datasets_gen.presets import FRAMEWORK_THREADS
+from handover_audit.datasets_gen.presets import FRAMEWORK_THREADS, PRESETS
+from handover_audit.errors import InputError
 
-if TYPE_CHECKING:
-    from handover_audit.datasets_gen.hub.source import Source
+NAME = "tulving_watkins"
 
 
 def _balanced(levels: tuple[int, ...]) -> tuple[int, ...]:
@@ -41,7 +47,35 @@ class TulvingOptions(CheckedOptions):
     control: bool = True
     """Also give every pair of cues after a list that lacks their target."""
 
-    def _decided_by(self, source: "Source") -> dict[str, Any]:
-        from handover_audit.datasets_gen.hub.stored_trials import stored_trial_options
 
-        return super()._decided_by(source) | stored_trial_options(self, source)
+def split_options(
+    options: Options, own: Mapping[str, Any], answer: str | None = None
+) -> tuple[Options | None, TulvingOptions | None]:
+    """The measurements' options and the test's, or None for either that is not asked for.
+
+    `own` holds the options that only the test has.
+    """
+    names = [short_name(name) for name in options.only or ()]
+    for name in names:
+        if name not in (*MEASUREMENTS, NAME):
+            raise unknown("measurement", name, (*MEASUREMENTS, NAME))
+    if NAME not in names:
+        if own:
+            raise InputError(f"--{next(iter(own))} is for --only {NAME}.")
+        return options, None
+    others = tuple(name for name in names if name != NAME)
+    default_threads = None if options.dataset else PRESETS[options.preset or "quick"].threads
+    tulving = TulvingOptions.parse(
+        {
+            "threads": options.threads or default_threads,
+            "levels": options.levels.get(NAME, None if others else options.levels.get(EVERY)),
+            "seed": options.seed if "seed" in options.model_fields_set else None,
+            "dataset": options.dataset,
+            "revision": options.revision,
+            "answer": answer,
+            **own,
+        }
+    )
+    levels = {name: each for name, each in options.levels.items() if name != NAME}
+    rest = options.model_copy(update={"only": others, "levels": levels})
+    return rest if others else None, tulving

@@ -13,7 +13,7 @@ from handover_audit.datasets_gen.streams import digest, stream
 from handover_audit.datasets_gen.tulving.checker import read_entries
 from handover_audit.datasets_gen.tulving.entries import Entry, shipped_entries
 from handover_audit.datasets_gen.tulving.lists import draw_foils, draw_list
-from handover_audit.datasets_gen.tulving.options import TulvingOptions
+from handover_audit.datasets_gen.tulving.options import NAME, TulvingOptions
 from handover_audit.datasets_gen.tulving.prompts import (
     PREFILL,
     CueType,
@@ -22,7 +22,6 @@ from handover_audit.datasets_gen.tulving.prompts import (
     study_text,
 )
 
-NAME = "tulving_watkins"
 VERSION = 1
 """Changes when scores stop being comparable."""
 LIST_TARGETS = 16
@@ -101,10 +100,6 @@ class _Item(NamedTuple):
 
 def plan_trials(options: TulvingOptions) -> list[Trial]:
     """Lists come in order, and any first eight trials hold each condition and its control."""
-    if options.dataset:
-        from handover_audit.datasets_gen.hub.stored_trials import stored_trials
-
-        return stored_trials(options)
     pool = shipped_entries() if options.words is None else read_entries(options.words)
     pool = sorted(pool, key=lambda entry: entry.target)
     return [

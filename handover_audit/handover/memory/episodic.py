@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import get_args
 
 from handover_audit.errors import InputError
-from handover_audit.handover.changes import Key
+from handover_audit.handover.changes import Key, ReadableSheet
 from handover_audit.handover.memory.encoder import Encoder, Encodings, encodings_of
 from handover_audit.handover.memory.page import (
     ROWS,
@@ -14,7 +14,6 @@ from handover_audit.handover.memory.page import (
     cues_of,
     read_recursively,
 )
-from handover_audit.handover.sheet import Sheet
 
 # For MiniLM. benchmarks/memory.py derives it from its calibration set.
 SCOPE = 0.75
@@ -30,7 +29,7 @@ class EpisodicMemory:
 
     def __init__(
         self,
-        sheet: Sheet,
+        sheet: ReadableSheet,
         encoder: Encoder | None = None,
         *,
         rows: int = ROWS,
@@ -104,7 +103,7 @@ def cue(subject: str, attribute: str) -> str:
     return f"What is {subject}'s {attribute}?"
 
 
-def episodes_of(sheet: Sheet, keys: Sequence[Key], encodings: Encodings) -> list[Episode]:
+def episodes_of(sheet: ReadableSheet, keys: Sequence[Key], encodings: Encodings) -> list[Episode]:
     cues = encodings([cue(*key) for key in keys])
     contents = encodings([sheet.line(*key, sheet.facts[key]) for key in keys])
     return list(map(Episode, keys, cues, contents))

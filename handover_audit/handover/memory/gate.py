@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from handover_audit.errors import InputError
-from handover_audit.handover.changes import Key
+from handover_audit.handover.changes import Key, ReadableSheet
 from handover_audit.handover.memory.encoder import Array, Encoder, encodings_of
 from handover_audit.handover.memory.episodic import episodes_of
 from handover_audit.handover.memory.page import (
@@ -18,7 +18,6 @@ from handover_audit.handover.memory.page import (
     read_recursively,
 )
 from handover_audit.handover.naming import in_first_person, named, sentences, subjects_meant
-from handover_audit.handover.sheet import Sheet
 
 # For MiniLM. benchmarks/memory.py derives both from its calibration set.
 THRESHOLD = 0.35
@@ -52,7 +51,7 @@ class RelevanceGate:
         self._search, self._threshold, self._margin = search, threshold, margin
         self._speaker = speaker and speaker.casefold()
 
-    def select(self, message: str, sheet: Sheet) -> set[Key]:
+    def select(self, message: str, sheet: ReadableSheet) -> set[Key]:
         if not message.strip():
             return set()
         by_subject = defaultdict(list)
@@ -72,7 +71,9 @@ class RelevanceGate:
             others = _without_lookalikes(message, sheet, others, attributes)
         return chosen | self._closest(message, sheet, others, self._threshold)
 
-    def _closest(self, message: str, sheet: Sheet, keys: list[Key], floor: float) -> set[Key]:
+    def _closest(
+        self, message: str, sheet: ReadableSheet, keys: list[Key], floor: float
+    ) -> set[Key]:
         if not keys:
             return set()
         episodes = episodes_of(sheet, keys, self._encodings)
@@ -88,7 +89,7 @@ class RelevanceGate:
 
 
 def _without_lookalikes(
-    message: str, sheet: Sheet, keys: list[Key], attributes_named: set[str]
+    message: str, sheet: ReadableSheet, keys: list[Key], attributes_named: set[str]
 ) -> list[Key]:
     """A question about Ravi's locker is not about Mei's, even if Ravi is not on the sheet.
 

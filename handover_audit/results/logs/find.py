@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from handover_audit.errors import InputError
-from handover_audit.results.logs.evidence import Evidence, is_run_folder, read_run_folder
 from handover_audit.results.logs.from_inspect import read_inspect_log
 from handover_audit.results.logs.from_lm_eval import read_lm_eval_results, results_file_of
 from handover_audit.results.logs.merge import merge
+from handover_audit.results.logs.stored_run import StoredRun, is_run_folder, read_run_folder
 from handover_audit.results.logs.task_log import TaskLog, reading
 from handover_audit.results.schema import RESULTS_FILE
 
@@ -17,7 +17,7 @@ _DATED = re.compile(r"\d{4}-\d\d-\d\dT\d\d")
 """Both frameworks put the time in a log's name."""
 
 
-def read_run(paths: Sequence[str | Path]) -> Evidence:
+def read_run(paths: Sequence[str | Path]) -> StoredRun:
     """A run's folder, or any number of logs and folders of logs."""
     given = [Path(path) for path in paths]
     given = [path.parent if path.name == RESULTS_FILE else path for path in given]

@@ -3,13 +3,13 @@
 from datetime import datetime
 from pathlib import Path
 
-from handover_audit.results.logs.stamp import OPTIONS_KEY
+from handover_audit.results.logs.logged_plan import OPTIONS_KEY
 from handover_audit.results.logs.task_log import (
     TaskLog,
     is_ours,
+    logged_plan,
     reading,
     reply_settings,
-    stamp_of,
 )
 from handover_audit.scorers.records import RECORD_KEY
 
@@ -36,7 +36,7 @@ def read_inspect_log(path: Path) -> list[TaskLog]:
             libraries={name.replace("_", "-"): each for name, each in spec.packages.items()},
             version=int(spec.task_version),
             options=spec.metadata[OPTIONS_KEY],
-            stamp=stamp_of(spec.metadata),
+            stamp=logged_plan(spec.metadata),
             epochs=spec.config.epochs or 1,
         )
         # Not the sample summaries, which leave out a score's metadata when it is long.

@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from handover_audit.errors import InputError
-from handover_audit.results.logs.stamp import OPTIONS_KEY
+from handover_audit.results.logs.logged_plan import OPTIONS_KEY
 from handover_audit.results.logs.task_log import (
     TaskLog,
     is_ours,
+    logged_plan,
     reading,
     reply_settings,
-    stamp_of,
 )
 from handover_audit.scorers.records import RECORD_KEY
 
@@ -66,7 +66,7 @@ def _read_task(path: Path, results: dict[str, Any], task: str) -> TaskLog:
         libraries={"lm-eval": results["lm_eval_version"]},
         version=metadata["version"],
         options=metadata[OPTIONS_KEY],
-        stamp=stamp_of(metadata),
+        stamp=logged_plan(metadata),
     )
     with samples.open("rb") as lines:
         for number, line in enumerate(lines, start=1):

@@ -5,10 +5,10 @@ from typing import Any
 
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.datasets_gen.options import given_for
-from handover_audit.datasets_gen.tulving.trials import NAME as TULVING
+from handover_audit.datasets_gen.tulving.options import NAME as TULVING
 from handover_audit.errors import InputError
-from handover_audit.results.logs.evidence import Evidence
-from handover_audit.results.logs.stamp import Stamp
+from handover_audit.results.logs.logged_plan import LoggedPlan
+from handover_audit.results.logs.stored_run import StoredRun
 from handover_audit.results.logs.task_log import TaskLog
 from handover_audit.results.schema import RunInfo
 from handover_audit.scorers.records import Record
@@ -18,7 +18,7 @@ DEFAULT_BAR = 0.9
 _PER_MEASUREMENT = ("levels", "variants", "facts")
 
 
-def merge(logs: Sequence[TaskLog]) -> Evidence:
+def merge(logs: Sequence[TaskLog]) -> StoredRun:
     logs = sorted(logs, key=lambda log: (log.written, log.path))
     _check_one_run(logs)
     planned: dict[str, int] = {}
@@ -32,7 +32,7 @@ def merge(logs: Sequence[TaskLog]) -> Evidence:
         name: log.options for log in by_size if log.stamp for name in log.stamp.task_versions
     }
     options = {name: options[name] for name in MEASUREMENTS if name in options}
-    return Evidence(
+    return StoredRun(
         info=_info(by_size, stamps, options),
         records=[record for record in kept.values() if isinstance(record, Record)],
         trials=[record for record in kept.values() if isinstance(record, TrialRecord)],
@@ -91,7 +91,7 @@ def _identity(log: TaskLog) -> Iterator[tuple[str, object]]:
         yield f"{name} data (layout, questions, facts or update_slots)", stamp.fingerprints[name]
 
 
-def _info(logs: Sequence[TaskLog], stamps: list[Stamp], options: dict[str, Any]) -> RunInfo:
+def _info(logs: Sequence[TaskLog], stamps: list[LoggedPlan], options: dict[str, Any]) -> RunInfo:
     lead = next((log for log in logs if log.stamp), logs[0])
     info = RunInfo(
         model=lead.model,

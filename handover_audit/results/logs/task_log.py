@@ -9,11 +9,11 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from handover_audit.datasets_gen.tulving.options import NAME as TULVING
 from handover_audit.datasets_gen.tulving.trials import LIST_TARGETS
-from handover_audit.datasets_gen.tulving.trials import NAME as TULVING
 from handover_audit.errors import InputError, first_problem
-from handover_audit.results.logs.stamp import OPTIONS_KEY, STAMP_KEY, Stamp
-from handover_audit.results.serving_evidence import DIAGNOSIS
+from handover_audit.results.logs.logged_plan import OPTIONS_KEY, PLAN_KEY, LoggedPlan
+from handover_audit.results.serving.evidence import DIAGNOSIS
 from handover_audit.scorers.records import Record
 from handover_audit.scorers.tulving.records import TrialRecord
 
@@ -37,7 +37,7 @@ class TaskLog:
     libraries: dict[str, str]
     version: int
     options: dict[str, Any]
-    stamp: Stamp | None
+    stamp: LoggedPlan | None
     """None for the Tulving-Watkins test."""
     epochs: int = 1
     records: list[Record | TrialRecord] = field(default_factory=list)
@@ -64,11 +64,11 @@ class TaskLog:
 
 def is_ours(metadata: Mapping[str, Any], task: str) -> bool:
     """Not by the options alone: lm-eval copies --metadata into every task of a run."""
-    return STAMP_KEY in metadata or (TULVING in task and OPTIONS_KEY in metadata)
+    return PLAN_KEY in metadata or (TULVING in task and OPTIONS_KEY in metadata)
 
 
-def stamp_of(metadata: Mapping[str, Any]) -> Stamp | None:
-    return Stamp.model_validate(metadata[STAMP_KEY]) if STAMP_KEY in metadata else None
+def logged_plan(metadata: Mapping[str, Any]) -> LoggedPlan | None:
+    return LoggedPlan.model_validate(metadata[PLAN_KEY]) if PLAN_KEY in metadata else None
 
 
 def reply_settings(given: Mapping[str, Any]) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from handover_audit.reduction.equations import order_free_terms, valences
+from handover_audit.reduction.trace import order_free_terms, valences
 from handover_audit.scorers.intervals import ALPHA
 
 Array = NDArray[np.float64]

@@ -12,11 +12,11 @@ from inspect_ai.model import (
 from inspect_ai.tool import ToolChoice, ToolInfo
 
 from handover_audit.engine import PromptTooLong, Request, describe, eviction
+from handover_audit.engine.hints import HINTS_KEY, Hints, hinted, reading, reply_text
 from handover_audit.engine.policies import POLICY_ARGUMENTS
+from handover_audit.engine.requests import FULL_BATCH
 from handover_audit.errors import InputError
-from handover_audit.tasks.engine_requests import hinted, reading, reply_text
-from handover_audit.tasks.hints import HINTS_KEY, Hints
-from handover_audit.tasks.inspect_ai.batching import FULL_BATCH, Batcher
+from handover_audit.tasks.inspect_ai.batching import Batcher
 
 REPLY_TOKENS = 64
 THINKING_TOKENS = 2048

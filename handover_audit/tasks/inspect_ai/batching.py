@@ -14,8 +14,6 @@ from handover_audit.engine.requests import Job
 if TYPE_CHECKING:
     from handover_audit.engine.core import Engine
 
-FULL_BATCH = 128
-"""Requests in flight. Inspect would start with 20, which leaves the passes half empty."""
 QUIET_SECONDS = 0.1
 """A batch starts once no request has come for this long."""
 

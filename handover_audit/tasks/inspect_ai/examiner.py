@@ -10,8 +10,8 @@ from handover_audit.datasets_gen.probes import Probe
 from handover_audit.handover.sheet import Sheet
 from handover_audit.scorers.probe_scoring import ProbeScorer, unscored
 from handover_audit.scorers.records import Record
+from handover_audit.systems.asking import Reply, ask, chat_messages, is_engine
 from handover_audit.tasks import live_sheets
-from handover_audit.tasks.inspect_ai.asking import Reply, ask, chat_messages, is_engine
 from handover_audit.tasks.prompts import NEEDS_ENGINE, Prompt, chosen, past_window
 
 

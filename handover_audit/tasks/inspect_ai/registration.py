@@ -7,11 +7,20 @@ from inspect import Parameter, Signature
 from typing import Any
 
 from inspect_ai import Task, task
+from inspect_ai.model import ModelAPI, modelapi
 
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
+from handover_audit.datasets_gen.options import Options, task_name
 from handover_audit.datasets_gen.tulving.options import TulvingOptions
-from handover_audit.tasks.inspect_ai import providers, scoring, sheet_solver  # noqa: F401
-from handover_audit.tasks.task_options import TaskOptions, task_name
+from handover_audit.systems import providers  # noqa: F401
+from handover_audit.tasks.inspect_ai import scoring, sheet_solver  # noqa: F401
+
+
+@modelapi(name="handover")
+def handover() -> type[ModelAPI]:
+    from handover_audit.tasks.inspect_ai.backend import HandoverAPI
+
+    return HandoverAPI
 
 
 def register(name: str, parameters: Iterable[str], build: Callable[[dict[str, Any]], Task]) -> None:
@@ -42,9 +51,9 @@ def _register_measurement(measurement: str | None) -> None:
         from handover_audit.tasks.inspect_ai.task import framework_task
 
         only = {"only": measurement} if measurement else {}
-        return framework_task(TaskOptions.parse(given | only))
+        return framework_task(Options.parse(given | only))
 
-    parameters = [name for name in TaskOptions.model_fields if name != "only" or not measurement]
+    parameters = [name for name in Options.model_fields if name != "only" or not measurement]
     register(task_name(measurement), parameters, build)
 
 

@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, Value, metric, scorer
 from inspect_ai.solver import TaskState
 
-from handover_audit.scorers.metrics import Figure, make_metrics
+from handover_audit.scorers.metrics import MetricValue, make_metrics
 from handover_audit.scorers.records import RECORD_KEY, Record, grouped
 
 
-def metric_values(figures: Mapping[str, Figure], prefix: str = "") -> dict[str, float]:
+def metric_values(figures: Mapping[str, MetricValue], prefix: str = "") -> dict[str, float]:
     """Inspect drops a metric that is None, so what was not measured is shown as NaN."""
     values = {}
     for name, (value, stderr) in figures.items():

@@ -10,25 +10,25 @@ from inspect_ai.model import Model, get_model
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 from pydantic import BaseModel
 
-from handover_audit.datasets_gen.options import Answer
-from handover_audit.datasets_gen.plan import Plan, make_plan
+from handover_audit.datasets_gen.options import Answer, Options, describe
+from handover_audit.datasets_gen.plan import Plan
 from handover_audit.datasets_gen.probes import Probe
 from handover_audit.errors import InputError
-from handover_audit.results.logs.stamp import OPTIONS_KEY, STAMP_KEY, stamp
+from handover_audit.hub.stored_plan import load_plan
+from handover_audit.results.logs.logged_plan import OPTIONS_KEY, PLAN_KEY, stamp
 from handover_audit.scorers.records import RECORD_KEY, Condition, Record
-from handover_audit.tasks.consent import refusal_to_send
-from handover_audit.tasks.inspect_ai.asking import is_engine, stays_on_machine
+from handover_audit.systems.asking import is_engine, stays_on_machine
+from handover_audit.systems.consent import refusal_to_send
 from handover_audit.tasks.inspect_ai.examiner import Examiner
 from handover_audit.tasks.inspect_ai.scoring import handover, recall
-from handover_audit.tasks.task_options import TaskOptions, describe
 
 R = TypeVar("R", bound=BaseModel)
 logger = logging.getLogger(__name__)
 _SAMPLE_FIELDS = ("thread", "measurement", "variant", "level", "arm")
 
 
-def framework_task(options: TaskOptions) -> Task:
-    plan = make_plan(options)
+def framework_task(options: Options) -> Task:
+    plan = load_plan(options)
     for name, variant, level, reason in plan.skipped:
         logger.warning(f"Not measured: {name} ({variant}) at {level:,}, because {reason}.")
     warned: set[Condition] = set()
@@ -39,12 +39,12 @@ def framework_task(options: TaskOptions) -> Task:
             where = f"{record.measurement} ({record.variant}) at {record.level:,}"
             logger.warning(f"Not scored: {where}: {record.detail}")
 
-    return build_task(plan, options, plan.probes(), on_record=warn)
+    return build_task(plan, plan.options, plan.probes(), on_record=warn)
 
 
 def build_task(
     plan: Plan,
-    options: TaskOptions,
+    options: Options,
     probes: Iterable[Probe],
     skip: Container[str] = (),
     on_record: Callable[[Record], None] = lambda record: None,
@@ -78,7 +78,7 @@ def build_task(
         metrics=[recall(by_measurement=len(plan.designs) > 1)],
         # A sum, so that raising any measurement's version raises the audit's.
         version=1 + sum(design.version - 1 for design in plan.designs),
-        metadata={OPTIONS_KEY: describe(options), STAMP_KEY: stamp(plan, probes)},
+        metadata={OPTIONS_KEY: describe(options), PLAN_KEY: stamp(plan, probes)},
     )
 
 

@@ -11,15 +11,16 @@ from inspect_ai.model import Model
 from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, Value, metric, scorer
 from inspect_ai.solver import TaskState
 
-from handover_audit.datasets_gen.tulving.options import TulvingOptions
+from handover_audit.datasets_gen.tulving.options import NAME, TulvingOptions
 from handover_audit.datasets_gen.tulving.prompts import PREFILL
-from handover_audit.datasets_gen.tulving.trials import NAME, VERSION, Trial, plan_trials
-from handover_audit.results.logs.stamp import OPTIONS_KEY
-from handover_audit.results.trace_metrics import trace_metrics
+from handover_audit.datasets_gen.tulving.trials import VERSION, Trial
+from handover_audit.engine.hints import Hints
+from handover_audit.hub.stored_trials import load_trials
+from handover_audit.results.logs.logged_plan import OPTIONS_KEY
+from handover_audit.results.tulving.metrics import trace_metrics
 from handover_audit.scorers.records import RECORD_KEY
 from handover_audit.scorers.tulving.records import Reply, TrialRecord, record_trial
-from handover_audit.tasks.hints import Hints
-from handover_audit.tasks.inspect_ai.asking import ask, chat_messages
+from handover_audit.systems.asking import ask, chat_messages
 from handover_audit.tasks.inspect_ai.scoring import metric_values
 from handover_audit.tasks.inspect_ai.task import check_answer_mode, recording
 from handover_audit.tasks.prompts import continuations
@@ -29,7 +30,7 @@ _SAMPLE_FIELDS = ("thread", "variant", "level", "studied")
 
 
 def tulving_task(given: Mapping[str, Any]) -> Task:
-    options = TulvingOptions.parse(given)
+    trials = load_trials(TulvingOptions.parse(given))
     warned: set[int] = set()
 
     def warn(record: TrialRecord) -> None:
@@ -37,7 +38,7 @@ def tulving_task(given: Mapping[str, Any]) -> Task:
             warned.add(record.level)
             logger.warning(f"Not scored: a trial of {NAME} at {record.level}: {record.error}")
 
-    return build_tulving_task(options, plan_trials(options), on_record=warn)
+    return build_tulving_task(trials[0].options, trials, on_record=warn)
 
 
 def build_tulving_task(

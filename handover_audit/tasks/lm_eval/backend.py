@@ -15,17 +15,16 @@ from tqdm import tqdm  # type: ignore[import-untyped]
 from handover_audit.engine import Request, Result, describe, eviction
 from handover_audit.engine.chat import Chat
 from handover_audit.engine.core import Engine
-from handover_audit.engine.encoding import Encoder
+from handover_audit.engine.encoding import PromptEncoder
+from handover_audit.engine.hints import HINTS_KEY, Reading, hinted, reading, reply_text
 from handover_audit.engine.requests import Job
 from handover_audit.engine.source import loading, locate, placement
 from handover_audit.errors import InputError
-from handover_audit.tasks.engine_requests import hinted, reading, reply_text
-from handover_audit.tasks.hints import HINTS_KEY, Reading
 
 LM_EVAL_DEFAULT_DEVICE = "cuda:0"
 
 
-class Reply(str):
+class EngineText(str):
     """A reply that carries what the engine saw while reading the prompt."""
 
     reading: Reading
@@ -60,7 +59,7 @@ class HandoverLM(HFLM):  # type: ignore[misc]
         # `hf` splits the work only across GPUs. On CPUs every process would do all of it.
         if accelerator := getattr(self, "accelerator", None):
             self._rank, self._world_size = accelerator.process_index, accelerator.num_processes
-        encoder = Encoder(self.tokenizer, self.add_bos_token, self.prefix_token_id)
+        encoder = PromptEncoder(self.tokenizer, self.add_bos_token, self.prefix_token_id)
         self.engine = Engine(self.model, self.tokenizer, max_length, cache_mb, encoder)
         if self._eviction:
             self.engine.require_policies()
@@ -110,13 +109,13 @@ class HandoverLM(HFLM):  # type: ignore[misc]
     def generate_until(self, requests: list[Instance], disable_tqdm: bool = False) -> list[str]:
         asked = [self._generation(*request.args) for request in requests]
         jobs = [self.engine.prepare(request) for request in asked]
-        replies: dict[int, Reply] = {}
+        replies: dict[int, EngineText] = {}
         for index, result in self._run(jobs, "generate_until", disable_tqdm):
             text = reply_text(asked[index], result)
             if self.think_end_token and not result.scores:
                 until = requests[index].args[1].get("until")
                 text = postprocess_generated_text(text, until, self._thinking_ends())
-            reply = replies[index] = Reply(text)
+            reply = replies[index] = EngineText(text)
             reply.reading = reading(result)
             self.cache_hook.add_partial("generate_until", requests[index].args, reply)
         return [replies[index] for index in range(len(requests))]

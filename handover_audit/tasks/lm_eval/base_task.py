@@ -12,8 +12,8 @@ from lm_eval.api.task import Task
 from lm_eval.config.task import TaskConfig
 
 from handover_audit.errors import InputError
-from handover_audit.results.logs.stamp import OPTIONS_KEY
-from handover_audit.scorers.metrics import Figure
+from handover_audit.results.logs.logged_plan import OPTIONS_KEY
+from handover_audit.scorers.metrics import MetricValue
 from handover_audit.scorers.records import RECORD_KEY
 from handover_audit.tasks.lm_eval.harness import Harness, running_model
 
@@ -23,7 +23,7 @@ Request = tuple[str, tuple[Any, ...]]
 _CARRIER = "probes"
 
 
-class _Carrier(float):
+class _RecordCarrier(float):
     """Logged as a plain 1.0, but brings its record along, also from another process."""
 
     record: Any
@@ -59,7 +59,7 @@ class GeneratedTask(Task):  # type: ignore[misc]
             metadata={k: v for k, v in metadata.items() if k == "version" or "handover" in k},
         )
         self._instances: list[Instance] = []
-        self._figures: Mapping[str, Figure] = {}
+        self._figures: Mapping[str, MetricValue] = {}
         self._metric_names: list[str] = []
 
     @abstractmethod
@@ -79,7 +79,7 @@ class GeneratedTask(Task):  # type: ignore[misc]
         """Every name that `make_figures` might give; lm-eval needs them beforehand."""
 
     @abstractmethod
-    def make_figures(self, records: list[Any]) -> Mapping[str, Figure]: ...
+    def make_figures(self, records: list[Any]) -> Mapping[str, MetricValue]: ...
 
     def placeholder(self) -> Request:
         """lm-eval fails on a doc with no request, so one that is not measured sends this."""
@@ -127,7 +127,7 @@ class GeneratedTask(Task):  # type: ignore[misc]
         doc[RECORD_KEY] = record.model_dump(mode="json")
         # A figure has no value for one doc. Each error follows its figure, to replace lm-eval's.
         names = (f"{name}{suffix}" for name in self._metric_names for suffix in ("", "_stderr"))
-        return {_CARRIER: _Carrier.of(record), **dict.fromkeys(names)}
+        return {_CARRIER: _RecordCarrier.of(record), **dict.fromkeys(names)}
 
     def aggregation(self) -> dict[str, Callable[[list[Any]], Any]]:
         functions: dict[str, Callable[[list[Any]], Any]] = {_CARRIER: self._summarise}
@@ -136,16 +136,16 @@ class GeneratedTask(Task):  # type: ignore[misc]
             functions[f"{name}_stderr"] = partial(self._stderr, name)
         return functions
 
-    def _summarise(self, carriers: list[_Carrier]) -> int:
+    def _summarise(self, carriers: list[_RecordCarrier]) -> int:
         """Runs first, being the first metric of every doc."""
         self._figures = self.make_figures([carrier.record for carrier in carriers])
         return len(carriers)
 
     def _value(self, name: str, _: list[None]) -> float | None:
-        return self._figures.get(name, Figure(None)).value
+        return self._figures.get(name, MetricValue(None)).value
 
     def _stderr(self, name: str, _: list[None]) -> float | str:
-        stderr = self._figures.get(name, Figure(None)).stderr
+        stderr = self._figures.get(name, MetricValue(None)).stderr
         return "N/A" if stderr is None or math.isnan(stderr) else stderr
 
     def higher_is_better(self) -> dict[str, bool]:

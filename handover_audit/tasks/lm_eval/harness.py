@@ -10,9 +10,9 @@ from lm_eval.api.model import CachingLM
 
 from handover_audit.datasets_gen.rendering import Message
 from handover_audit.datasets_gen.tokens import estimate_tokens
+from handover_audit.engine.hints import HINTS_KEY, Hints
 from handover_audit.errors import InputError
-from handover_audit.tasks.consent import is_loopback
-from handover_audit.tasks.hints import HINTS_KEY, Hints
+from handover_audit.systems.consent import is_loopback
 
 _SHORT_REPLY, _ROOM_TO_THINK = 64, 1_024
 _LENGTH_KEYS = ("max_gen_toks", "max_new_tokens", "max_tokens", "max_completion_tokens")

@@ -4,19 +4,18 @@ import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from handover_audit.datasets_gen.options import short_name
-from handover_audit.datasets_gen.plan import make_plan
+from handover_audit.datasets_gen.options import Options, describe, short_name
 from handover_audit.datasets_gen.probes import Probe
 from handover_audit.handover.sheet import Sheet
-from handover_audit.results.logs.stamp import OPTIONS_KEY, STAMP_KEY, stamp
-from handover_audit.scorers.metrics import Figure, make_metrics, metric_names
+from handover_audit.hub.stored_plan import load_plan
+from handover_audit.results.logs.logged_plan import OPTIONS_KEY, PLAN_KEY, stamp
+from handover_audit.scorers.metrics import MetricValue, make_metrics, metric_names
 from handover_audit.scorers.probe_scoring import ProbeScorer, unscored
 from handover_audit.scorers.records import Condition, Record, Status
+from handover_audit.systems.consent import refusal_to_send
 from handover_audit.tasks import live_sheets
-from handover_audit.tasks.consent import refusal_to_send
 from handover_audit.tasks.lm_eval.base_task import Doc, GeneratedTask, Request
 from handover_audit.tasks.prompts import NEEDS_ENGINE, Prompt, chosen, continuations, past_window
-from handover_audit.tasks.task_options import TaskOptions, describe
 
 logger = logging.getLogger("lm_eval.handover_audit")
 _DOC_FIELDS = ("id", "thread", "measurement", "variant", "level", "arm", "question", "answer")
@@ -24,14 +23,14 @@ _DOC_FIELDS = ("id", "thread", "measurement", "variant", "level", "arm", "questi
 
 class MeasurementTask(GeneratedTask):
     def make_docs(self, name: str, given: dict[str, Any], metadata: dict[str, Any]) -> list[Doc]:
-        self._options = TaskOptions.parse(given | {"only": short_name(name)})
-        self._plan = make_plan(self._options)
+        self._plan = load_plan(Options.parse(given | {"only": short_name(name)}))
+        self._options = self._plan.options
         self._scorer = ProbeScorer(self._plan.scenario)
         self._probes = {probe.id: probe for probe in self._plan.probes()}
         self._notes: dict[str, str] = {}
         metadata["version"] = self._plan.designs[0].version
         metadata[OPTIONS_KEY] = describe(self._options)
-        metadata[STAMP_KEY] = stamp(self._plan, self._probes.values())
+        metadata[PLAN_KEY] = stamp(self._plan, self._probes.values())
         metadata["handover_not_measured"] = self._notes
         for _, variant, level, reason in self._plan.skipped:
             self._note(name, variant, level, reason)
@@ -130,5 +129,5 @@ class MeasurementTask(GeneratedTask):
     def metric_names(self) -> Iterable[str]:
         return metric_names(self._plan)
 
-    def make_figures(self, records: list[Record]) -> Mapping[str, Figure]:
+    def make_figures(self, records: list[Record]) -> Mapping[str, MetricValue]:
         return make_metrics(records)

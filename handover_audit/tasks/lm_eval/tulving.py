@@ -12,10 +12,11 @@ from typing import Any
 from handover_audit.datasets_gen.rendering import Message, messages_tokens
 from handover_audit.datasets_gen.tulving.options import TulvingOptions
 from handover_audit.datasets_gen.tulving.prompts import PREFILL
-from handover_audit.datasets_gen.tulving.trials import VERSION, Trial, plan_trials
-from handover_audit.results.logs.stamp import OPTIONS_KEY
-from handover_audit.results.trace_metrics import trace_metrics
-from handover_audit.scorers.metrics import Figure
+from handover_audit.datasets_gen.tulving.trials import VERSION, Trial
+from handover_audit.hub.stored_trials import load_trials
+from handover_audit.results.logs.logged_plan import OPTIONS_KEY
+from handover_audit.results.tulving.metrics import trace_metrics
+from handover_audit.scorers.metrics import MetricValue
 from handover_audit.scorers.tulving.records import Reply, TrialRecord, record_trial
 from handover_audit.tasks.lm_eval.base_task import Doc, GeneratedTask, Request
 from handover_audit.tasks.prompts import continuations
@@ -32,8 +33,8 @@ class TulvingTask(GeneratedTask):
         self.config.task_alias = f"{self.config.task} ({probes} probes, {recall})"
 
     def make_docs(self, name: str, given: dict[str, Any], metadata: dict[str, Any]) -> list[Doc]:
-        self._options = TulvingOptions.parse(given)
-        self._trials = {trial.id: trial for trial in plan_trials(self._options)}
+        trials = load_trials(TulvingOptions.parse(given))
+        self._options, self._trials = trials[0].options, {trial.id: trial for trial in trials}
         metadata["version"] = VERSION
         metadata[OPTIONS_KEY] = self._options.model_dump(mode="json")
         return [
@@ -105,5 +106,5 @@ class TulvingTask(GeneratedTask):
     def metric_names(self) -> Iterable[str]:
         return trace_metrics(record_trial(trial, [], error="") for trial in self._trials.values())
 
-    def make_figures(self, records: list[TrialRecord]) -> Mapping[str, Figure]:
+    def make_figures(self, records: list[TrialRecord]) -> Mapping[str, MetricValue]:
         return trace_metrics(records)

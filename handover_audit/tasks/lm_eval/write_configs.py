@@ -4,9 +4,9 @@ python -m handover_audit.tasks.lm_eval.write_configs
 """
 
 from handover_audit.datasets_gen.measurements import AUDIT, MEASUREMENTS
-from handover_audit.datasets_gen.tulving.trials import NAME as TULVING
+from handover_audit.datasets_gen.options import task_name
+from handover_audit.datasets_gen.tulving.options import NAME as TULVING
 from handover_audit.tasks.lm_eval.registration import TASK_FOLDER
-from handover_audit.tasks.task_options import task_name
 
 _HEADER = "# Written by write_configs.py.\n"
 

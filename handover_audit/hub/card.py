@@ -1,0 +1,110 @@
+"""The dataset card."""
+
+import html
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from importlib.resources import files
+
+import yaml
+
+from handover_audit.datasets_gen.measurements import MEASUREMENTS
+from handover_audit.datasets_gen.tulving.options import NAME as TULVING
+from handover_audit.hub.manifest import Manifest, subset_file
+from handover_audit.hub.rows import CANARY, PROBE_COLUMNS, Column
+from handover_audit.hub.stored_trials import TRIAL_COLUMNS
+
+_ARMS = {
+    "none": "Nothing.",
+    "sheet": "The true current value of every fact in the thread.",
+    "placebo": "Neutral text as long as the sheet.",
+    "restate": "The asked fact alone. It gives the answer away, so it is a ceiling.",
+    "focused": "The sheet's lines that bear on the question. Added at run time, so not in the row.",
+    "written": "A sheet that the model keeps. Added at run time, so not in the row.",
+}
+
+
+def card(manifest: Manifest) -> str:
+    own = " and ".join(manifest.own_sources)
+    licence = "Apache-2.0."
+    if own:
+        licence = (
+            f"Made from its author's own {own}, whose terms are the author's to state. "
+            "The rest is Apache-2.0."
+        )
+    template = (files(__package__) / "card_template.md").read_text(encoding="utf-8")
+    return template.format(
+        header=yaml.safe_dump(_header(manifest), sort_keys=False),
+        canary=CANARY,
+        subsets=_table(("Subset", "Version", "Rows", "Threads", "Conditions"), _subsets(manifest)),
+        first_subset=next(iter(manifest.subsets)),
+        fields="\n\n".join(_fields(manifest)),
+        written_by=manifest.written_by,
+        options=_table(("Option", "Value"), _options(manifest)),
+        licence=licence,
+    )
+
+
+def _header(manifest: Manifest) -> dict[str, object]:
+    return {
+        "pretty_name": "Handover Audit probes",
+        "license": "other" if manifest.own_sources else "apache-2.0",
+        **({} if manifest.own_sources else {"language": ["en"]}),
+        "task_categories": ["question-answering"],
+        "tags": ["handover-audit", "long-context", "evaluation", "synthetic"],
+        "configs": [
+            {"config_name": name, "data_files": [{"split": "test", "path": subset_file(name)}]}
+            for name in manifest.subsets
+        ],
+    }
+
+
+def _subsets(manifest: Manifest) -> Iterator[Sequence[object]]:
+    for name, design in manifest.probes.designs.items() if manifest.probes else ():
+        variants, levels = (dict.fromkeys(each) for each in zip(*design.conditions, strict=True))
+        conditions = f"{_listed(sorted(levels))} {MEASUREMENTS[name].unit}; {_listed(variants)}"
+        yield f"`{name}`", design.version, manifest.subsets[name].rows, design.threads, conditions
+    if trials := manifest.trials:
+        rows, conditions = manifest.subsets[TULVING].rows, f"{_listed(trials.levels)} words a chat"
+        yield f"`{TULVING}`", trials.version, rows, trials.threads, conditions
+
+
+def _fields(manifest: Manifest) -> Iterator[str]:
+    if manifest.probes:
+        yield "A row is a probe: one question about one thread, under one arm."
+        yield _columns(PROBE_COLUMNS)
+        arms = ((f"`{arm}`", _ARMS[arm]) for arm in manifest.probes.arms)
+        yield _table(("Arm", "What comes before the question"), arms)
+    if manifest.trials:
+        yield f"In `{TULVING}` a row is a trial: one studied word, probed with two cues in turn."
+        yield _columns(TRIAL_COLUMNS)
+
+
+def _options(manifest: Manifest) -> Iterator[Sequence[object]]:
+    settled: dict[str, object] = {"seed": manifest.seed, "preset": manifest.preset}
+    if probes := manifest.probes:
+        settled["scenario"] = probes.scenario.name
+        settled["filler"] = "the author's own" if probes.filler.own else "shipped"
+    if manifest.trials:
+        settled["words"] = "the author's own" if manifest.trials.own_words else "shipped"
+    for name, value in (manifest.options | settled).items():
+        yield f"`{name}`", _as_text(value if isinstance(value, str) else json.dumps(value))
+
+
+def _as_text(text: str) -> str:
+    """A scenario's name is the user's, and must not turn into markup."""
+    escaped = re.sub(r"[\\`*_\[\]|~$:@]", r"\\\g<0>", " ".join(text.split()))
+    return html.escape(escaped, quote=False)
+
+
+def _listed(items: Iterable[object]) -> str:
+    return ", ".join(map(str, items))
+
+
+def _columns(columns: Mapping[str, Column]) -> str:
+    return _table(("Field", "Meaning"), ((f"`{k}`", each.meaning) for k, each in columns.items()))
+
+
+def _table(heads: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    lines = [heads, ["---"] * len(heads), *rows]
+    return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)

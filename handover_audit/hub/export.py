@@ -1,0 +1,158 @@
+"""Write a dataset: one Parquet subset for each task, a manifest and a card."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from handover_audit import __version__
+from handover_audit.datasets_gen.measurements import MEASUREMENTS
+from handover_audit.datasets_gen.options import Options
+from handover_audit.datasets_gen.plan import Plan, make_plan
+from handover_audit.datasets_gen.probes import Probe
+from handover_audit.datasets_gen.streams import digest
+from handover_audit.datasets_gen.tulving.options import NAME as TULVING
+from handover_audit.datasets_gen.tulving.options import split_options
+from handover_audit.datasets_gen.tulving.trials import VERSION, Trial, plan_trials
+from handover_audit.disk import ELSEWHERE, is_taken
+from handover_audit.errors import InputError
+from handover_audit.hub.card import card
+from handover_audit.hub.manifest import (
+    CARD_FILE,
+    MANIFEST_FILE,
+    Manifest,
+    StoredDesign,
+    StoredProbes,
+    StoredTrials,
+    Subset,
+    file_hash,
+    read_manifest,
+    subset_file,
+)
+from handover_audit.hub.rows import PROBE_COLUMNS, Column, probe_row
+from handover_audit.hub.stored_trials import TRIAL_COLUMNS, trial_row
+
+_TOKENS_PER_ROW_GROUP = 500_000
+
+
+def write_dataset(options: Options, folder: Path, words: str | None = None) -> Manifest:
+    """Every task, unless `only` narrows them."""
+    tasks = options.model_copy(update={"only": options.only or (*MEASUREMENTS, TULVING)})
+    probe_options, trial_options = split_options(tasks, {"words": words} if words else {})
+    plan = make_plan(probe_options) if probe_options else None
+    trials = plan_trials(trial_options) if trial_options else []
+    files = {"filler", "scenario"} if not plan or plan.scenario.own else {"filler"}
+    manifest = Manifest(
+        written_by=__version__,
+        options=options.model_dump(mode="json", exclude_defaults=True, exclude=files),
+        preset=options.preset or "quick",
+        seed=options.seed,
+        probes=_stored_probes(plan) if plan else None,
+        trials=_stored_trials(trials) if trials else None,
+    )
+    _check_free(folder, manifest)
+    is_new = not folder.exists()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        # Hidden and inside the folder: a kill leaves nothing that counts as content.
+        with TemporaryDirectory(prefix=".partial-", dir=folder) as staging:
+            _write_files(Path(staging), manifest, plan, trials)
+            _move_in(Path(staging), folder, manifest)
+    except OSError as error:
+        raise InputError(f"Cannot write to {folder}: {error.strerror or error}.") from None
+    finally:
+        if is_new:
+            with suppress(OSError):
+                folder.rmdir()
+    return manifest
+
+
+def _stored_probes(plan: Plan) -> StoredProbes:
+    return StoredProbes(
+        scenario=plan.scenario,
+        filler=plan.filler.use,
+        arms=plan.arms,
+        designs={
+            design.measurement: StoredDesign.model_validate(design, from_attributes=True)
+            for design in plan.designs
+        },
+        skipped=plan.skipped,
+    )
+
+
+def _stored_trials(trials: list[Trial]) -> StoredTrials:
+    options = trials[0].options
+    return StoredTrials(
+        version=VERSION,
+        threads=options.threads,
+        levels=options.levels,
+        own_words=options.words is not None,
+        digest=digest([trial.id for trial in trials])[:16],
+    )
+
+
+def _check_free(folder: Path, manifest: Manifest) -> None:
+    if not (folder / MANIFEST_FILE).exists():
+        if is_taken(folder):
+            raise InputError(f"{folder} already holds something else. {ELSEWHERE}")
+        return
+    held = read_manifest(folder)
+    if not held.same_data(manifest):
+        raise InputError(f"{folder} holds a different dataset. {ELSEWHERE}")
+    for name in held.subsets:
+        if (path := folder / subset_file(name)).exists():
+            held.check(name, path)
+
+
+def _write_files(folder: Path, manifest: Manifest, plan: Plan | None, trials: list[Trial]) -> None:
+    if plan:
+        for design in plan.designs:
+            name = design.measurement
+            groups = _row_groups(replace(plan, designs=(design,)).probes())
+            manifest.subsets[name] = _write_subset(folder, name, PROBE_COLUMNS, groups)
+    if trials:
+        rows = list(map(trial_row, trials))
+        manifest.subsets[TULVING] = _write_subset(folder, TULVING, TRIAL_COLUMNS, [rows])
+    (folder / MANIFEST_FILE).write_text(manifest.model_dump_json(indent=1), encoding="utf-8")
+    (folder / CARD_FILE).write_text(card(manifest), encoding="utf-8")
+
+
+def _row_groups(probes: Iterable[Probe]) -> Iterator[list[dict[str, Any]]]:
+    rows: list[dict[str, Any]] = []
+    tokens = 0
+    for probe in probes:
+        rows.append(probe_row(probe))
+        tokens += probe.tokens
+        if tokens >= _TOKENS_PER_ROW_GROUP:
+            yield rows
+            rows, tokens = [], 0
+    if rows:
+        yield rows
+
+
+def _write_subset(
+    folder: Path, name: str, columns: Mapping[str, Column], groups: Iterable[list[dict[str, Any]]]
+) -> Subset:
+    path = folder / subset_file(name)
+    path.parent.mkdir()
+    schema = pa.schema({field: column.type for field, column in columns.items()})
+    count = 0
+    with pq.ParquetWriter(path, schema, compression="zstd") as writer:
+        for rows in groups:
+            writer.write_table(pa.Table.from_pylist(rows, schema))
+            count += len(rows)
+    return Subset(rows=count, sha256=file_hash(path))
+
+
+def _move_in(staging: Path, folder: Path, manifest: Manifest) -> None:
+    """Renames only. The manifest goes first, so generating again mends a kill between two."""
+    # A card that is there already may hold its owner's additions.
+    cards = [] if (folder / CARD_FILE).exists() else [CARD_FILE]
+    for file in (MANIFEST_FILE, *map(subset_file, manifest.subsets), *cards):
+        (folder / file).parent.mkdir(exist_ok=True)
+        (staging / file).replace(folder / file)

@@ -1,0 +1,45 @@
+"""Reads a user's conversations, whatever the format."""
+
+import io
+import zipfile
+import zlib
+
+from handover_audit.errors import InputError
+from handover_audit.inputs.chats.json_chats import is_json, read_json_chats
+from handover_audit.inputs.chats.message import Transcript
+from handover_audit.inputs.chats.plain import read_plain
+from handover_audit.inputs.chats.whatsapp import is_whatsapp, read_whatsapp
+from handover_audit.inputs.text import decode, read_bytes
+
+LARGEST_FILE = 10_000_000
+
+
+def read_export(path: str) -> str:
+    """The text of a file, or of the chat in the archive that WhatsApp shares."""
+    data = read_bytes(path, LARGEST_FILE)
+    return decode(_unzip(data, path) if data.startswith(b"PK\x03\x04") else data, path)
+
+
+def parse_export(text: str, path: str) -> Transcript:
+    if is_whatsapp(text):
+        return read_whatsapp(text)
+    return read_json_chats(text, path) if is_json(text) else read_plain(text, path)
+
+
+def _unzip(data: bytes, path: str) -> bytes:
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            names = [name for name in archive.namelist() if not name.startswith("__MACOSX")]
+            chats = [name for name in names if name.lower().endswith(".txt")]
+            if len(chats) != 1:
+                raise InputError(f"{path}: expected an archive with exactly one .txt file in it.")
+            # Other methods are unpacked whole, however little is asked for.
+            if archive.getinfo(chats[0]).compress_type > zipfile.ZIP_DEFLATED:
+                raise NotImplementedError
+            with archive.open(chats[0]) as file:
+                chat = file.read(LARGEST_FILE + 1)
+    except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError):
+        raise InputError(f"{path}: the archive cannot be read. Unpack it first.") from None
+    if len(chat) > LARGEST_FILE:
+        raise InputError(f"{path}: the chat is larger than the limit of {LARGEST_FILE:,} bytes.")
+    return chat

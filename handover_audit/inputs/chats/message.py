@@ -1,0 +1,56 @@
+"""What the readers of chat exports return."""
+
+import re
+import unicodedata
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+Role = Literal["user", "assistant"]
+SYSTEM = "system message"
+TOOL = "tool call or result"
+NO_TEXT = "media or no text"
+
+ROLES: dict[str, Role] = {
+    **dict.fromkeys(("user", "human", "customer"), "user"),
+    **dict.fromkeys(
+        ("assistant", "gpt", "chatgpt", "bing", "bard", "model", "ai", "bot", "agent"), "assistant"
+    ),
+}
+
+# Joiners (U+200C, U+200D) stay, since Persian and emoji need them. Lone surrogates come from JSON.
+_INVISIBLE = re.compile(
+    "\x1b\\[[0-9;]*m|"  # terminal colours
+    "[\x00-\x08\x0e-\x1b\x7f\u00ad\u061c\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff"
+    "\ud800-\udfff]"
+)
+
+
+class ChatLine(NamedTuple):
+    text: str
+    speaker: str
+    role: Role | None
+    """None where people talk to each other, not to an assistant."""
+    conversation: int
+
+
+@dataclass
+class Transcript:
+    messages: list[ChatLine] = field(default_factory=list)
+    people: set[str] = field(default_factory=set)
+    """Names to replace wherever they occur."""
+    left_out: Counter[str] = field(default_factory=Counter)
+
+    def add(
+        self, text: str, speaker: str = "", role: Role | None = None, conversation: int = 0
+    ) -> None:
+        if text := tidy(text):
+            self.messages.append(ChatLine(text, speaker, role, conversation))
+        else:
+            self.left_out[NO_TEXT] += 1
+
+
+def tidy(text: str) -> str:
+    """Remove what depends on how a file was saved: invisible marks, spacing and blank lines."""
+    text = unicodedata.normalize("NFC", _INVISIBLE.sub("", text))
+    return "\n".join(" ".join(line.split()) for line in text.splitlines() if line.strip())

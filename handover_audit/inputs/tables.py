@@ -1,0 +1,181 @@
+"""Read the rows under a header from a CSV, TSV or xlsx file."""
+
+import csv
+import difflib
+import io
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from handover_audit.errors import InputError
+from handover_audit.inputs.text import decode, read_bytes
+from handover_audit.inputs.workbook import (
+    MOST_CELL_CHARACTERS,
+    MOST_COLUMNS,
+    MOST_ROWS,
+    Cell,
+    SheetRow,
+    Unreadable,
+    read_sheets,
+)
+from handover_audit.words import fold
+
+MOST_TITLE_ROWS = 100
+_DELIMITERS = "\t,;|"
+_NOT_DATA = ("# ", "```")
+_KEPT_AS_TEXT = re.compile(r'\A="(.*)"\Z')  # how exports stop Excel from reading 007 as 7
+_ZIP, _OLD_OFFICE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+
+
+class Row(NamedTuple):
+    line: int
+    cells: dict[str, str]
+    """Stripped text, under each wanted column that the header has."""
+
+
+def read_table(
+    path: str | Path,
+    required: Sequence[str],
+    optional: Sequence[str] = (),
+    limit_bytes: int = 1_000_000,
+) -> list[Row]:
+    """The rows below the first one that names every `required` column (given in lower case).
+
+    Title rows, blank rows, comments, repeated headers and other columns are left out.
+    """
+    data = read_bytes(path, limit_bytes)
+    if data.startswith(_OLD_OFFICE):
+        raise InputError(f"{path}: an old or password-protected workbook. Save it as xlsx or CSV.")
+    if data.startswith(_ZIP):
+        records = _table_sheet(path, data, required)
+    else:
+        records = _delimited(path, decode(data, path), required)
+    start = _header_index(records, required)
+    if start is None:
+        line, first = records[0] if records else (1, [])
+        found = ", ".join(repr(cell[:30]) for cell in first[:6] if isinstance(cell, str) and cell)
+        raise InputError(
+            f"{path}, line {line}: expected a header row naming {' and '.join(required)}, "
+            f"found {found or 'nothing'}."
+        )
+    return list(_rows(path, records[start:], required, optional))
+
+
+def _names(cell: Cell, column: str) -> bool:
+    """Whether a heading is this column's, in any case, singular or plural."""
+    if not isinstance(cell, str) or len(cell) > 100:
+        return False
+    heading = " ".join(fold(cell).replace("_", " ").strip("#*: ").split())
+    shorter, longer = sorted((heading, column.replace("_", " ")), key=len)
+    return longer in (shorter, f"{shorter}s", f"{shorter}es")
+
+
+def _header_index(records: Sequence[SheetRow], required: Sequence[str]) -> int | None:
+    headers = [
+        index
+        for index, (_, cells) in enumerate(records[:MOST_TITLE_ROWS])
+        if all(any(_names(cell, column) for cell in cells[:MOST_COLUMNS]) for column in required)
+    ]
+    if not headers:
+        return None
+    # A title such as "Values" can pass for a header, until a fuller one follows.
+    fuller = [index for index in headers if len(set(records[index].cells) - {""}) > 1]
+    return (fuller or headers)[0]
+
+
+def _table_sheet(path: str | Path, data: bytes, required: Sequence[str]) -> list[SheetRow]:
+    sheets = read_sheets(data, path)
+    tables = [name for name, rows in sheets.items() if _header_index(rows, required) is not None]
+    if len(tables) > 1:
+        raise InputError(
+            f"{path}: sheets {tables[0]!r} and {tables[1]!r} both hold a table. "
+            "Keep one, or hide the others."
+        )
+    return sheets[tables[0]] if tables else next(iter(sheets.values()), [])
+
+
+def _delimited(path: str | Path, text: str, required: Sequence[str]) -> list[SheetRow]:
+    if text.count("\n") > MOST_ROWS:
+        raise InputError(f"{path}, line {MOST_ROWS + 1}: past the limit of {MOST_ROWS:,} rows.")
+
+    def header_width(delimiter: str) -> int:
+        records: list[SheetRow] = []
+        try:
+            for record in _split(path, text, delimiter):
+                records.append(record)
+                if len(records) == MOST_TITLE_ROWS:
+                    break
+        except InputError:
+            pass  # Reported below, if this turns out to be the delimiter.
+        index = _header_index(records, required)
+        return 0 if index is None else len(records[index].cells)
+
+    # A tie goes to the tab, so that a one-column list keeps "2,5 mg" whole.
+    delimiter = max(_DELIMITERS, key=header_width)
+    if not header_width(delimiter):
+        delimiter = max(_DELIMITERS, key=text.count)
+    return list(_split(path, text, delimiter))
+
+
+def _split(path: str | Path, text: str, delimiter: str) -> Iterator[SheetRow]:
+    text = re.sub(rf'" +(?=[{delimiter}\n]|\Z)', '"', text)
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
+    line = 1
+    try:
+        for cells in reader:
+            stripped: list[Cell] = [_KEPT_AS_TEXT.sub(r"\1", cell.strip()) for cell in cells]
+            if any(stripped):
+                yield SheetRow(line, stripped)
+            line = reader.line_num + 1
+    except csv.Error as error:
+        cause = "a cell is too long" if "limit" in str(error) else "a quotation mark is unmatched"
+        raise InputError(f"{path}, line {line}: {cause}.") from None
+
+
+def _rows(
+    path: str | Path, records: Sequence[SheetRow], required: Sequence[str], optional: Sequence[str]
+) -> Iterator[Row]:
+    header, *body = records
+    places = _column_places(
+        f"{path}, line {header.line}", header.cells[:MOST_COLUMNS], [*required, *optional]
+    )
+    for line, cells in body:
+        where = f"{path}, line {line}"
+        if isinstance(cells[0], str) and cells[0].startswith(_NOT_DATA) and not any(cells[1:]):
+            continue
+        if any(cells[len(header.cells) :]):
+            raise InputError(
+                f"{where}: this row has more cells than the header. Put quotation marks around "
+                "a cell that holds the separator."
+            )
+        texts = {
+            column: _text(where, cells[place]) if place < len(cells) else ""
+            for column, place in places.items()
+        }
+        if any(texts.values()) and not all(_names(text, name) for name, text in texts.items()):
+            yield Row(line, texts)
+
+
+def _column_places(where: str, headings: Sequence[Cell], wanted: Iterable[str]) -> dict[str, int]:
+    places, wanted = {}, list(wanted)
+    unclaimed = [each for each in headings if not any(_names(each, name) for name in wanted)]
+    for column in wanted:
+        found = [place for place, heading in enumerate(headings) if _names(heading, column)]
+        if len(found) > 1:
+            raise InputError(f"{where}: two columns are named {column!r}. Rename one.")
+        if found:
+            places[column] = found[0]
+            continue
+        others = [fold(heading[:100]) for heading in unclaimed if isinstance(heading, str)]
+        if typos := difflib.get_close_matches(column, others, 1, cutoff=0.8):
+            raise InputError(f"{where}: unknown column {typos[0]!r}. Did you mean {column!r}?")
+    return places
+
+
+def _text(where: str, cell: Cell) -> str:
+    if isinstance(cell, Unreadable):
+        raise InputError(f"{where}: {cell.cause}.")
+    if len(cell) > MOST_CELL_CHARACTERS:
+        raise InputError(f"{where}: a cell is over {MOST_CELL_CHARACTERS:,} characters long.")
+    return cell

@@ -1,0 +1,188 @@
+"""Wrong answers with their threads, rebuilt from the plan and cut down to what explains them."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+from typing import Literal, NamedTuple
+
+from handover_audit.datasets_gen.measurements import MEASUREMENTS
+from handover_audit.datasets_gen.options import LIVE_ARMS
+from handover_audit.datasets_gen.plan import Plan
+from handover_audit.datasets_gen.probes import Content, Probe, probes_of
+from handover_audit.datasets_gen.rendering import sheet_text
+from handover_audit.datasets_gen.threads import Fact
+from handover_audit.datasets_gen.tokens import estimate_tokens
+from handover_audit.scorers.cells import gets_verdict
+from handover_audit.scorers.records import Record, grouped, measured
+from handover_audit.scorers.replies import Outcome
+from handover_audit.words import fold
+
+MOST_FAILURES = 8
+_QUICK_TO_REBUILD = 40_000  # tokens
+_WHOLE_THREAD = 9
+_LATEST_VERSIONS = 4
+_FILLER_CHARACTERS = 140
+_REPLY_CHARACTERS = 500
+
+Kind = Literal["current", "older", "other", "filler", "left_out", "sheet"]
+
+
+class Line(NamedTuple):
+    kind: Kind
+    text: str
+    given: bool = False
+    """It holds the value that the reply gave."""
+    size: int = 0
+    """The text is only a part: of this many tokens of filler, or this many lines of a sheet."""
+
+
+@dataclass(frozen=True)
+class FailingThread:
+    record: Record
+    """Its reply is None where it might quote the user's own filler."""
+    lines: tuple[Line, ...]
+    question: str
+
+
+def failing_threads(
+    plan: Plan, records: list[Record], show_filler: bool = False
+) -> list[FailingThread]:
+    """A few wrong answers, as unlike each other as can be. Records of another plan are skipped."""
+    private = plan.filler.own and not show_filler
+    failures = []
+    for record in _varied(records):
+        if probe := next((p for p in _candidates(plan, record) if p.id == record.id), None):
+            content = probe.content()
+            reply = _clipped(record.reply or "", _REPLY_CHARACTERS)
+            thread = list(_thread(record, probe, content))
+            could_quote = private and any(line.kind == "filler" for line in thread)
+            withheld = could_quote and not _adds_no_words(record, probe, content)
+            failures.append(
+                FailingThread(
+                    record.model_copy(update={"reply": None if withheld else reply}),
+                    (*_shortened(thread, private), *_inserted(plan, probe, content)),
+                    probe.question,
+                )
+            )
+    return failures
+
+
+def _varied(records: list[Record]) -> list[Record]:
+    wrong = [
+        record
+        for record in measured(records)
+        if record.correct is False and gets_verdict(record.measurement, record.variant, record.arm)
+    ]
+    kinds = grouped(wrong, lambda r: (r.measurement, r.variant, r.arm, r.outcome))
+    picked: list[Record] = []
+    seen: Counter[object] = Counter()
+
+    def likeness(key: tuple[str, str, str, Outcome | None]) -> tuple[int, ...]:
+        name, _, arm, outcome = key
+        repeats = seen[name, arm] + seen[name, outcome] + seen[arm] // 3 + (arm != "none")
+        return seen[name], repeats, seen[outcome], -len(kinds[key])
+
+    while kinds and len(picked) < MOST_FAILURES:
+        key = min(kinds, key=likeness)
+        alike = kinds.pop(key)
+        short = [record for record in alike if record.estimated_tokens <= _QUICK_TO_REBUILD]
+        at_commonest_level = max(grouped(short or alike, lambda r: r.level).values(), key=len)
+        record = min(at_commonest_level, key=lambda r: (seen[r.thread], r.thread_index, r.id))
+        name, _, arm, outcome = key
+        seen.update([name, arm, outcome, (name, arm), (name, outcome), record.thread])
+        picked.append(record)
+    return sorted(picked, key=lambda record: list(MEASUREMENTS).index(record.measurement))
+
+
+def _candidates(plan: Plan, record: Record) -> Iterator[Probe]:
+    """Generates one thread only, even at a level that a limit search added to the plan's."""
+    index, measurement = record.thread_index, MEASUREMENTS[record.measurement]
+    for planned in (each for each in plan.designs if each.measurement == record.measurement):
+        design = replace(planned, conditions=((record.variant, record.level),), threads=index + 1)
+        if record.searched:
+            design = measurement.alone(design, record.variant, record.level)
+        if plan.options.dataset:
+            yield from replace(plan, designs=(design,), arms=(record.arm,)).probes()
+        else:
+            for thread in measurement.threads(design, index):
+                yield from probes_of(design, index, thread, [record.arm])
+
+
+def _thread(record: Record, probe: Probe, content: Content) -> Iterator[Line]:
+    """The statements and the filler between them, without the assistant's acknowledgements."""
+    text = "\n".join(turn["content"] for turn in content.messages if turn["role"] != "system")
+    text = text.removesuffix(probe.question).rstrip().removesuffix(content.insert.rstrip())
+    asked, said = Fact(probe.subject, probe.attribute), content.statements
+    current = max((n for n, each in enumerate(said) if each.fact == asked), default=None)
+    sources = [
+        n
+        for n, each in enumerate(said)
+        if record.value
+        and each.value == record.value
+        and (each.fact == asked) == (record.outcome == "stale")
+    ]
+    at = 0
+    for n, each in enumerate(said):
+        start = max(at, text.find(each.text, at))
+        yield from _filler(text[at:start])
+        kind: Kind = "current" if n == current else "older" if each.fact == asked else "other"
+        yield Line(kind, each.text, given=[n] == sources[-1:])
+        at = start + len(each.text) + (len(each.reply) + 1 if each.reply else 0)
+    yield from _filler(text[at:])
+
+
+def _filler(text: str) -> Iterator[Line]:
+    if text := text.strip():
+        yield Line("filler", _clipped(text, _FILLER_CHARACTERS), size=estimate_tokens(text))
+
+
+def _shortened(lines: Sequence[Line], private: bool) -> Iterator[Line]:
+    versions = [n for n, line in enumerate(lines) if line.kind in ("current", "older")]
+    kept = {*versions[:1], *versions[-_LATEST_VERSIONS:]}
+    kept |= {n for n, line in enumerate(lines) if line.given or line.kind == "filler"}
+    kept |= {n + step for n in versions[-1:] for step in (-1, 1)}
+    # A note that one line is missing is as long as the line.
+    kept |= {n for n in range(len(lines)) if {n - 1, n + 1} <= {-1, *kept, len(lines)}}
+    whole = len(lines) <= _WHOLE_THREAD
+    for keep, group in groupby(enumerate(lines), key=lambda item: whole or item[0] in kept):
+        run = [line for _, line in group]
+        if not keep:
+            older = sum(line.kind == "older" for line in run)
+            among = f", {older:,} of them about the asked fact" if older else ""
+            yield Line("left_out", f"{len(run):,} more statements{among}")
+        else:
+            yield from (
+                line._replace(text="") if private and line.kind == "filler" else line
+                for line in run
+            )
+
+
+def _inserted(plan: Plan, probe: Probe, content: Content) -> Iterator[Line]:
+    if probe.arm in LIVE_ARMS:
+        yield Line("left_out", f"the {probe.arm} sheet, which was made during the run")
+    elif probe.arm == "placebo":
+        yield Line("left_out", "the placebo: neutral text as long as the sheet")
+    elif content.insert:
+        asked = Fact(probe.subject, probe.attribute)
+        facts = {fact: value for fact, value in content.facts.items() if fact == asked}
+        if facts:
+            yield Line("sheet", sheet_text(plan.scenario, facts), size=len(content.facts))
+        else:
+            yield Line("left_out", "the sheet, which has no line on what is asked")
+
+
+def _adds_no_words(record: Record, probe: Probe, content: Content) -> bool:
+    """A reply can paraphrase filler as well as quote it, so any word from elsewhere counts."""
+    public = [probe.question, probe.answer_prefix, *probe.choices]
+    public += [statement.text for statement in content.statements]
+    return _words(record.reply or "") <= _words("\n".join(public))
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\w+", fold(text)))
+
+
+def _clipped(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[:most].rstrip()}…"

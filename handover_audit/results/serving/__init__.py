@@ -1,0 +1,1 @@
+"""The serving diagnosis: what a server does with a prompt that is too long for it."""

@@ -1,0 +1,1 @@
+"""What the Tulving-Watkins trials say about the memory trace."""

@@ -1,0 +1,67 @@
+"""The Tulving-Watkins metrics that both frameworks print."""
+
+from collections.abc import Iterable, Iterator
+from typing import get_args
+
+from handover_audit.datasets_gen.tulving.trials import CUE_ORDERS, CUE_TYPES
+from handover_audit.results.tulving.traces import (
+    VALENCES,
+    Encoding,
+    Guessing,
+    Interval,
+    MeasuredTrace,
+    TraceResult,
+    build_traces,
+)
+from handover_audit.scorers.intervals import standard_error
+from handover_audit.scorers.metrics import MetricValue
+from handover_audit.scorers.tulving.records import TrialRecord
+
+_CELLS = ("hit_hit", "hit_miss", "miss_hit", "miss_miss")
+_Named = Iterator[tuple[str, MetricValue]]
+
+
+def trace_metrics(records: Iterable[TrialRecord]) -> dict[str, MetricValue]:
+    """The names depend on the options alone. A value of None means not measured."""
+    records = list(records)
+    results = build_traces(records)
+    control = any(not record.studied for record in records)
+    metrics = {
+        f"{name}_{result.level}": figure
+        for result in results
+        for name, figure in _level_metrics(result, control)
+    }
+    metrics["errors"] = MetricValue(sum(result.errors for result in results))
+    metrics["cut_off"] = MetricValue(sum(result.cut_off for result in results))
+    return metrics
+
+
+def _level_metrics(result: TraceResult, control: bool) -> _Named:
+    yield "specificity", _figure(result.specificity)
+    for encoding in get_args(Encoding):
+        for name, figure in _trace_metrics(result.encodings[encoding]):
+            yield f"{encoding}_{name}", figure
+    for cue_type in CUE_TYPES:
+        if control:
+            guessing = result.control.first_cue[cue_type] if result.control else None
+            for name in Guessing.model_fields:
+                yield f"first_{cue_type}_{name}", _figure(getattr(guessing, name, None))
+    for outcome in ("cue_echo", "list_word", "intrusion", "no_answer"):
+        yield outcome, MetricValue(sum(counts[outcome] for counts in result.outcomes.values()))
+
+
+def _trace_metrics(trace: MeasuredTrace | None) -> _Named:
+    for name in (*VALENCES, "discrepancy"):
+        yield name, _figure(getattr(trace, name, None))
+    yield "discrepancy_p", MetricValue(trace.discrepancy_p if trace else None)
+    for flag in ("undefined", "negative"):
+        yield flag, MetricValue(float(getattr(trace, flag)) if trace else None)
+    for order in CUE_ORDERS:
+        for cell, name in enumerate(_CELLS):
+            yield f"{order}_{name}", _figure(trace.data[order].shares[cell] if trace else None)
+
+
+def _figure(estimate: Interval | None) -> MetricValue:
+    if estimate is None:
+        return MetricValue(None)
+    return MetricValue(estimate.value, standard_error(estimate.value, estimate.low, estimate.high))

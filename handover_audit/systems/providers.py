@@ -1,0 +1,17 @@
+"""Registers our Inspect providers: a team's application, and an endpoint."""
+
+from inspect_ai.model import ModelAPI, modelapi
+
+
+@modelapi(name="handover-app")
+def application() -> type[ModelAPI]:
+    from handover_audit.systems.application import ApplicationAPI
+
+    return ApplicationAPI
+
+
+@modelapi(name="handover-endpoint")
+def endpoint() -> type[ModelAPI]:
+    from handover_audit.systems.endpoint import EndpointAPI
+
+    return EndpointAPI

@@ -1,0 +1,80 @@
+"""A request as one model will take it: what it rejects, and how much room it needs to think."""
+
+import re
+import zlib
+from dataclasses import dataclass, replace
+from itertools import groupby
+
+from inspect_ai.model import ChatMessage, ChatMessageUser
+
+from handover_audit.systems.failures import Failure
+
+ROOM = (256, 4_096, 32_768)
+"""Reply limits, tried in turn. The last is only for a model that is seen to think."""
+_REPLY_LIMIT = re.compile(r"max_(\w+_)?tokens|in the (completion|output)|output tokens", re.I)
+_TURNS = re.compile(
+    r"\balternat(e|ing)\b|(consecutive|successive) \W?(user|messages|turns|roles)"
+    r"|(user|messages|turns)\W? in a row",
+    re.I,
+)
+_SYSTEM = re.compile(
+    r"system\W? (role|message|prompt|instruction)|role.{0,60}\bsystem\b|developer instruction", re.I
+)
+_LOOP_CHARACTERS = 1_500
+_LOOP_SHRINKS_TO = 0.25
+
+
+@dataclass(frozen=True)
+class RequestStyle:
+    greedy: bool = False
+    room: int | None = None
+    joins_turns: bool = False
+    folds_system: bool = False
+    thinks: bool = False
+    opens_thinking: bool = False
+    """The chat template opens the thinking block, so the reply shows only its end."""
+
+    def shape(self, messages: list[ChatMessage]) -> list[ChatMessage]:
+        if self.folds_system:
+            messages = [
+                ChatMessageUser(content=m.text) if m.role == "system" else m for m in messages
+            ]
+        if not (self.joins_turns or self.folds_system):
+            return messages
+        runs = (list(run) for _, run in groupby(messages, key=lambda message: message.role))
+        return [
+            run[0].model_copy(update={"content": "\n\n".join(m.text for m in run)}) for run in runs
+        ]
+
+    def after(self, failure: Failure, messages: list[ChatMessage]) -> "RequestStyle | None":
+        """The next thing to try, if the refusal names something that we chose."""
+        words = failure.words
+        if failure.kind not in ("other", "busy", "too_long"):
+            return None
+        # vLLM and TGI count the reply's limit against the window, and refuse a prompt that fits.
+        if self.room and _REPLY_LIMIT.search(words):
+            return replace(self, room=None)
+        if failure.kind == "too_long":
+            return None
+        if self.greedy and "temperature" in words.lower():
+            return replace(self, greedy=False)
+        joined, folded = replace(self, joins_turns=True), replace(self, folds_system=True)
+        # Some templates say "roles must alternate" of a system message too.
+        tries = [joined, folded] if _TURNS.search(words) else [folded] * bool(_SYSTEM.search(words))
+        roles = self._roles(messages)
+        return next((each for each in tries if each._roles(messages) != roles), None)
+
+    def with_more_room(self, text: str, thinking: bool) -> "RequestStyle | None":
+        """After a reply that ran out of tokens. One that goes round in circles gets no more."""
+        steps = ROOM if thinking or self.thinks else ROOM[:-1]
+        if self.room is None or self.room >= steps[-1] or (_loops(text) and not thinking):
+            return None
+        return replace(self, room=next(step for step in steps if step > self.room))
+
+    def _roles(self, messages: list[ChatMessage]) -> list[str]:
+        return [message.role for message in self.shape(messages)]
+
+
+def _loops(text: str) -> bool:
+    tail = text[-_LOOP_CHARACTERS:].encode(errors="replace")
+    return len(zlib.compress(tail)) < _LOOP_SHRINKS_TO * len(tail)

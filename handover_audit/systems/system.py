@@ -1,0 +1,189 @@
+"""The system under audit, as an Inspect model."""
+
+import hashlib
+import os
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from inspect_ai.model import GenerateConfig, Model, get_model, get_model_info
+
+from handover_audit.engine.requests import FULL_BATCH
+from handover_audit.errors import InputError
+from handover_audit.results.logs.task_log import reply_settings
+from handover_audit.systems import providers  # noqa: F401
+from handover_audit.systems.address import KEY_VARIABLE, Endpoint
+from handover_audit.systems.application import ApplicationAPI, source_file
+from handover_audit.systems.consent import is_loopback, reaches_only_this_machine
+from handover_audit.systems.failures import Failure
+from handover_audit.systems.generation import Backoff, check_generation
+from handover_audit.systems.secrets import without_secrets
+
+if TYPE_CHECKING:
+    from handover_audit.engine import Description
+
+DEFAULT_MODEL = "handover/HuggingFaceTB/SmolLM2-360M-Instruct"
+RETRIES = 4
+ATTEMPT_SECONDS = 600
+LOCAL_SERVER_CONNECTIONS = 4
+"""More would only queue there, and run into the time limit."""
+_INSPECT_CONNECTIONS = 20
+_SECONDS_FOR_WAITS = 120
+_MARKUP = re.compile(r"\[/?(?:bold|blue)\]")
+
+
+@dataclass(frozen=True)
+class System:
+    model: str | None = None
+    base_url: str | None = None
+    app: str | None = None
+    model_args: dict[str, Any] = field(default_factory=dict)
+    generation: dict[str, Any] = field(default_factory=dict)
+    """Fields of Inspect's GenerateConfig."""
+
+    def __post_init__(self) -> None:
+        check_generation(self.generation)
+        if "" in (self.model, self.base_url, self.app):  # An unset shell variable, most likely.
+            raise InputError("--model, --base-url and --app cannot be empty.")
+        for name in ("default_headers", "default_query"):
+            if not isinstance(self.model_args.get(name, {}), dict):
+                raise InputError(f"-M {name} takes a mapping, such as '{{X-Team: blue}}'.")
+        shaping = self.model_args or reply_settings(self.generation)
+        if self.app and (self.model or self.base_url or shaping):
+            raise InputError(
+                "With --app, the application chooses its model and settings. Leave out --model, "
+                "--base-url, -M, -G, --max-tokens and --temperature."
+            )
+        if self.base_url and (self.model or "").startswith("handover/"):
+            raise InputError("handover/ models run on this machine. Leave out --base-url.")
+        self.settings()  # Checks the address or the application's name, and notes the keys.
+
+    @cached_property
+    def _endpoint(self) -> Endpoint | None:
+        return Endpoint(self.base_url, self.model, self.model_args) if self.base_url else None
+
+    @property
+    def name(self) -> str:
+        """Asks the endpoint, if no model was named."""
+        if self._endpoint and not self.model:
+            return self._endpoint.served_name()
+        return self.app or self.model or DEFAULT_MODEL
+
+    @property
+    def label(self) -> str:
+        """For messages. It makes no request."""
+        if self._endpoint:
+            return f"{self.model or 'the model'} at {self._endpoint.shown}"
+        return self.name
+
+    @property
+    def provider(self) -> str:
+        if self.app or self.base_url:
+            return "handover-app" if self.app else "handover-endpoint"
+        return self.name.partition("/")[0]
+
+    @property
+    def on_engine(self) -> bool:
+        return self.provider == "handover"
+
+    @property
+    def in_process(self) -> bool:
+        return self.provider in ("handover", "handover-app", "hf")
+
+    @property
+    def lanes(self) -> int:
+        """How many threads to ask about side by side. The engine wants each thread's at once."""
+        return 1 if self.on_engine else self._config().max_connections or _INSPECT_CONNECTIONS
+
+    @property
+    def stays_on_machine(self) -> bool:
+        """Without opening the model. The task checks again, against the address really used."""
+        if self._endpoint:
+            return reaches_only_this_machine(f"{self.provider}/{self.model}", self._endpoint.url)
+        rest = self.name.partition("/")[2]
+        service = rest.partition("/")[0] if self.provider == "openai-api" else self.provider
+        names = (f"{service.upper().replace('-', '_')}_BASE_URL", "INSPECT_EVAL_MODEL_BASE_URL")
+        urls = (self.model_args.get("base_url"), *map(os.environ.get, names))
+        return reaches_only_this_machine(f"{self.provider}/{rest}", next(filter(None, urls), None))
+
+    def settings(self) -> dict[str, Any]:
+        """What decides the replies, beside the name. It is stored, so it holds no secret."""
+        address = {"base_url": self._endpoint and self._endpoint.shown, "source": self._app_digest}
+        return reply_settings(address | without_secrets(self.model_args | self.generation))
+
+    @cached_property
+    def _app_digest(self) -> str | None:
+        """So that an edited application is not resumed with the old one's replies."""
+        path = source_file(self.app) if self.app else None
+        return hashlib.sha256(path.read_bytes()).hexdigest()[:12] if path else None
+
+    def describe_local(self) -> "Description | None":
+        """What a local model's configuration says. Also checks its name."""
+        if self.provider not in ("handover", "hf"):
+            return None
+        from handover_audit.engine import describe
+
+        known = ("revision", "trust_remote_code")
+        arguments = {key: value for key, value in self.model_args.items() if key in known}
+        source = self.model_args.get("model_path") or self.name.partition("/")[2]
+        return describe(str(source), **arguments)
+
+    def local_window(self) -> int | None:
+        description = self.describe_local()
+        return description.window if description else None
+
+    def listed_window(self) -> int | None:
+        """Not for an endpoint or an application: their window is their own setting."""
+        info = None if self.app or self.base_url else get_model_info(self.name)
+        return info.context_length if info else None
+
+    def open(self) -> Model:
+        name, arguments = self.name, self.model_args
+        if self._endpoint:
+            _ = self._endpoint.served
+            name = f"{self.provider}/{self._endpoint.served_name()}"
+            arguments = self._endpoint.arguments()
+        elif self.app:
+            name = f"{self.provider}/{self.app}"
+        elif self.provider == "hf":
+            arguments = {"do_sample": bool(self.generation.get("temperature"))} | arguments
+        try:
+            model = get_model(name, config=self._config(), memoize=self.on_engine, **arguments)
+        except InputError:
+            raise
+        except Exception as error:
+            words = Failure("other", _MARKUP.sub("", str(error))).detail
+            hint = " For a model on your own server, add --base-url." * ("/" not in name)
+            raise InputError(f"Cannot use {self.label}: {words}{hint}") from None
+        if isinstance(model.api, ApplicationAPI) and not model.config.max_connections:
+            # Inspect then does the queueing, so waiting for a turn is not timed as the call.
+            model.config.max_connections = model.api.calls_at_once()
+        if model.api.retry_wait() is None:
+            model.api.retry_wait = Backoff  # type: ignore[method-assign]
+        return model
+
+    def _config(self) -> GenerateConfig:
+        config = GenerateConfig(**{"max_retries": RETRIES, **self.generation})
+        if self.provider == "hf":  # It rejects 0, and `do_sample` says the same.
+            config.temperature = config.temperature or None
+        elif not self.on_engine and not config.batch:
+            config.attempt_timeout = config.attempt_timeout or ATTEMPT_SECONDS
+            config.timeout = config.timeout or config.attempt_timeout + _SECONDS_FOR_WAITS
+        local = is_loopback(self.base_url) if self.base_url else self.provider == "ollama"
+        if local and not config.max_connections:
+            config.max_connections = LOCAL_SERVER_CONNECTIONS
+        if self.on_engine and not config.max_connections:
+            config.max_connections = FULL_BATCH
+        return config
+
+    def explain(self, failure: Failure) -> str:
+        """A message for a system that has answered nothing."""
+        advice = ""
+        if failure.kind == "unreachable":
+            advice = "Check that the server is running."
+        elif self._endpoint and failure.kind == "denied":
+            advice = f"Put the endpoint's key in {KEY_VARIABLE}."
+        elif self._endpoint:
+            advice = self._endpoint.offer()
+        return f"Cannot use {self.label}: {failure.detail}\n{advice}".strip()

@@ -15,14 +15,15 @@ from statistics import fmean, median
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.datasets_gen.options import Options
 from handover_audit.datasets_gen.plan import make_plan
+from handover_audit.results.journal import Journal
+from handover_audit.runner.driver import Driver
 from handover_audit.runner.search.rounds import ladders_of, run_series
 from handover_audit.runner.search.series import Series
-from handover_audit.scorers.records import Record
+from handover_audit.scorers.records import unanswered
 
 BAR = 0.9
 LIMITS = (3, 10, 30, 100, 300)
 GRID_LEVELS, GRID_THREADS = [2**n for n in range(10)], 100
-_COPIED = ("id", "thread", "thread_index", "measurement", "variant", "level", "arm", "number")
 
 
 def square_law(limit):
@@ -38,26 +39,19 @@ def on_the_bar(level):
     return BAR if level <= 30 else BAR - 1e-9
 
 
-class SimulatedDriver:
+class SimulatedDriver(Driver):
     """With `together`, a thread's probes are all right or all wrong."""
 
     def __init__(self, recall, seed, together=False):
         self.recall, self.together = recall, together
-        self.journal, self.calls = {}, 0
+        super().__init__(Journal())
+        self.calls = 0
         self._random, self._draws = random.Random(seed), {}
 
-    def recorded(self, probes):
-        return [self.journal[probe.id] for probe in probes if probe.id in self.journal]
-
-    def run(self, plan, probes, stage):
+    def ask(self, plan, probes, waiting, stage):
         self.calls += 1
-        for probe in probes:
-            if probe.id not in self.journal or self.journal[probe.id].status == "error":
-                copied = {name: getattr(probe, name) for name in _COPIED}
-                self.journal[probe.id] = Record(
-                    **copied, answer=probe.answer, estimated_tokens=probe.tokens, **self.read(probe)
-                )
-        return self.recorded(probes)
+        for probe in waiting:
+            self.journal.add(unanswered(probe, **{"detail": None, **self.read(probe)}))
 
     def read(self, probe):
         key = probe.thread if self.together else probe.id
@@ -116,7 +110,7 @@ def report(bench, trials, seed):
             found = []
             for driver in drivers:
                 found += bench.search(driver).limits
-                driver.journal.clear()
+                driver.journal = Journal()
             tokens = fmean(each.tokens for each in found)
             low = median(each.last_pass or 0 for each in found)
             high = median(each.first_fail or float("inf") for each in found)

@@ -3,7 +3,7 @@
 python benchmarks/kvpress_check.py PYTHON [--model NAME] [--threads 8]
 
 PYTHON is the interpreter that has kvpress. It runs this same file, and needs nothing of ours,
-which is why imports are inside functions. docs/eviction.md has the set-up.
+which is why imports are inside functions. benchmarks/README.md has the set-up.
 """
 
 import argparse
@@ -167,7 +167,7 @@ def main():
         exchange.write_text(json.dumps(cases))
         peer = [options.python, __file__, *sys.argv[1:], "--exchange", exchange]
         if not shutil.which(options.python) or subprocess.run(peer, check=False).returncode:
-            return f"kvpress did not run under {options.python}. See docs/eviction.md."
+            return f"kvpress did not run under {options.python}. See benchmarks/README.md."
         theirs = json.loads(exchange.read_text())
     return int(not agree(list(our_readings(options.model, cases)), theirs))
 

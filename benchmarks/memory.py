@@ -15,7 +15,6 @@ import memory_data as data
 import numpy as np
 from memory_data import Question, ask, scenario_sheet
 
-from handover_audit import Sheet
 from handover_audit.datasets_gen.scenarios import BUILT_IN, load_scenario
 from handover_audit.handover.memory import EpisodicMemory, RelevanceGate, SentenceEncoder
 from handover_audit.handover.memory.addressing import gaussian, pseudo_inverse
@@ -31,6 +30,7 @@ from handover_audit.handover.memory.page import (
     paged,
     read_recursively,
 )
+from handover_audit.handover.sheet import Sheet
 
 ASKED = 512
 encode = encodings_of(None)

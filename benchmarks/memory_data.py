@@ -7,11 +7,11 @@ the thresholds are then measured.
 import random
 from dataclasses import dataclass
 
-from handover_audit import Sheet
 from handover_audit.datasets_gen.filler.phrases import read_templates
 from handover_audit.datasets_gen.scenario import Scenario
 from handover_audit.handover.changes import Key
 from handover_audit.handover.framing import fill
+from handover_audit.handover.sheet import Sheet
 
 CALIBRATION_SUBJECTS = ["Aurelio", "Birgitta", "Caspian", "Dagny", "Evander", "Fenella"]
 CALIBRATION_STRANGERS = ["Gawain", "Hesper", "Ignatius", "Jolanda", "Leopold", "Morwenna"]

@@ -20,10 +20,11 @@ from lm_eval.models.huggingface import HFLM
 
 from handover_audit.datasets_gen.options import Options
 from handover_audit.datasets_gen.plan import make_plan
+from handover_audit.datasets_gen.probes import Prompt
 from handover_audit.engine.matmul import use_onednn
 from handover_audit.tasks.lm_eval.backend import HandoverLM
 from handover_audit.tasks.lm_eval.harness import Harness
-from handover_audit.tasks.prompts import Prompt, continuations
+from handover_audit.tasks.prompts import continuations
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 import real_servers

@@ -9,7 +9,7 @@ import os
 from openai import OpenAI
 from openai.types.chat import ChatCompletionMessageParam
 
-from handover_audit import Sheet
+from handover_audit.handover.sheet import Sheet
 
 # Each turn: what the user says, and the delivery address that your own records hold by then.
 TURNS = [

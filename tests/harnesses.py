@@ -9,6 +9,8 @@ from inspect_ai.model import ModelOutput, ModelUsage, get_model
 from handover_audit.cli import main
 from handover_audit.datasets_gen.options import Options
 from handover_audit.hub.stored_plan import load_plan
+from handover_audit.scorers.probe_scoring import ProbeScorer
+from handover_audit.scorers.records import unanswered
 
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -84,3 +86,19 @@ def stock_hf():
     from lm_eval.models.huggingface import HFLM
 
     return HFLM(SMALL_MODEL, device="cpu", dtype="float32")
+
+
+_scorer = cache(lambda scenario: ProbeScorer(scenario.values))
+
+
+def scored(scenario, probe, content, reply, **fields):
+    """The record of a reply, with no framework in between."""
+    known = {"in_thread": content.in_thread, "subjects": content.subjects, "ending": "stop"}
+    record = unanswered(probe, "scored", None, raw_reply=reply, **known | fields)
+    return _scorer(scenario).score(record)
+
+
+def by_id(records):
+    """Without what each framework knows in its own way."""
+    own = ("prompt_hash", "served_model")
+    return {record["id"]: {k: v for k, v in record.items() if k not in own} for record in records}

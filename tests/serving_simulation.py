@@ -7,15 +7,17 @@ from functools import cache
 from typing import Any
 
 import readers
-from harnesses import command
+from harnesses import command, scored
 
 from handover_audit.datasets_gen.options import Options
 from handover_audit.datasets_gen.plan import make_plan
 from handover_audit.datasets_gen.tokens import MESSAGE_TOKENS, estimate_tokens
+from handover_audit.results.journal import Journal
 from handover_audit.results.schema import load_results
 from handover_audit.results.serving.diagnosis import diagnose
+from handover_audit.runner.driver import Driver
 from handover_audit.runner.narrowing import narrow
-from handover_audit.scorers.probe_scoring import ProbeScorer, unscored
+from handover_audit.scorers.records import unanswered
 
 line_tokens = cache(lambda line: estimate_tokens(line) + 1)
 
@@ -109,35 +111,32 @@ WEAKNESSES = {
 }
 
 
-class FakeDriver:
+class FakeDriver(Driver):
     def __init__(self, server):
-        self.server, self.journal, self.asked = server, {}, []
+        super().__init__(Journal())
+        self.server, self.asked = server, []
 
-    def run(self, plan, probes, stage):
-        scorer = _scorer(plan.scenario)
-        for probe in probes:
-            if probe.id not in self.journal or self.journal[probe.id].status == "error":
-                self.asked.append(probe)
-                self.journal[probe.id] = self._record(probe, scorer)
-        return [self.journal[probe.id] for probe in probes]
+    def ask(self, plan, probes, waiting, stage):
+        for probe in waiting:
+            self.asked.append(probe)
+            self.journal.add(self._record(probe, plan.scenario))
 
-    def _record(self, probe, scorer):
+    def _record(self, probe, scenario):
         if len(self.asked) in self.server.fails:
-            return unscored(probe, "error", "HTTP 500")
+            return unanswered(probe, "error", "HTTP 500")
         content = _contents.get(probe.id) or _contents.setdefault(probe.id, probe.content())
         answer = self.server.respond(content.messages)
         if answer is None:
-            return unscored(probe, "too_long", "the request exceeds the context size")
+            return unanswered(probe, "too_long", "the request exceeds the context size")
         sent = sum(
             MESSAGE_TOKENS - 1 + sum(map(line_tokens, message["content"].split("\n")))
             for message in content.messages
         )
-        return scorer.record(
-            probe, content, answer[0], prompt_tokens=answer[1], estimated_tokens=sent
+        return scored(
+            scenario, probe, content, answer[0], prompt_tokens=answer[1], estimated_tokens=sent
         )
 
 
-_scorer = cache(ProbeScorer)
 _contents = {}
 
 

@@ -1,16 +1,21 @@
 """Files as a release stored them. They must open in every later one, so never write them again."""
 
 import json
+import shlex
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
 from harnesses import command, probes
 
-from handover_audit import Sheet
+from handover_audit import rescore
 from handover_audit.datasets_gen.scenarios import load_scenario
+from handover_audit.handover.sheet import Sheet
 from handover_audit.results import load_results, probe_frame
 from handover_audit.results.logs.task_log import logged_plan
+from handover_audit.scorers.records import Record
+from handover_audit.stored import load
 
 
 @pytest.fixture(autouse=True)
@@ -42,7 +47,7 @@ def test_dataset_and_records():
 
 
 def test_the_plan_in_a_frameworks_log():
-    stamp = logged_plan(json.loads(Path("plan-in-a-log.json").read_text()))
+    stamp = logged_plan(json.loads(Path("plan-in-a-log.json").read_text()), "a log")
     assert (stamp.planned, stamp.arms) == ({"capacity.lookalike.2": 4}, ["none", "sheet"])
 
 
@@ -52,3 +57,49 @@ def test_results_open_and_can_be_reported_again():
     status = command("report", "run", "--out", "again")
     again = load_results("again")
     assert (status, again.cells, again.traces) == (0, stored.cells, stored.traces)
+
+
+def test_a_released_run_resumes(monkeypatch):
+    Path("app.py").write_text(
+        "asked = []\ndef reply(messages):\n    asked.append(1)\n    return 'saw'\n"
+    )
+    # The release's application is not kept, only its digest.
+    monkeypatch.setattr("handover_audit.systems.system.code_digest", lambda code: "5d81a0e7e60d")
+    monkeypatch.delitem(sys.modules, "app", raising=False)
+    before = load_results("run")
+    _, *arguments = shlex.split(before.command)
+    assert command(*arguments) == 0
+    assert load_results("run").cells == before.cells and "app" not in sys.modules
+    assert command(*arguments, "--threads", 2) == 0
+    assert len(sys.modules.pop("app").asked) == 4 + 2 * 16
+    assert load_results("run").finished == 40
+
+
+def test_a_released_run_is_rescored():
+    corrected = (
+        Path("scenario.yaml").read_text().replace("plane,", "{name: plane, aliases: [jack]},")
+    )
+    Path("corrected.yaml").write_text(corrected)
+    journal = Path("run/probes.jsonl")
+    journal.write_text(journal.read_text().replace('"reply":"saw"', '"reply":"a jack"', 1))
+    results = rescore("run", out="again", scenario="corrected.yaml")
+    assert [cell.accuracy for cell in results.cells] == [1, 0.5]
+    assert results.traces == load_results("run").traces
+
+
+@pytest.mark.parametrize(
+    ("stored", "meaning"),
+    [
+        ({"id": "capacity.x#3"}, {"id": "capacity.x", "epoch": 3, "purpose": "grid"}),
+        ({"id": "diagnosis.side.start.40.of900.t0.ab"}, {"purpose": "side"}),
+        ({"thread_index": 3_000_000_000}, {"purpose": "search"}),
+        ({"status": "too_long", "detail": "lm-eval would cut the prompt"}, {"sent": False}),
+        ({"status": "too_long", "detail": "context length exceeded"}, {"sent": True}),
+    ],
+)
+def test_what_version_1_records_implied_becomes_a_field(stored, meaning):
+    first = json.loads(Path("run/probes.jsonl").read_text().splitlines()[0])
+    record = load(Record, first | stored, "a record")
+    assert record.model_dump(include={*meaning, "format_version"}) == meaning | {
+        "format_version": 2
+    }

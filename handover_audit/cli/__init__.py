@@ -1,21 +1,20 @@
 """The `handover-audit` command. Heavy imports wait inside the commands, so --help is quick."""
 
 import io
+import logging
 import sys
 from typing import Annotated
 
 import typer
 
 from handover_audit import __version__
-from handover_audit.cli.compare_command import compare
-from handover_audit.cli.gate_options import BAD_INPUT
 from handover_audit.cli.generate_command import generate
 from handover_audit.cli.publish_command import publish
-from handover_audit.cli.report_command import report
+from handover_audit.cli.report_command import compare, report, rescore
 from handover_audit.cli.run_command import run
 from handover_audit.cli.scenario_commands import check, init
 from handover_audit.cli.words_command import check_words
-from handover_audit.errors import InputError
+from handover_audit.errors import BAD_INPUT, InputError
 
 # Plain help: drawing it with Rich takes longer than everything else together.
 app = typer.Typer(
@@ -24,7 +23,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for _command in (run, report, compare, generate, publish, init, check, check_words):
+for _command in (run, report, rescore, compare, generate, publish, init, check, check_words):
     app.command()(_command)
 
 
@@ -43,9 +42,19 @@ def _about(
     """Measure where a language model starts reading the wrong fact from a long context."""
 
 
+class _Warnings(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        from handover_audit.cli.console import complain
+
+        complain(record.getMessage())
+
+
 def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    logger, warnings = logging.getLogger("handover_audit"), _Warnings()
+    logger.addHandler(warnings)
+    logger.propagate = False
     arguments = sys.argv[1:] if arguments is None else arguments
     try:
         app(arguments, prog_name="handover-audit", obj=arguments)
@@ -54,3 +63,6 @@ def main(arguments: list[str] | None = None) -> None:
 
         complain(f"Error: {error}")
         sys.exit(BAD_INPUT)
+    finally:
+        logger.removeHandler(warnings)
+        logger.propagate = True

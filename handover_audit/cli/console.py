@@ -1,17 +1,16 @@
 """Results go to standard output; progress and complaints to standard error."""
 
-import time
 from collections.abc import Iterable
-from types import TracebackType
-from typing import Self
 
 from rich.console import Console, RenderableType
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn
 
+from handover_audit.errors import GATE_NOT_PASSED, INCOMPLETE
+from handover_audit.report import comparison, terminal
+from handover_audit.report.comparison import Compared
+from handover_audit.report.sentences import bar_text
 from handover_audit.report.terminal import plain
+from handover_audit.results.schema import Results
 
-_SECONDS_BETWEEN_LINES = 20
-_REPLIES_BEFORE_ESTIMATE = 40
 _WIDTH_IN_A_FILE = 100
 
 
@@ -34,61 +33,25 @@ def complain(text: str) -> None:
     Console(stderr=True).print(plain(text), soft_wrap=True)
 
 
-class ProgressWatcher:
-    """A bar in a terminal; in a log, a line now and then."""
-
-    def __init__(self) -> None:
-        console = Console(stderr=True)
-        columns = ("{task.description}", BarColumn(), MofNCompleteColumn())
-        self._bar = Progress(
-            *columns,
-            TextColumn("{task.fields[left]}"),
-            console=console,
-            transient=True,
-            disable=not console.is_terminal,
-        )
-        self._task: TaskID | None = None
-
-    def __enter__(self) -> Self:
-        self._bar.start()
-        return self
-
-    def __exit__(
-        self, kind: type[BaseException] | None, error: object, trace: TracebackType | None
-    ) -> None:
-        if not self._bar.disable:
-            self._bar.stop()
-
-    def note(self, text: str) -> None:
-        self._bar.console.print(plain(text), soft_wrap=True)
-
-    def begin(self, stage: str, total: int, done: int) -> None:
-        is_first_stage = self._task is None
-        if self._task is not None:
-            self._bar.remove_task(self._task)
-        self._task = self._bar.add_task(stage, total=total, completed=done, left="")
-        self._stage, self._total, self._before, self._done = stage, total, done, done
-        self._started = time.monotonic()
-        if is_first_stage:  # Not for later ones: a search or a diagnosis is many short stages.
-            self._last_line = self._started
-        if done and is_first_stage:
-            self.note(f"{stage}: {done:,} of {total:,} are finished already.")
-
-    def advance(self) -> None:
-        assert self._task is not None
-        self._done += 1
-        now = time.monotonic()
-        # The rate over the whole stage: replies come in bursts, so a recent rate would jump.
-        seconds = (now - self._started) / (self._done - self._before) * (self._total - self._done)
-        settled = self._done - self._before >= min(_REPLIES_BEFORE_ESTIMATE, self._total // 10)
-        left = f"about {_duration(seconds)} left" if settled else "estimating the time left"
-        self._bar.update(self._task, completed=self._done, left=left)
-        if self._bar.disable and now - self._last_line >= _SECONDS_BETWEEN_LINES:
-            self._last_line = now
-            self.note(f"{self._stage}: {self._done:,} of {self._total:,}, {left}")
+def conclude(results: Results, resumable: bool = False) -> int:
+    """Show a run, and return the exit status that it calls for."""
+    show(terminal.render(results))
+    say(f"Wrote report.html and results.json to {results.folder}")
+    if (gate := results.gate) and (results.complete or not resumable):
+        passed = "passed" if gate.passed else "not passed"
+        say(f"Gate {passed}: arm {gate.arm}, bar {bar_text(results.bar)}.")
+        for reason in gate.reasons:
+            say(f"  {reason}")
+    if not results.complete:
+        if resumable:
+            complain(results.stopped or "Some requests failed.")
+            if not any(limit.ended == "budget" for limit in results.limits):
+                complain("Run the same command to go on.")
+        return INCOMPLETE
+    return GATE_NOT_PASSED if gate and not gate.passed else 0
 
 
-def _duration(seconds: float) -> str:
-    if seconds < 90:
-        return f"{seconds:.0f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+def show_comparison(compared: Compared) -> None:
+    show(comparison.render(compared))
+    if compared.page:
+        say(f"Wrote {compared.page}")

@@ -1,78 +1,84 @@
+"""The commands that work from stored runs, and call no audited model."""
+
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from handover_audit.cli.gate_options import (
-    GATE_NOT_PASSED,
-    INCOMPLETE,
-    Gate,
-    GateArm,
-    gated_arm,
-    passes_gate,
-)
-from handover_audit.errors import InputError
+from handover_audit.cli import options
+from handover_audit.errors import BAD_INPUT, GATE_NOT_PASSED, INCOMPLETE
 
-if TYPE_CHECKING:
-    from handover_audit.results.failing_threads import FailingThread
-    from handover_audit.results.logs.stored_run import StoredRun
+Logs = Annotated[
+    list[Path],
+    typer.Argument(help="A run's folder, Inspect logs or lm-eval's output.", metavar="LOG..."),
+]
 
 
 def report(
-    logs: Annotated[
-        list[Path],
-        typer.Argument(help="Inspect logs, lm-eval's output, or a run's folder.", metavar="LOG..."),
-    ],
-    out: Annotated[Path, typer.Option(help="The folder to write.", metavar="DIR")],
-    bar: Annotated[
-        float | None,
-        typer.Option(help="The recall to reach. Default: the run's, or 0.9.", metavar="SHARE"),
-    ] = None,
-    gate: Gate = False,
-    gate_arm: GateArm = None,
-    show_filler: Annotated[
-        bool, typer.Option("--show-filler", help="Quote your own filler on the page.")
-    ] = False,
+    context: typer.Context,
+    logs: Logs,
+    out: options.OutFolder,
+    bar: options.Bar = None,
+    gate: options.GateFlag = None,
+    gate_arm: options.GateArm = None,
+    show_filler: options.ShowFiller = None,
 ) -> None:
     """Build the results and the page from logs, with no model call."""
-    from handover_audit.cli.console import say, show
-    from handover_audit.report import terminal
-    from handover_audit.report.files import PAGE_FILE, write_reports
-    from handover_audit.results.gate import check_bar
-    from handover_audit.results.logs.stored_run import save_report
+    from handover_audit import api
+    from handover_audit.cli.console import conclude
 
-    if bar is not None:
-        check_bar(bar)
-    arm = gated_arm(gate, gate_arm)
-    run = read_without_secrets(logs)
-    results = run.results(bar)
-    save_report(run, results, out)
-    write_reports(results, out, _failures(run, show_filler), show_filler)
-    show(terminal.render(results))
-    say(f"Report: {out / PAGE_FILE}")
-    passed = arm is None or passes_gate(results, arm)
-    if not results.complete:
+    given = options.given_options(context)
+    raise typer.Exit(conclude(api.report(*given.pop("logs"), **given)))
+
+
+def rescore(
+    context: typer.Context,
+    logs: Logs,
+    out: options.OutFolder,
+    scenario: Annotated[
+        str | None, options.option("A corrected scenario. Default: the run's.", "FILE")
+    ] = None,
+    encoding: options.Encoding = None,
+    bar: options.Bar = None,
+    gate: options.GateFlag = None,
+    gate_arm: options.GateArm = None,
+    show_filler: options.ShowFiller = None,
+) -> None:
+    """Read a run's stored replies again, without calling the audited model."""
+    from handover_audit import api
+    from handover_audit.cli.console import conclude
+
+    given = options.given_options(context)
+    raise typer.Exit(conclude(api.rescore(*given.pop("logs"), **given)))
+
+
+def compare(
+    runs: Annotated[
+        list[Path],
+        typer.Argument(help="Runs' folders, or logs. The first is the baseline.", metavar="A B..."),
+    ],
+    out: Annotated[
+        Path | None, options.option("For comparison.html. Default: in handover-runs/.", "DIR")
+    ] = None,
+    gate: Annotated[bool, typer.Option("--gate", help="Exit 1 on a regression.")] = False,
+) -> None:
+    """Pair runs with the first probe by probe, and say what got better or worse."""
+    from handover_audit import api
+    from handover_audit.cli.console import complain, say, show_comparison
+
+    compared = api.compare(*runs, out=out)
+    show_comparison(compared)
+    if not gate:
+        return
+    if not all(results.complete for results in compared.runs):
+        complain("Gate not passed: a run is partial.")
         raise typer.Exit(INCOMPLETE)
-    if not passed:
+    if compared.regressions:
+        for line in ("Gate not passed.", *(f"  {each}" for each in compared.regressions)):
+            say(line)
         raise typer.Exit(GATE_NOT_PASSED)
-
-
-def read_without_secrets(paths: list[Path]) -> "StoredRun":
-    """A framework's log holds the model's arguments as they were typed, keys and all."""
-    from handover_audit.results.logs.find import read_run
-    from handover_audit.systems.secrets import without_secrets
-
-    run = read_run(paths)
-    run.info.model_settings = without_secrets(run.info.model_settings)
-    return run
-
-
-def _failures(run: "StoredRun", show_filler: bool) -> list["FailingThread"]:
-    from handover_audit.cli.console import complain
-    from handover_audit.results.failing_threads import failing_threads
-
-    try:
-        return [f for plan in run.plans() for f in failing_threads(plan, run.records, show_filler)]
-    except InputError as error:
-        complain(f"The page shows no failing threads, as they cannot be made again. {error}")
-        return []
+    changes = [change for comparison in compared.comparisons for change in comparison.changes]
+    if blind := [each.least_threads for each in changes if each.is_blind]:
+        complain(f"The gate could not see a regression everywhere. Use --threads {max(blind)}.")
+        raise typer.Exit(BAD_INPUT)
+    say("Gate passed: no regression can be shown.")

@@ -1,112 +1,114 @@
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from handover_audit.cli import data_options as data
-from handover_audit.cli import model_options as target_options
-from handover_audit.cli.data_options import option
-from handover_audit.cli.gate_options import (
-    GATE_NOT_PASSED,
-    INCOMPLETE,
-    Gate,
-    GateArm,
-    gated_arm,
-    passes_gate,
-)
+from handover_audit.cli import options
+from handover_audit.cli.options import option
 from handover_audit.errors import InputError
 
 
 def run(
     context: typer.Context,
-    model: target_options.Model = None,
-    base_url: target_options.BaseUrl = None,
-    app: target_options.App = None,
-    model_args: target_options.ModelArgs = None,
-    generation: target_options.Generation = None,
-    max_tokens: target_options.MaxTokens = None,
-    temperature: target_options.Temperature = None,
-    max_connections: target_options.MaxConnections = None,
-    max_retries: target_options.MaxRetries = None,
-    timeout: target_options.Timeout = None,
-    answer: target_options.Answer = None,
-    scenario: data.Scenario = None,
-    filler: data.Filler = None,
-    preset: data.Preset = None,
-    only: data.Only = None,
-    arms: data.Arms = None,
-    levels: data.Levels = None,
-    variants: data.Variants = None,
-    facts: data.Facts = None,
-    threads: data.Threads = None,
-    questions: data.Questions = None,
-    update_slots: data.UpdateSlots = None,
-    layout: data.Layout = None,
-    seed: data.Seed = None,
-    window: data.Window = None,
-    dataset: data.Dataset = None,
-    revision: data.Revision = None,
-    words: data.Words = None,
+    config: Annotated[
+        str | None, option("These options in YAML. Flags override it.", "FILE")
+    ] = None,
+    model: options.Model = None,
+    system: Annotated[
+        list[str] | None, option("A system prompt, in place of the scenario's. May repeat.", "TEXT")
+    ] = None,
+    base_url: options.BaseUrl = None,
+    app: options.App = None,
+    model_args: options.ModelArgs = None,
+    generation: options.Generation = None,
+    max_tokens: options.MaxTokens = None,
+    temperature: options.Temperature = None,
+    max_connections: options.MaxConnections = None,
+    max_retries: options.MaxRetries = None,
+    timeout: options.Timeout = None,
+    answer: options.Answer = None,
+    scenario: options.Scenario = None,
+    filler: options.Filler = None,
+    preset: options.Preset = None,
+    only: options.Only = None,
+    arms: options.Arms = None,
+    levels: options.Levels = None,
+    variants: options.Variants = None,
+    facts: options.Facts = None,
+    threads: options.Threads = None,
+    questions: options.Questions = None,
+    update_slots: options.UpdateSlots = None,
+    layout: options.Layout = None,
+    seed: options.Seed = None,
+    window: options.Window = None,
+    dataset: options.Dataset = None,
+    revision: options.Revision = None,
+    words: options.Words = None,
+    plugin: options.Plugin = None,
+    encoding: options.Encoding = None,
     independent: Annotated[
         bool | None, typer.Option("--independent", help="Tulving-Watkins: ask each cue alone.")
     ] = None,
     control: Annotated[
         bool | None, typer.Option(help="Tulving-Watkins: run the unstudied control (default).")
     ] = None,
-    bar: Annotated[float, option("The recall that a cell must reach to pass.", "SHARE")] = 0.9,
+    bar: options.Bar = None,
     find_limit: Annotated[
-        bool, typer.Option("--find-limit", help="Search for where recall fails.")
-    ] = False,
+        bool | None, typer.Option("--find-limit", help="Search for where recall fails.")
+    ] = None,
     budget: Annotated[int | None, option("Most prompt tokens for the search.", "TOKENS")] = None,
-    gate: Gate = False,
-    gate_arm: GateArm = None,
+    gate: options.GateFlag = None,
+    gate_arm: options.GateArm = None,
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Size the run, and call no model.")
-    ] = False,
+        bool | None, typer.Option("--dry-run", help="Size the run, and call no model.")
+    ] = None,
     price_in: Annotated[float | None, option("Of a million prompt tokens.", "PRICE")] = None,
     price_out: Annotated[float | None, option("Of a million reply tokens.", "PRICE")] = None,
     send_filler: Annotated[
-        bool, typer.Option("--send-filler", help="Let your chats leave the machine.")
-    ] = False,
-    show_filler: Annotated[
-        bool, typer.Option("--show-filler", help="Quote your chats in the report.")
-    ] = False,
+        bool | None, typer.Option("--send-filler", help="Let your chats leave the machine.")
+    ] = None,
+    show_filler: options.ShowFiller = None,
+    reuse: Annotated[
+        list[str] | None, option("A run whose replies to the same prompts are used again.", "DIR")
+    ] = None,
     out: Annotated[Path | None, option("Default: a folder in handover-runs/.", "DIR")] = None,
 ) -> None:
     """Audit a model. The same command again resumes the run."""
-    from handover_audit.cli import preflight
-    from handover_audit.cli.console import ProgressWatcher, complain, say, show
-    from handover_audit.report import terminal
-    from handover_audit.report.files import write_reports
-    from handover_audit.results.failing_threads import failing_threads
-    from handover_audit.results.gate import check_gate
-    from handover_audit.runner.prepare import OPTION_NAMES, Audit
-    from handover_audit.runner.run import run_audit
+    from handover_audit.api import run_audit
+    from handover_audit.cli.console import complain, conclude, say, show_comparison
+    from handover_audit.runner.dry_run import Workload
     from handover_audit.systems.secrets import shown_command
 
-    system = target_options.make_system(context.params)
-    given = data.given_options(context, OPTION_NAMES)
-    audit = Audit.prepare(system, given, bar, find_limit, budget)
-    if arm := gated_arm(gate, gate_arm):
-        if find_limit:
-            raise InputError("--gate judges a grid of cells, so it cannot go with --find-limit.")
-        check_gate(audit.plan, bar, arm)
-    if dry_run:
-        preflight.dry_run(audit, price_in, price_out)
+    given = options.given_options(context)
+    for flag, name in (("-M", "model_args"), ("-G", "generation")):
+        given[name] = _pairs(flag, given.get(name, ())) or None
+    for flag in ("--base-url", "--app"):
+        if sum(argument.partition("=")[0] == flag for argument in context.obj) > 1:
+            if len(set(model or ())) > 1:
+                raise InputError(f"To give each model its own {flag}, list `systems` in --config.")
+            complain(f"Only the last {flag} is used. For several, list `systems` in --config.")
+    given["model"] = list(dict.fromkeys(model or ())) or None
+    outcome = run_audit(**given, command=shown_command(context.obj))
+    each_system = outcome if isinstance(outcome, list) else [outcome]
+    if isinstance(each_system[0], Workload):
+        for line in "\n\n".join(each.text for each in each_system).splitlines():
+            say(line)
         return
-    audit = preflight.confirm_filler(audit)
-    folder = out or audit.default_folder()
-    with ProgressWatcher() as watcher:
-        finished = run_audit(audit, folder, watcher, shown_command(context.obj))
-    results = finished.results
-    show(terminal.render(results))
-    failures = failing_threads(audit.plan, finished.records, show_filler) if audit.plan else []
-    write_reports(results, folder, failures, show_filler)
-    say(f"Wrote report.html and results.json to {folder}")
-    if not results.complete:
-        complain(finished.stopped or "Some requests failed.")
-        if not any(limit.ended == "budget" for limit in results.limits):
-            complain("Run the same command to go on.")
-        raise typer.Exit(INCOMPLETE)
-    if arm and not passes_gate(results, arm):
-        raise typer.Exit(GATE_NOT_PASSED)
+    statuses = [conclude(results, resumable=True) for results in each_system]
+    if compared := getattr(outcome, "compared", None):
+        show_comparison(compared)
+    raise typer.Exit(max(statuses))
+
+
+def _pairs(flag: str, pairs: Sequence[str]) -> dict[str, Any]:
+    from handover_audit.runner.config import setting
+
+    found = {}
+    for pair in pairs:
+        key, equals, text = pair.partition("=")
+        if not equals:
+            raise InputError(f"{flag} takes KEY=VALUE.")
+        name = key.replace("-", "_")
+        found[name] = setting(name, text)
+    return found

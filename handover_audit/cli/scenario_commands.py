@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from handover_audit.cli.options import Encoding
 from handover_audit.errors import InputError
 
 if TYPE_CHECKING:
@@ -33,12 +34,13 @@ def init(
 
 def check(
     file: Annotated[str, typer.Argument(help="A scenario file, or a shipped scenario's name.")],
+    encoding: Encoding = None,
 ) -> None:
     """Validate a scenario, and show what was read and a sample thread."""
     from handover_audit.datasets_gen.scenarios import load_scenario
 
-    scenario = load_scenario(file)
-    sample = sample_thread(file)
+    scenario = load_scenario(file, encoding)
+    sample = sample_thread(file, encoding)
     lines = [
         f"{file} is a valid scenario.",
         f"Layout: {scenario.layout}",
@@ -68,13 +70,15 @@ def _shortened(entries: list[str]) -> list[str]:
     return [*entries[: _SHOWN - 2], f"({len(entries) - _SHOWN + 1:,} more)", entries[-1]]
 
 
-def sample_thread(scenario: str) -> str:
+def sample_thread(scenario: str, encoding: str | None = None) -> str:
     from handover_audit.datasets_gen.options import Options
     from handover_audit.datasets_gen.plan import make_plan
     from handover_audit.datasets_gen.scenarios import load_scenario
 
-    facts = min(3, load_scenario(scenario).most_facts)
+    facts = min(3, load_scenario(scenario, encoding).most_facts)
     shape = {"only": "update_depth", "levels": 2, "facts": facts, "questions": 1, "arms": "sheet"}
-    probe = next(make_plan(Options.parse({"scenario": scenario, **shape})).probes())
+    probe = next(
+        make_plan(Options.parse({"scenario": scenario, "encoding": encoding, **shape})).probes()
+    )
     turns = [f"{turn['role']}: {turn['content']}" for turn in probe.content().messages]
     return "\n".join([*turns, "", f"Right answer: {probe.answer}"])

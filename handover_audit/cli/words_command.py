@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from handover_audit.cli.options import Encoding
 from handover_audit.errors import InputError
 
 if TYPE_CHECKING:
@@ -20,6 +21,7 @@ def check_words(
     out: Annotated[
         Path | None, typer.Option(help="Write the list, rhymes filled in, to this new CSV file.")
     ] = None,
+    encoding: Encoding = None,
 ) -> None:
     """Check a Tulving-Watkins word list, and fill in its missing rhymes."""
     from handover_audit.datasets_gen.tulving.checker import check_list
@@ -28,7 +30,7 @@ def check_words(
     from handover_audit.datasets_gen.tulving.trials import plan_trials
 
     path = str(file or SHIPPED_LIST)
-    checked = check_list(path)
+    checked = check_list(path, encoding)
     if checked.faults:
         raise InputError("\n".join(checked.faults))
     typer.echo(f"Targets: {len(checked.entries)}. Rhymes filled in: {checked.rhymes_filled}.")
@@ -39,7 +41,7 @@ def check_words(
     if out:
         _write(checked.entries, out)
         typer.echo(f"Wrote {out}.")
-    plan_trials(TulvingOptions(words=path))
+    plan_trials(TulvingOptions(words=path, encoding=encoding))
     typer.echo("The default test can draw its lists from these words.")
 
 

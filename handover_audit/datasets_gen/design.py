@@ -26,9 +26,12 @@ class Design:
     facts: int | None = None
     update_slots: int | None = None
 
+    @property
+    def shape(self) -> tuple[int | None, ...]:
+        return self.questions, self.facts, self.update_slots
+
     @cached_property
     def fingerprint(self) -> str:
         """Everything but its condition and index that decides a probe's text."""
         sources = (self.scenario.digest, self.filler.digest, self.layout)
-        shape = (self.questions, self.facts, self.update_slots)
-        return digest(self.measurement, self.version, self.seed, sources, shape)[:8]
+        return digest(self.measurement, self.version, self.seed, sources, self.shape)[:8]

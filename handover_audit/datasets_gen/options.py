@@ -1,23 +1,29 @@
 """The data options, which have the same names in the CLI and both frameworks."""
 
-from collections.abc import Iterable, Mapping
-from difflib import get_close_matches
-from typing import Annotated, Any, Literal, Self, TypeVar, get_args
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+)
 
 from handover_audit.datasets_gen.presets import PresetName
 from handover_audit.datasets_gen.scenario import Layout
-from handover_audit.errors import InputError
+from handover_audit.errors import InputError, unknown
+from handover_audit.inputs.text import check_encoding
 
 T = TypeVar("T")
-Arm = Literal["none", "sheet", "placebo", "restate", "focused", "written"]
-ARMS: tuple[str, ...] = get_args(Arm)
-LIVE_ARMS = ("focused", "written")
-"""Arms whose sheet a model makes at run time."""
 Answer = Literal["generate", "rank"]
 EVERY = "*"
 """Key of a per-measurement option given without a measurement's name."""
+PER_MEASUREMENT = ("levels", "variants", "facts")
 MOST_THREADS = 100_000
 
 
@@ -53,25 +59,27 @@ def short_name(task: str) -> str:
     return task.strip().removeprefix("handover_")
 
 
-def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
-    names = list(known)
-    close = get_close_matches(name, names, n=1)
-    hint = f" Did you mean '{close[0]}'?" if close else ""
-    return InputError(f"There is no {kind} '{name}'.{hint} Choose from: {', '.join(names)}.")
-
-
 def as_text(given: Any) -> str:
     """Inspect splits a value at its commas, and reads a tag such as 2 as a number."""
     return ",".join(map(str, given)) if isinstance(given, list) else str(given)
 
 
-class CheckedOptions(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
+def as_list(given: Any) -> list[Any]:
+    return list(given) if isinstance(given, list | tuple) else [given]
 
-    seed: int = 0
-    dataset: Annotated[str, BeforeValidator(as_text), Field(min_length=1)] | None = None
-    """A folder from `generate`, or a Hub id, whose rows are run in place of new ones."""
-    revision: Annotated[str, BeforeValidator(as_text)] | None = None
+
+Typed = Annotated[str, BeforeValidator(as_text)]
+Paths = Annotated[tuple[Typed, ...], BeforeValidator(as_list)]
+
+
+class OptionError(InputError):
+    def __init__(self, option: str, message: str) -> None:
+        super().__init__(message)
+        self.option = option
+
+
+class CheckedOptions(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", protected_namespaces=())
 
     @classmethod
     def parse(cls, given: Mapping[str, Any]) -> Self:
@@ -80,33 +88,52 @@ class CheckedOptions(BaseModel):
             if name not in cls.model_fields:
                 raise unknown("option", name, cls.model_fields)
         try:
-            options = cls(**{name: value for name, value in given.items() if value is not None})
+            return cls(**{name: value for name, value in given.items() if value is not None})
         except ValidationError as error:
             first = error.errors()[0]
             problem = first["msg"].removeprefix("Value error, ")
-            raise InputError(f"{first['loc'][0]}: {problem} (got {first['input']!r}).") from None
-        if options.revision is not None and options.dataset is None:
-            raise InputError("revision: it is a Hub dataset's, so give dataset too.")
-        return options
+            name = str(first["loc"][0])
+            raise OptionError(name, f"{name}: {problem} (got {first['input']!r}).") from None
+
+
+class SharedOptions(CheckedOptions):
+    """Those of both the measurements and the Tulving-Watkins test."""
+
+    seed: int = 0
+    dataset: Annotated[Typed, Field(min_length=1)] | None = None
+    """A folder from `generate`, or a Hub id, whose rows are run in place of new ones."""
+    revision: Typed | None = None
+    encoding: Annotated[Typed, AfterValidator(check_encoding)] | None = None
+    """Of the user's text files that are not UTF-8."""
+    system: Typed | None = None
+    """The audited system's own system prompt, in place of the scenario's."""
+
+    @field_validator("revision")
+    @classmethod
+    def _needs_dataset(cls, revision: str | None, info: ValidationInfo) -> str | None:
+        if revision is not None and info.data.get("dataset") is None:
+            raise ValueError("it is a Hub dataset's, so give dataset too")
+        return revision
 
 
 _Count = Annotated[int, Field(ge=0)]
 _Positive = Annotated[int, Field(ge=1)]
-_PER_MEASUREMENT = BeforeValidator(_by_measurement)
+_BY_MEASUREMENT = BeforeValidator(_by_measurement)
 _SOME = Field(min_length=1)
 
 
-class Options(CheckedOptions):
+class Options(SharedOptions):
     """What is left unset comes from the preset, the scenario or the measurement."""
 
-    scenario: str = "lockers"
-    filler: str | None = None
+    scenario: Typed = "lockers"
+    filler: Typed | None = None
+    plugin: Paths = ()
     preset: PresetName | None = None
     only: Annotated[tuple[str, ...], BeforeValidator(_distinct_items), _SOME] | None = None
-    levels: Annotated[dict[str, Annotated[tuple[_Count, ...], _SOME]], _PER_MEASUREMENT] = {}
-    variants: Annotated[dict[str, Annotated[tuple[str, ...], _SOME]], _PER_MEASUREMENT] = {}
-    facts: Annotated[dict[str, tuple[_Positive]], _PER_MEASUREMENT] = {}
-    arms: Annotated[tuple[Arm, ...], BeforeValidator(_distinct_items), _SOME] | None = None
+    levels: Annotated[dict[str, Annotated[tuple[_Count, ...], _SOME]], _BY_MEASUREMENT] = {}
+    variants: Annotated[dict[str, Annotated[tuple[str, ...], _SOME]], _BY_MEASUREMENT] = {}
+    facts: Annotated[dict[str, tuple[_Positive]], _BY_MEASUREMENT] = {}
+    arms: Annotated[tuple[str, ...], BeforeValidator(_distinct_items), _SOME] | None = None
     threads: Annotated[int, Field(ge=1, le=MOST_THREADS)] | None = None
     questions: _Positive | None = None
     update_slots: _Count | None = None

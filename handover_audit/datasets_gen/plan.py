@@ -4,15 +4,19 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.design import Design
 from handover_audit.datasets_gen.filler import Filler, load_filler
+from handover_audit.datasets_gen.generator import probes_of
 from handover_audit.datasets_gen.measurements import AUDIT, MEASUREMENTS
-from handover_audit.datasets_gen.options import ARMS, EVERY, Options, given_for, short_name, unknown
+from handover_audit.datasets_gen.options import EVERY, Options, given_for, short_name
+from handover_audit.datasets_gen.plugins import load_plugins
 from handover_audit.datasets_gen.presets import FRAMEWORK_THREADS, PRESETS, Preset
-from handover_audit.datasets_gen.probes import Probe, probes_of
+from handover_audit.datasets_gen.probes import Probe, with_system
 from handover_audit.datasets_gen.scenario import Scenario
 from handover_audit.datasets_gen.scenarios import load_scenario
-from handover_audit.errors import InputError
+from handover_audit.datasets_gen.threads import Thread
+from handover_audit.errors import InputError, unknown
 
 # Leaves room for the error of the token estimate, the sheet and the reply.
 _SHARE_OF_WINDOW = 0.8
@@ -44,9 +48,15 @@ class Plan:
                 for design in self.designs
                 if index < design.threads
                 for thread in MEASUREMENTS[design.measurement].threads(design, index)
-                for probe in probes_of(design, index, thread, self.arms)
+                for probe in self.probes_of(design, index, thread, self.arms)
             ]
             yield from ordered(probes, balanced)
+
+    def probes_of(
+        self, design: Design, index: int, thread: Thread, arms: Sequence[str]
+    ) -> Iterator[Probe]:
+        for probe in probes_of(design, index, thread, arms):
+            yield with_system(probe, self.scenario, self.options.system)
 
 
 def ordered(probes: Sequence[Probe], balanced: bool) -> list[Probe]:
@@ -57,14 +67,16 @@ def ordered(probes: Sequence[Probe], balanced: bool) -> list[Probe]:
     if balanced:
         return sorted(probes, key=lambda probe: probe.number)
     places = {name: place for place, name in enumerate(dict.fromkeys(p.thread for p in probes))}
-    return sorted(probes, key=lambda probe: (places[probe.thread], ARMS.index(probe.arm)))
+    return sorted(probes, key=lambda probe: (places[probe.thread], ARMS.place(probe.arm)))
 
 
 def make_plan(options: Options, on_engine: bool = False) -> Plan:
     preset = PRESETS[options.preset or "quick"]
-    names = chosen_measurements(options, preset, on_engine)
-    scenario = load_scenario(options.scenario)
-    filler = load_filler(scenario, options.filler)
+    added = load_plugins(options.plugin)
+    ARMS.check(options.arms or ())
+    names = chosen_measurements(options, preset, on_engine, added.measurements)
+    scenario = load_scenario(options.scenario, options.encoding)
+    filler = load_filler(scenario, options.filler, options.encoding)
     designs, skipped = [], []
     for name in names:
         measurement = MEASUREMENTS[name]
@@ -82,28 +94,28 @@ def make_plan(options: Options, on_engine: bool = False) -> Plan:
             designs.append(measurement.settle(replace(design, conditions=tuple(possible))))
     if not designs:
         raise InputError(f"Cannot generate {skipped[0].measurement}: {skipped[0].reason}.")
-    arms = tuple(arm for arm in ARMS if arm in (options.arms or preset.arms))
+    arms = tuple(ARMS.in_order(options.arms or (*preset.arms, *added.arms)))
     return Plan(options, scenario, filler, arms, tuple(designs), tuple(skipped))
 
 
-def chosen_measurements(options: Options, preset: Preset, on_engine: bool) -> list[str]:
-    names = [short_name(name) for name in options.only or AUDIT]
+def chosen_measurements(
+    options: Options, preset: Preset, on_engine: bool, added: Sequence[str] = ()
+) -> list[str]:
+    names = [short_name(name) for name in options.only or (*AUDIT, *added)]
     tuned: dict[str, Mapping[str, Sequence[object]]] = {
         "levels": options.levels,
         "variants": options.variants,
         "facts": options.facts,
     }
     named = [name for given in tuned.values() for name in given if name != EVERY]
-    for name in [*names, *named]:
-        if name not in MEASUREMENTS:
-            raise unknown("measurement", name, MEASUREMENTS)
+    MEASUREMENTS.check([*names, *named])
     if not options.only and on_engine and preset.policies_on_engine and "eviction" not in named:
         names[names.index("eviction")] = "cache_policy"
     for option, given in tuned.items():
         if EVERY in given and len(names) > 1:
             example = f"{names[0]}={','.join(map(str, given[EVERY]))}"
             raise InputError(f"{option}: say which measurement they are for, as in {example}.")
-    return [name for name in MEASUREMENTS if name in names]
+    return MEASUREMENTS.in_order(names)
 
 
 def _design(

@@ -1,30 +1,25 @@
 """A probe: one question of one thread under one arm, and so one dataset row."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import lru_cache, partial
-from typing import NamedTuple
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple
 
-from handover_audit.datasets_gen.design import Design
-from handover_audit.datasets_gen.measurements.delay import MOST_OTHER_FACTS
 from handover_audit.datasets_gen.rendering import (
     Message,
-    frame_tokens,
-    render,
-    sheet_text,
+    system_messages,
+    system_tokens,
     with_insert,
 )
+from handover_audit.datasets_gen.scenario import Scenario
 from handover_audit.datasets_gen.threads import (
     Fact,
-    Gap,
-    Question,
     Scoring,
     Statement,
-    Thread,
-    replay,
 )
 from handover_audit.datasets_gen.tokens import estimate_tokens
-from handover_audit.handover.framing import fill
+
+Purpose = Literal["grid", "search", "lone", "side", "system"]
+"""What a probe is for: a cell, a limit search, or one of the serving diagnosis's three kinds."""
 
 
 class Content(NamedTuple):
@@ -66,83 +61,48 @@ class Probe:
     hide: str | None
     content: Callable[[], Content]
     """Built on demand, so that a thread's text is not held once per probe."""
+    purpose: Purpose = "grid"
 
     @property
     def condition(self) -> tuple[str, str, int]:
         return self.measurement, self.variant, self.level
 
 
-def probes_of(design: Design, index: int, thread: Thread, arms: Sequence[str]) -> Iterator[Probe]:
-    name = f"{design.measurement}.{thread.name}.t{index}"
-    versions = replay(thread.events)
-    one_line, whole_sheet = _sheet_tokens(design, thread, versions)
-    for question in thread.questions:
-        fact = question.fact or Fact("", "")
-        *stale, current = versions.get(fact, [question.answer])
-        groups = _groups(design, fact.attribute) if question.fact else {}
-        prefix = ""
-        if question.scoring == "current":
-            prefix = fill(
-                design.scenario.attribute(fact.attribute).wording.answer, **fact._asdict()
-            )
-        condition = f"{design.measurement}.{question.variant}.{question.level}"
-        for arm in arms:
-            added = {"none": 0, "restate": one_line}.get(arm, whole_sheet)
-            yield Probe(
-                id=f"{condition}.t{index}.q{question.number}.{arm}.{design.fingerprint}",
-                thread=name,
-                thread_index=index,
-                measurement=design.measurement,
-                variant=question.variant,
-                level=question.level,
-                arm=arm,
-                number=question.number,
-                subject=fact.subject,
-                attribute=fact.attribute,
-                group=groups.get(current or stale[-1] or ""),
-                question=question.text,
-                scoring=question.scoring,
-                answer=current or "",
-                stale=tuple(value for value in stale if value),
-                choices=_choices(design, fact.attribute) if question.scoring == "current" else (),
-                answer_prefix=f"Answer: {prefix}".rstrip(),
-                tokens=thread.tokens + frame_tokens(design, question.text) + added,
-                policy=question.policy,
-                watch=question.watch.text if question.watch else None,
-                hide=question.hide.text if question.hide else None,
-                content=partial(_content, design, name, thread, question, arm),
-            )
+@dataclass(frozen=True)
+class Prompt:
+    """A probe written out, for an arm to change and a system to read."""
+
+    probe: Probe
+    content: Content
+    scenario: Scenario
+    added_tokens: int
+    sheet_right: bool | None = None
+
+    @classmethod
+    def of(cls, probe: Probe, scenario: Scenario) -> "Prompt":
+        content = probe.content()
+        return cls(probe, content, scenario, estimate_tokens(content.insert))
+
+    @property
+    def messages(self) -> list[Message]:
+        return self.content.messages
+
+    def showing(self, sheet: str, right: bool | None) -> "Prompt":
+        """With a sheet that was made at run time."""
+        messages = with_insert(self.messages, self.probe.question, sheet)
+        content = self.content._replace(messages=messages, insert=sheet)
+        return Prompt(self.probe, content, self.scenario, estimate_tokens(sheet), right)
 
 
-def _content(design: Design, name: str, thread: Thread, question: Question, arm: str) -> Content:
-    rendered = render(design, name, thread)
-    insert = rendered.insert(question, arm)
-    messages = with_insert(rendered.messages(question.text), question.text, insert)
-    return Content(
-        messages, insert, rendered.facts, rendered.values, rendered.subjects, rendered.statements
-    )
+def with_system(probe: Probe, scenario: Scenario, system: str | None) -> Probe:
+    """The same probe, id and all, under a system prompt in place of the scenario's."""
+    if system is None:
+        return probe
 
+    def content() -> Content:
+        own = probe.content()
+        rest = [message for message in own.messages if message["role"] != "system"]
+        return own._replace(messages=[*system_messages(system), *rest])
 
-@lru_cache(maxsize=256)
-def _groups(design: Design, attribute: str) -> dict[str, str | None]:
-    return {value.name: value.group for value in design.scenario.attribute(attribute).values}
-
-
-@lru_cache(maxsize=256)
-def _choices(design: Design, attribute: str) -> tuple[str, ...]:
-    return tuple(_groups(design, attribute))
-
-
-def _sheet_tokens(
-    design: Design, thread: Thread, versions: dict[Fact, list[str | None]]
-) -> tuple[int, int]:
-    """A sheet of one line, and of all, estimated without writing out every line."""
-    sample = {fact: values[0] or "" for fact, values in list(versions.items())[:16]}
-    one = estimate_tokens(sheet_text(design.scenario, dict([next(iter(sample.items()))])))
-    line = (estimate_tokens(sheet_text(design.scenario, sample)) - one) / max(1, len(sample) - 1)
-    lines = float(len(versions))
-    for gap in thread.events:
-        if isinstance(gap, Gap) and gap.look_alikes:
-            statement = (thread.tokens - gap.tokens) / len(versions)
-            lines += min(MOST_OTHER_FACTS, gap.tokens / statement)
-    return one, round(one + line * (lines - 1))
+    added = system_tokens(system) - system_tokens(scenario.system)
+    return replace(probe, tokens=probe.tokens + added, content=content)

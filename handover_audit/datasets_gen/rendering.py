@@ -1,26 +1,40 @@
-"""Thread -> chat messages, under an arm."""
+"""Thread -> chat messages."""
 
 import random
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from typing import Any, NamedTuple, NotRequired, TypedDict
 
 from handover_audit.datasets_gen.design import Design
-from handover_audit.datasets_gen.filler import load_filler
 from handover_audit.datasets_gen.scenario import Scenario
-from handover_audit.datasets_gen.streams import stream
-from handover_audit.datasets_gen.threads import Fact, Gap, Question, Statement, Thread, replay
+from handover_audit.datasets_gen.threads import Fact, Gap, Statement, Thread, replay
 from handover_audit.datasets_gen.tokens import MESSAGE_TOKENS, estimate_tokens
 from handover_audit.handover.placing import place
 from handover_audit.handover.sheet import Sheet
 
-Message = dict[str, str]
+
+class ToolCall(NamedTuple):
+    name: str
+    arguments: dict[str, Any]
+
+
+class Message(TypedDict):
+    role: str
+    content: str
+    tool_calls: NotRequired[list[ToolCall]]
+
+
+def system_messages(system: str | None) -> list[Message]:
+    return [{"role": "system", "content": system}] if system else []
+
+
+def system_tokens(system: str | None) -> int:
+    return estimate_tokens(system) + MESSAGE_TOKENS if system else 0
 
 
 def frame_tokens(design: Design, question: str) -> int:
     """What a prompt holds beside its thread: system prompt, question and the reply's opening."""
-    system = design.scenario.system
-    system_tokens = estimate_tokens(system) + MESSAGE_TOKENS if system else 0
-    return system_tokens + estimate_tokens(question) + 2 * MESSAGE_TOKENS
+    return system_tokens(design.scenario.system) + estimate_tokens(question) + 2 * MESSAGE_TOKENS
 
 
 def messages_tokens(messages: list[Message]) -> int:
@@ -51,7 +65,7 @@ def with_insert(messages: list[Message], question: str, insert: str) -> list[Mes
         return messages
     before = messages[-1]["content"].removesuffix(question)
     (asked,) = place([{"role": "user", "content": question}], insert)
-    return [*messages[:-1], asked | {"content": before + asked["content"]}]
+    return [*messages[:-1], {"role": "user", "content": before + asked["content"]}]
 
 
 @dataclass(frozen=True)
@@ -73,25 +87,11 @@ class Rendered:
         return sheet_text(self.design.scenario, self.facts)
 
     @cached_property
-    def placebo(self) -> str:
-        rng = stream("placebo", self.design.seed, self.name)
-        shipped = load_filler(self.design.scenario)
-        turns = shipped.take(rng, estimate_tokens(self.sheet), chat=False)
-        return "\n".join(turn.text for turn in turns)
-
-    @cached_property
     def _one_text(self) -> str:
         return "\n".join(turn["content"] for turn in self.turns)
 
-    def insert(self, question: Question, arm: str) -> str:
-        """What an arm adds. `focused` and `written` need a model, and add theirs at run time."""
-        if arm == "restate" and question.fact in self.facts:
-            return sheet_text(self.design.scenario, {question.fact: self.facts[question.fact]})
-        return self.sheet if arm == "sheet" else self.placebo if arm == "placebo" else ""
-
     def messages(self, question: str) -> list[Message]:
-        system = self.design.scenario.system
-        opening = [{"role": "system", "content": system}] if system else []
+        opening = system_messages(self.design.scenario.system)
         if self.design.layout == "chat":
             return [*opening, *self.turns, {"role": "user", "content": question}]
         return [*opening, {"role": "user", "content": f"{self._one_text}\n\n{question}"}]

@@ -7,6 +7,17 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict
 
 Layout = Literal["message", "chat"]
+Values = dict[str, dict[str, tuple[str, ...]]]
+"""Attribute -> value -> its other names: all that reading a reply needs of a scenario."""
+
+
+def aliases_of(values: Values) -> dict[str, tuple[str, ...]]:
+    """Every value of every attribute, with its other names."""
+    found: dict[str, tuple[str, ...]] = {}
+    for its_values in values.values():
+        for value, aliases in its_values.items():
+            found[value] = tuple(dict.fromkeys(found.get(value, ()) + aliases))
+    return found
 
 
 class _Part(BaseModel):
@@ -60,13 +71,17 @@ class Scenario(_Part):
         return hashlib.sha256(self.model_dump_json(exclude={"own"}).encode()).hexdigest()[:16]
 
     @cached_property
+    def values(self) -> Values:
+        return {each.name: {v.name: v.aliases for v in each.values} for each in self.attributes}
+
+    @cached_property
     def aliases(self) -> dict[str, tuple[str, ...]]:
-        """Every value of every attribute, with its other names."""
-        found: dict[str, tuple[str, ...]] = {}
-        for attribute in self.attributes:
-            for value in attribute.values:
-                found[value.name] = tuple(dict.fromkeys(found.get(value.name, ()) + value.aliases))
-        return found
+        return aliases_of(self.values)
+
+    @cached_property
+    def digest_without_aliases(self) -> str:
+        aliases = {"attributes": {"__all__": {"values": {"__all__": {"aliases"}}}}}
+        return hashlib.sha256(self.model_dump_json(exclude=aliases).encode()).hexdigest()[:16]
 
     @property
     def most_facts(self) -> int:

@@ -7,7 +7,7 @@ from jinja2 import TemplateError
 
 from handover_audit.errors import InputError
 
-Message = dict[str, str]
+Turn = dict[str, str]
 THINKING_MARKS = ("<think>", "enable_thinking", "[THINK]", "<|channel|>")
 
 
@@ -22,7 +22,7 @@ class Chat:
         allowed = self._options.get("enable_thinking") is not False
         return allowed and any(mark in template for mark in THINKING_MARKS)
 
-    def render(self, messages: list[Message]) -> str:
+    def render(self, messages: list[Turn]) -> str:
         """The prompt for the assistant's turn, which a last assistant message has begun."""
         begun = messages[-1]["role"] == "assistant"
         if not self._tokenizer.chat_template:

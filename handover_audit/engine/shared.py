@@ -18,7 +18,7 @@ from handover_audit.engine.waves import slots_needed
 
 
 @dataclass
-class Path:
+class TreePath:
     """One sequence in the tree, and what its next tokens may read."""
 
     tokens: list[int] = field(default_factory=list)
@@ -26,7 +26,7 @@ class Path:
     restriction: Hashable = None
     kept: Tensor | None = None
 
-    def fork(self) -> "Path":
+    def fork(self) -> "TreePath":
         return replace(self, tokens=self.tokens.copy(), slots=self.slots.copy())
 
 
@@ -61,9 +61,9 @@ class SharedReader:
             for job, path, result in zip(jobs, paths, results, strict=True)
         ]
 
-    def _read_prefixes(self, jobs: Sequence[Job]) -> list[Path]:
+    def _read_prefixes(self, jobs: Sequence[Job]) -> list[TreePath]:
         """Place what precedes each question, and settle what the question may read of it."""
-        paths = [Path() for _ in jobs]
+        paths = [TreePath() for _ in jobs]
         for job, path in zip(jobs, paths, strict=True):
             prefix = job.prompt[: job.question_at]
             needs_tally = job.compared or (job.eviction and job.eviction.policy.reads_attention)
@@ -80,7 +80,7 @@ class SharedReader:
                 path.kept = masks[key]
         return paths
 
-    def _kept(self, job: Job, path: Path) -> Tensor:
+    def _kept(self, job: Job, path: TreePath) -> Tensor:
         attention = np.zeros((1, 1, len(path.slots)), dtype=np.float32)
         if job.eviction and job.eviction.policy.reads_attention:
             attention = self.cache.noted(path.slots)
@@ -90,11 +90,11 @@ class SharedReader:
         return torch.from_numpy(kept)
 
     def _answer(
-        self, jobs: Sequence[Job], paths: list[Path], reply_to: Callable[[Job], Decoding]
+        self, jobs: Sequence[Job], paths: list[TreePath], reply_to: Callable[[Job], Decoding]
     ) -> list[Result]:
         # For each slot whose logits matter: the tokens to score there, and the replies to go on.
         asked: dict[int, set[int]] = defaultdict(set)
-        waiting: dict[int, list[tuple[Decoding, Path]]] = defaultdict(list)
+        waiting: dict[int, list[tuple[Decoding, TreePath]]] = defaultdict(list)
         steps: list[list[list[tuple[int, int]]]] = []
         replies = [reply_to(job) for job in jobs]
         for job, path, reply in zip(jobs, paths, replies, strict=True):
@@ -124,7 +124,7 @@ class SharedReader:
             for job, choices, reply in zip(jobs, steps, replies, strict=True)
         ]
 
-    def _place(self, path: Path, choice: Sequence[int]) -> list[tuple[int, int]]:
+    def _place(self, path: TreePath, choice: Sequence[int]) -> list[tuple[int, int]]:
         """Pair each token of a choice with the slot whose logits score it."""
         if len(choice) > 1:
             path = path.fork()
@@ -132,7 +132,7 @@ class SharedReader:
         return list(zip(path.slots[-len(choice) :], choice, strict=True))
 
     def _extend(
-        self, path: Path, tokens: Iterable[int], wanted: int = 0, tallied: bool = False
+        self, path: TreePath, tokens: Iterable[int], wanted: int = 0, tallied: bool = False
     ) -> None:
         """Queue the tokens that the cache lacks, and the last `wanted`, for it holds no logits."""
         before = len(path.tokens)
@@ -187,7 +187,7 @@ class SharedReader:
         return zip(chosen, logits, strict=True)
 
 
-def _survived(job: Job, path: Path) -> float | None:
+def _survived(job: Job, path: TreePath) -> float | None:
     if job.watch is None:
         return None
     return 1.0 if path.kept is None else float(path.kept[..., slice(*job.watch)].double().mean())

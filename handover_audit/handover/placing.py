@@ -10,10 +10,10 @@ from typing import Any, TypeVar
 from handover_audit.errors import InputError
 from handover_audit.handover.framing import without_sheet
 
-Message = TypeVar("Message")
+AnyMessage = TypeVar("AnyMessage")
 
 
-def place(messages: Iterable[Message], text: str) -> list[Message]:
+def place(messages: Iterable[AnyMessage], text: str) -> list[AnyMessage]:
     """A copy of `messages` whose latest user message starts with `text` and a blank line."""
     placed: list[Any] = _checked(messages)
     if not text:
@@ -26,7 +26,7 @@ def place(messages: Iterable[Message], text: str) -> list[Message]:
     return placed
 
 
-def remove_sheets(messages: Iterable[Message]) -> list[Message]:
+def remove_sheets(messages: Iterable[AnyMessage]) -> list[AnyMessage]:
     cleaned: list[Any] = _checked(messages)
     for index, message in enumerate(cleaned):
         if _is_user(message):
@@ -45,7 +45,7 @@ def latest_user_text(messages: Sequence[Any]) -> str:
     return ""
 
 
-def _checked(messages: Iterable[Message]) -> list[Message]:
+def _checked(messages: Iterable[AnyMessage]) -> list[AnyMessage]:
     if isinstance(messages, str | Mapping):
         raise InputError('Pass a list of messages, such as [{"role": "user", "content": "Hi"}].')
     listed = list(messages)

@@ -9,7 +9,7 @@ from typing import Protocol, Self
 from handover_audit.errors import InputError
 from handover_audit.handover.changes import Change, Key
 from handover_audit.handover.framing import fill, frame, one_line
-from handover_audit.handover.placing import Message, latest_user_text, place, remove_sheets
+from handover_audit.handover.placing import AnyMessage, latest_user_text, place, remove_sheets
 
 DEFAULT_WORDING = "{subject}'s {attribute} is {value}."
 
@@ -88,7 +88,7 @@ class Sheet:
         ordered = sorted(shown, key=_alphabetical)
         return frame([self.line(*key, self._facts[key]) for key in ordered])
 
-    def apply(self, messages: Iterable[Message]) -> list[Message]:
+    def apply(self, messages: Iterable[AnyMessage]) -> list[AnyMessage]:
         """A copy of `messages` with one sheet, at the start of the latest user message."""
         cleaned = remove_sheets(messages)
         return place(cleaned, self.render(latest_user_text(cleaned)))

@@ -3,17 +3,13 @@
 import json
 from pathlib import Path
 
-from pydantic import BaseModel, ValidationError
-
 from handover_audit.disk import write_whole
-from handover_audit.errors import InputError, first_problem
 from handover_audit.handover.changes import Change
+from handover_audit.stored import Stored, load_file
 
-FORMAT_VERSION = 1
 
-
-class SheetFile(BaseModel):
-    format_version: int = FORMAT_VERSION
+class SheetFile(Stored):
+    format_version: int = 1
     wording: dict[str, str] = {}
     pinned: list[str] = []
     history: list[Change]
@@ -24,21 +20,4 @@ def write(path: Path, saved: SheetFile) -> None:
 
 
 def read(path: Path) -> SheetFile:
-    try:
-        data = json.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise InputError(f"{path}: cannot read the sheet ({error.strerror}).") from error
-    except ValueError as error:
-        raise InputError(f"{path}: not a JSON file ({error}).") from error
-    version = data.get("format_version") if isinstance(data, dict) else None
-    if not isinstance(version, int) or version < 1:
-        raise InputError(f"{path}: not a saved sheet, as it has no format_version.")
-    if version > FORMAT_VERSION:
-        raise InputError(
-            f"{path}: the sheet has format {version} and this release reads up to "
-            f"{FORMAT_VERSION}. Upgrade handover-audit."
-        )
-    try:
-        return SheetFile.model_validate(data)
-    except ValidationError as error:
-        raise InputError(f"{path}: {first_problem(error)}.") from error
+    return load_file(SheetFile, path)

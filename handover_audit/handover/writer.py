@@ -12,7 +12,7 @@ from handover_audit.handover.writer_prompt import NO_CHANGE, REMOVED, prefix
 from handover_audit.words import Vocabulary, fold
 
 Request = list[dict[str, str]]
-Values = Sequence[str] | Mapping[str, Sequence[str]]
+AllowedValues = Sequence[str] | Mapping[str, Sequence[str]]
 
 _THINKING = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)
 _SPEAKER = frozenset({"i", "me", "my", "myself"})
@@ -50,7 +50,7 @@ class SheetWriter:
         sheet: Sheet,
         attributes: Iterable[str],
         *,
-        values: Mapping[str, Values] | None = None,
+        values: Mapping[str, AllowedValues] | None = None,
         speaker: str | None = None,
     ) -> None:
         listed = [attributes] if isinstance(attributes, str) else list(attributes)

@@ -8,20 +8,13 @@ from importlib.resources import files
 
 import yaml
 
+from handover_audit.datasets_gen.arms import ARMS
+from handover_audit.datasets_gen.arms.base import Arm
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.datasets_gen.tulving.options import NAME as TULVING
 from handover_audit.hub.manifest import Manifest, subset_file
 from handover_audit.hub.rows import CANARY, PROBE_COLUMNS, Column
 from handover_audit.hub.stored_trials import TRIAL_COLUMNS
-
-_ARMS = {
-    "none": "Nothing.",
-    "sheet": "The true current value of every fact in the thread.",
-    "placebo": "Neutral text as long as the sheet.",
-    "restate": "The asked fact alone. It gives the answer away, so it is a ceiling.",
-    "focused": "The sheet's lines that bear on the question. Added at run time, so not in the row.",
-    "written": "A sheet that the model keeps. Added at run time, so not in the row.",
-}
 
 
 def card(manifest: Manifest) -> str:
@@ -73,11 +66,15 @@ def _fields(manifest: Manifest) -> Iterator[str]:
     if manifest.probes:
         yield "A row is a probe: one question about one thread, under one arm."
         yield _columns(PROBE_COLUMNS)
-        arms = ((f"`{arm}`", _ARMS[arm]) for arm in manifest.probes.arms)
+        arms = ((f"`{arm}`", _adds(ARMS[arm])) for arm in manifest.probes.arms)
         yield _table(("Arm", "What comes before the question"), arms)
     if manifest.trials:
         yield f"In `{TULVING}` a row is a trial: one studied word, probed with two cues in turn."
         yield _columns(TRIAL_COLUMNS)
+
+
+def _adds(arm: Arm) -> str:
+    return arm.adds + " Added at run time, so not in the row." * arm.at_run_time
 
 
 def _options(manifest: Manifest) -> Iterator[Sequence[object]]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -10,10 +11,10 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from handover_audit import __version__
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.datasets_gen.options import Options
 from handover_audit.datasets_gen.plan import Plan, make_plan
+from handover_audit.datasets_gen.plugins import load_plugins
 from handover_audit.datasets_gen.probes import Probe
 from handover_audit.datasets_gen.streams import digest
 from handover_audit.datasets_gen.tulving.options import NAME as TULVING
@@ -42,13 +43,14 @@ _TOKENS_PER_ROW_GROUP = 500_000
 
 def write_dataset(options: Options, folder: Path, words: str | None = None) -> Manifest:
     """Every task, unless `only` narrows them."""
+    load_plugins(options.plugin)
     tasks = options.model_copy(update={"only": options.only or (*MEASUREMENTS, TULVING)})
     probe_options, trial_options = split_options(tasks, {"words": words} if words else {})
     plan = make_plan(probe_options) if probe_options else None
     trials = plan_trials(trial_options) if trial_options else []
-    files = {"filler", "scenario"} if not plan or plan.scenario.own else {"filler"}
+    files = {"filler", "plugin"} | ({"scenario"} if not plan or plan.scenario.own else set())
     manifest = Manifest(
-        written_by=__version__,
+        written_by=version("handover-audit"),
         options=options.model_dump(mode="json", exclude_defaults=True, exclude=files),
         preset=options.preset or "quick",
         seed=options.seed,

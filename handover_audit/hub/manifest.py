@@ -4,19 +4,19 @@ import hashlib
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field
 
 from handover_audit.datasets_gen.filler import FillerUse
 from handover_audit.datasets_gen.plan import Skipped
 from handover_audit.datasets_gen.presets import PresetName
 from handover_audit.datasets_gen.scenario import Layout, Scenario
-from handover_audit.errors import InputError, first_problem
+from handover_audit.errors import InputError
+from handover_audit.stored import Stored, load_file
 
 MANIFEST_FILE = "handover.json"
 CARD_FILE = "README.md"
-FORMAT_VERSION = 1
 # A subset's name becomes a path, and a manifest may come from anyone.
-_SubsetName = Annotated[str, Field(pattern=r"^[a-z_]+$")]
+_SubsetName = Annotated[str, Field(pattern=r"^[a-z0-9_]+$")]
 
 
 class StoredDesign(BaseModel):
@@ -52,8 +52,8 @@ class Subset(BaseModel):
     sha256: str
 
 
-class Manifest(BaseModel):
-    format_version: int = FORMAT_VERSION
+class Manifest(Stored):
+    format_version: int = 1
     written_by: str
     """The version of handover-audit."""
     options: dict[str, Any]
@@ -89,10 +89,6 @@ class Manifest(BaseModel):
             )
 
 
-class _Versioned(BaseModel):
-    format_version: int
-
-
 def subset_file(name: str) -> str:
     return f"{name}/test.parquet"
 
@@ -103,16 +99,8 @@ def file_hash(path: Path) -> str:
 
 
 def read_manifest(folder: Path) -> Manifest:
-    path = folder / MANIFEST_FILE
-    try:
-        text = path.read_bytes()
-        if _Versioned.model_validate_json(text).format_version > FORMAT_VERSION:
-            raise InputError(f"{path} was written by a newer handover-audit. Upgrade to read it.")
-        return Manifest.model_validate_json(text)
-    except OSError as error:
+    if not (folder / MANIFEST_FILE).is_file():
         raise InputError(
-            f"{folder} is not a dataset from `handover-audit generate`: cannot read "
-            f"{MANIFEST_FILE} ({error.strerror})."
-        ) from None
-    except ValidationError as error:
-        raise InputError(f"{path} is damaged: {first_problem(error)}.") from None
+            f"{folder} is not a dataset from `handover-audit generate`: it has no {MANIFEST_FILE}."
+        )
+    return load_file(Manifest, folder / MANIFEST_FILE)

@@ -58,7 +58,7 @@ PROBE_COLUMNS = {
     ),
     "canary": Column(TEXT, "The canary string"),
 }
-_LIGHT = [field.name for field in fields(Probe) if field.name != "content"]
+_LIGHT = [field.name for field in fields(Probe) if field.name in PROBE_COLUMNS]
 # A run reads every subset in step, and a thread may straddle two groups.
 _GROUPS_HELD = 16
 

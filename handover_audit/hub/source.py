@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-from handover_audit.datasets_gen.options import CheckedOptions
+from handover_audit.datasets_gen.options import SharedOptions
 from handover_audit.errors import InputError
 from handover_audit.hub.manifest import (
     MANIFEST_FILE,
@@ -16,7 +16,7 @@ from handover_audit.hub.manifest import (
     subset_file,
 )
 
-AnyOptions = TypeVar("AnyOptions", bound=CheckedOptions)
+AnyOptions = TypeVar("AnyOptions", bound=SharedOptions)
 _HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 
 

@@ -7,13 +7,15 @@ from dataclasses import dataclass, replace
 from itertools import groupby, takewhile
 from pathlib import Path
 
+from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.design import Design
 from handover_audit.datasets_gen.filler import Filler, FillerUse, Turn, load_filler
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.datasets_gen.options import Options, given_for
 from handover_audit.datasets_gen.plan import Plan, Skipped, chosen_measurements, make_plan, ordered
+from handover_audit.datasets_gen.plugins import load_plugins
 from handover_audit.datasets_gen.presets import PRESETS
-from handover_audit.datasets_gen.probes import Probe
+from handover_audit.datasets_gen.probes import Probe, with_system
 from handover_audit.datasets_gen.scenarios import load_scenario
 from handover_audit.errors import InputError
 from handover_audit.hub.manifest import StoredProbes
@@ -44,7 +46,7 @@ class _StoredPlan(Plan):
         stored = read_probes(self.files[design.measurement])
         for probe in takewhile(lambda probe: probe.thread_index < design.threads, stored):
             if probe.arm in self.arms and (probe.variant, probe.level) in design.conditions:
-                yield probe
+                yield with_system(probe, self.scenario, self.options.system)
 
 
 def load_plan(options: Options, on_engine: bool = False) -> Plan:
@@ -55,6 +57,8 @@ def load_plan(options: Options, on_engine: bool = False) -> Plan:
     stored = source.manifest.probes
     if stored is None:
         raise InputError(f"The dataset {source.name} holds only tulving_watkins.")
+    load_plugins(options.plugin)
+    ARMS.check(options.arms or stored.arms)
     _check_sources(options, source, stored)
     for arm in options.arms or ():
         source.must_hold("arm", arm, list(stored.arms))
@@ -79,9 +83,12 @@ def _check_sources(options: Options, source: Source, stored: StoredProbes) -> No
     scenario = stored.scenario
     source.must_agree("preset", options.preset, source.manifest.preset)
     named = "scenario" in options.model_fields_set
-    if named and load_scenario(options.scenario).digest != scenario.digest:
+    if named and load_scenario(options.scenario, options.encoding).digest != scenario.digest:
         source.must_agree("scenario", options.scenario, f"another scenario ('{scenario.name}')")
-    if options.filler and load_filler(scenario, options.filler).digest != stored.filler.digest:
+    if (
+        options.filler
+        and load_filler(scenario, options.filler, options.encoding).digest != stored.filler.digest
+    ):
         source.must_agree("filler", options.filler, "other filler")
 
 
@@ -91,7 +98,7 @@ def _measurements(
     """By default, those that the options given to `generate` would have run."""
     if not options.only and "only" in source.manifest.options:
         held = {*stored.designs, *(each.measurement for each in stored.skipped)}
-        options = options.model_copy(update={"only": tuple(n for n in MEASUREMENTS if n in held)})
+        options = options.model_copy(update={"only": tuple(sorted(held))})
     return chosen_measurements(options, PRESETS[source.manifest.preset], on_engine)
 
 

@@ -29,8 +29,8 @@ class Node:
     """An unquoted `null` or blank, which may stand for "not given"."""
 
 
-def read_document(path: str | Path, limit_bytes: int) -> Node:
-    text = read_text(path, limit_bytes)
+def read_document(path: str | Path, limit_bytes: int, encoding: str | None = None) -> Node:
+    text = read_text(path, limit_bytes, encoding)
     is_json = Path(path).suffix.lower() == ".json"
     events = _json_events(text, path) if is_json else _yaml_events(text, path)
     builder = _Builder(path, events)

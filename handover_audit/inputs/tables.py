@@ -39,6 +39,7 @@ def read_table(
     required: Sequence[str],
     optional: Sequence[str] = (),
     limit_bytes: int = 1_000_000,
+    encoding: str | None = None,
 ) -> list[Row]:
     """The rows below the first one that names every `required` column (given in lower case).
 
@@ -50,7 +51,7 @@ def read_table(
     if data.startswith(_ZIP):
         records = _table_sheet(path, data, required)
     else:
-        records = _delimited(path, decode(data, path), required)
+        records = _delimited(path, decode(data, path, encoding), required)
     start = _header_index(records, required)
     if start is None:
         line, first = records[0] if records else (1, [])

@@ -1,29 +1,17 @@
 """Read a user's file as text, or say why it cannot be read."""
 
 import codecs
+import logging
 import re
+from functools import cache
 from pathlib import Path
+
+from bs4 import UnicodeDammit
 
 from handover_audit.errors import InputError
 
-# UTF-32 comes first, since its little-endian mark starts with UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+logger = logging.getLogger(__name__)
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
-_NOT_WESTERN = re.compile(
-    r"[À-ÿ]{3}"  # a word of Cyrillic, Greek, Hebrew or Arabic
-    r"|[^\x00-\x7f]{4}"  # Chinese, Japanese or Korean
-    r"|[ÂÃ][^\x00-\x7fÀ-ÿ]|â€"  # UTF-8 with a damaged byte elsewhere
-    r"|[a-z][À-ÖØ-ÞŠŒŽŸ]"  # Mac Roman
-    # Central European, or DOS
-    r"|[A-Za-zÀ-ÿ][¡-¬¯±-³¶\xb8-¿\u201a„†‡\u02c6‰\u02dc\u203a][a-zà-ÿ]"
-    r"|[ƒ\ufffd]"
-)
 
 
 def read_bytes(path: str | Path, limit_bytes: int) -> bytes:
@@ -41,50 +29,37 @@ def read_bytes(path: str | Path, limit_bytes: int) -> bytes:
     return data
 
 
-def read_text(path: str | Path, limit_bytes: int) -> str:
-    """The file's text, with every line ending in a plain newline."""
-    return decode(read_bytes(path, limit_bytes), path)
+def read_text(path: str | Path, limit_bytes: int, encoding: str | None = None) -> str:
+    return decode(read_bytes(path, limit_bytes), path, encoding)
 
 
-def decode(data: bytes, path: str | Path) -> str:
-    encoding = _wide_or_marked_encoding(data)
-    try:
-        text = data.decode(encoding or "utf-8")
-    except UnicodeDecodeError as error:
-        if encoding:
-            before = data[: error.start].decode(encoding, errors="replace")
-            raise _unreadable(path, before, f"this is not valid {encoding.upper()}") from None
-        text = data.decode("cp1252", errors="replace")
-        # Other code pages cannot be told apart in a short file, and a wrong guess renames values.
-        if not _is_binary(text) and (odd := _NOT_WESTERN.search(text)):
-            cause = "the encoding is not UTF-8, UTF-16 or Windows-1252"
-            raise _unreadable(path, text[: odd.start()], cause) from None
-    text = text.lstrip("\ufeff").removesuffix("\x1a")
-    if _is_binary(text):
-        raise _unreadable(path, _CONTROL.split(text, 1)[0], "this is binary data, not text")
-    return _plain_newlines(text)
-
-
-def _wide_or_marked_encoding(data: bytes) -> str | None:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
-    # Without a mark, UTF-16 shows in the zero byte beside each space, digit and newline.
-    even, odd = data[0::2].count(0), data[1::2].count(0)
-    if len(data) % 2 == 0 and max(even, odd) > max(4 * min(even, odd), len(data) // 50):
-        return "utf-16-le" if odd > even else "utf-16-be"
-    return None
-
-
-def _is_binary(text: str) -> bool:
-    """A stray control character, as a pasted message can hold, does not count."""
-    return "\0" in text or len(_CONTROL.findall(text[:4_000])) > 1 + len(text[:4_000]) // 100
-
-
-def _plain_newlines(text: str) -> str:
+def decode(data: bytes, path: str | Path, encoding: str | None = None) -> str:
+    """The text, with plain newlines. `encoding` is for a file that is not UTF-8."""
+    encoding = encoding and check_encoding(encoding)
+    # UTF-16 without a mark is valid UTF-8 too, but for its zero bytes.
+    tried = [encoding] if encoding and b"\0" in data else ["utf-8", encoding or "windows-1252"]
+    read = UnicodeDammit(data, user_encodings=tried)
+    text = (read.unicode_markup or "").lstrip("\ufeff").removesuffix("\x1a")
+    # A stray control character, as a pasted message can hold, is allowed.
+    if "\0" in text or len(_CONTROL.findall(text[:4_000])) > 1 + len(text[:4_000]) // 100:
+        raise InputError(
+            f"{path}: this is binary data, not text. If it is text, save it as UTF-8 or name its "
+            "encoding with --encoding."
+        )
+    if (used := read.original_encoding) not in (None, "utf-8"):
+        _say(f"{path} is not UTF-8, and was read as {used}. If that is wrong, give --encoding.")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _unreadable(path: str | Path, before: str, cause: str) -> InputError:
-    line = _plain_newlines(before).count("\n") + 1
-    return InputError(f"{path}, line {line}: {cause}. Save the file as UTF-8 text.")
+def check_encoding(name: str) -> str:
+    try:
+        "".encode(name)
+        return codecs.lookup(name).name
+    except LookupError:
+        raise InputError(f"There is no encoding '{name}'. Try one such as cp1251.") from None
+
+
+@cache
+def _say(text: str) -> None:
+    """Once, though each task of a run reads the file."""
+    logger.warning(text)

@@ -25,20 +25,26 @@ class Style(NamedTuple):
     dashes: tuple[int, int]
 
 
-STYLES = {
-    "none": Style("no sheet", "#b84a00", "circle", (1, 0)),
-    "sheet": Style("sheet", "#0067a5", "square", (7, 3)),
-    "placebo": Style("placebo", "#7a6200", "triangle-down", (2, 3)),
-    "restate": Style("ceiling", _MUTED, "cross", (1, 3)),
-    "focused": Style("focused", "#00795a", "diamond", (12, 3)),
-    "written": Style("written", "#9c3f7c", "triangle-up", (4, 4)),
-}
+_LOOKS = (
+    ("#b84a00", "circle", (1, 0)),
+    ("#0067a5", "square", (7, 3)),
+    ("#7a6200", "triangle-down", (2, 3)),
+    (_MUTED, "cross", (1, 3)),
+    ("#00795a", "diamond", (12, 3)),
+    ("#9c3f7c", "triangle-up", (4, 4)),
+    ("#5b3fb5", "triangle-right", (9, 5)),
+    ("#b3261e", "triangle-left", (3, 6)),
+)
+
+
+def style_of(label: str, number: int) -> Style:
+    return Style(label, *_LOOKS[number % len(_LOOKS)])
 
 
 class Point(NamedTuple):
     place: int
     """Which of the chart's ticks or rows."""
-    arm: str
+    style: Style
     value: float
     low: float
     high: float
@@ -49,7 +55,7 @@ def curves(
 ) -> alt.LayerChart:
     """Recall by level. Levels are evenly spaced; `lines` are the bar and chance."""
     height = 190
-    arms = list(dict.fromkeys(point.arm for point in points))
+    styles = list(dict.fromkeys(point.style for point in points))
     stride = -(-len(ticks) // 6)
     axis = alt.Axis(
         values=list(range(0, len(ticks), stride)),
@@ -61,10 +67,10 @@ def curves(
     x = alt.X("x:Q", scale=scale, axis=axis)
     y = alt.Y("y:Q", scale=alt.Scale(domain=[0, 1]), axis=_SHARES)
     layers = [_reference(name, {"y": share}).encode(y=y) for name, share in lines.items()]
-    labels = list(lines.items())
-    for number, arm in enumerate(arms):
-        style, own = STYLES[arm], [point for point in points if point.arm == arm]
-        aside = (number - (len(arms) - 1) / 2) * min(0.25 * len(ticks) / 8, 0.6 / len(arms))
+    labels: list[tuple[str | Style, float]] = list(lines.items())
+    for number, style in enumerate(styles):
+        own = [point for point in points if point.style == style]
+        aside = (number - (len(styles) - 1) / 2) * min(0.25 * len(ticks) / 8, 0.6 / len(styles))
         # A level that was not measured breaks the line.
         base = _data(
             {"x": p.place + aside, "y": p.value, "low": p.low, "high": p.high, "run": p.place - n}
@@ -77,7 +83,7 @@ def curves(
             ),
             _marks(base, style).encode(y=y),
         ]
-        labels.append((arm, own[-1].value))
+        labels.append((style, own[-1].value))
     empty = sorted(set(range(len(ticks))) - {point.place for point in points})
     layers.append(
         _data({"x": place, "y": 0.5} for place in empty)
@@ -87,13 +93,12 @@ def curves(
     width = _WIDTH - 40 - _LABELS_WIDTH
     labels.sort(key=lambda label: -label[1])
     rows = _spread([height * (1 - share) for _, share in labels], 13, height)
-    for (name, _), row in zip(labels, rows, strict=True):
-        if name in lines:
-            layers.append(_text(name, width + 5, row, color=_MUTED))
+    for (named, _), row in zip(labels, rows, strict=True):
+        if isinstance(named, str):
+            layers.append(_text(named, width + 5, row, color=_MUTED))
             continue
-        style = STYLES[name]
-        layers.append(_marks(_data([{}]), style, x=width + 10, y=row))
-        layers.append(_text(style.label, width + 18, row, color=style.colour, fontWeight="bold"))
+        layers.append(_marks(_data([{}]), named, x=width + 10, y=row))
+        layers.append(_text(named.label, width + 18, row, color=named.colour, fontWeight="bold"))
     return _framed(layers, height, left=40, top=10, bottom=42)
 
 
@@ -114,13 +119,12 @@ def dots(
         height += step + 14
         for point in (point for point in points if point.place == place):
             figures = {"x": point.value, "low": point.low, "high": point.high}
-            placed.append({"y": height, "arm": point.arm, **figures})
+            placed.append({"y": height, "series": point.style.label, **figures})
             height += step
         height -= 8
     y = alt.Y("y:Q", scale=None)
-    for arm in dict.fromkeys(point.arm for point in points):
-        style = STYLES[arm]
-        base = _data(each for each in placed if each["arm"] == arm).encode(y=y)
+    for style in dict.fromkeys(point.style for point in points):
+        base = _data(each for each in placed if each["series"] == style.label).encode(y=y)
         layers += [
             _interval(base, style).encode(x=alt.X("low:Q"), x2=alt.X2("high:Q")),
             _marks(base, style).encode(x=x),
@@ -133,7 +137,7 @@ def dots(
     return _framed(layers, height + 4, left=left, top=20, bottom=24, right=right)
 
 
-def bars(counts: Mapping[str, int], most: int, arm: str) -> alt.LayerChart:
+def bars(counts: Mapping[str, int], most: int, style: Style) -> alt.LayerChart:
     """`most` is the count that fills the width, so that charts side by side share a scale."""
     base = _data({"name": name, "count": count} for name, count in counts.items()).encode(
         x=alt.X("count:Q", scale=alt.Scale(domain=[0, most], nice=False), axis=None),
@@ -144,7 +148,7 @@ def bars(counts: Mapping[str, int], most: int, arm: str) -> alt.LayerChart:
         ),
     )
     layers = [
-        base.mark_bar(color=STYLES[arm].colour, height=14),
+        base.mark_bar(color=style.colour, height=14),
         base.mark_text(align="left", dx=5, color=_INK).encode(text=alt.Text("count:Q", format=",")),
     ]
     return _framed(layers, 24 * len(counts), left=146, top=4, bottom=4, right=44)

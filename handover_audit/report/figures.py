@@ -6,11 +6,12 @@ from functools import partial
 from statistics import fmean
 from typing import Any, NamedTuple
 
+from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.report import charts, sentences
-from handover_audit.report.charts import Point
+from handover_audit.report.charts import Point, Style, style_of
 from handover_audit.report.findings import judged, judged_arms, wrong_answers
-from handover_audit.report.sentences import ARM_LABELS, WRONG_ANSWERS, capitalised, counted
+from handover_audit.report.sentences import WRONG_ANSWERS, capitalised, counted
 from handover_audit.results.schema import Results
 from handover_audit.scorers.cells import Cell
 
@@ -26,7 +27,13 @@ class Figure(NamedTuple):
     note: str = ""
 
 
-def recall_figures(cells: Sequence[Cell], bar: float) -> Iterator[Figure]:
+def arm_style(arm: str) -> Style:
+    return style_of(ARMS[arm].short[:12], ARMS.place(arm))
+
+
+def recall_figures(
+    cells: Sequence[Cell], bar: float, style: Callable[[Cell], Style] = lambda c: arm_style(c.arm)
+) -> Iterator[Figure]:
     """A curve for each variant with several levels, and one chart for all the others."""
     name = cells[0].measurement
     about = MEASUREMENTS[name]
@@ -35,7 +42,9 @@ def recall_figures(cells: Sequence[Cell], bar: float) -> Iterator[Figure]:
     for variant in dict.fromkeys(cell.variant for cell in cells):
         own = [cell for cell in cells if cell.variant == variant]
         levels = sorted({cell.level for cell in own})
-        points = [point for cell in own for point in _point(cell, levels.index(cell.level))]
+        points = [
+            point for cell in own for point in _point(cell, levels.index(cell.level), style(cell))
+        ]
         if points and len(levels) == 1:
             single.append(own)
         elif points:
@@ -45,7 +54,9 @@ def recall_figures(cells: Sequence[Cell], bar: float) -> Iterator[Figure]:
             yield Figure(caption, description, draw, about.variants[variant])
     if single:
         levels_alone = {own[0].level for own in single}
-        points = [p for place, own in enumerate(single) for c in own for p in _point(c, place)]
+        points = [
+            p for place, own in enumerate(single) for c in own for p in _point(c, place, style(c))
+        ]
         rows = [_row(own[0], with_level=len(levels_alone) > 1) for own in single]
         lines = _lines([cell for own in single for cell in own], bar)
         note = f"At {sentences.amount(name, *levels_alone)}" if len(levels_alone) == 1 else ""
@@ -59,9 +70,9 @@ def _row(cell: Cell, with_level: bool) -> str:
     return f"{meaning} ({cell.variant}{f', {level}' if with_level else ''})"
 
 
-def _point(cell: Cell, place: int) -> Iterator[Point]:
+def _point(cell: Cell, place: int, style: Style) -> Iterator[Point]:
     if cell.accuracy is not None and cell.low is not None and cell.high is not None:
-        yield Point(place, cell.arm, cell.accuracy, cell.low, cell.high)
+        yield Point(place, style, cell.accuracy, cell.low, cell.high)
 
 
 def _lines(cells: Sequence[Cell], bar: float) -> dict[str, float]:
@@ -79,7 +90,7 @@ def wrong_answer_figures(results: Results) -> Iterator[Figure]:
             answers = counted(sum(cell.n for cell in judged(results.cells, arm)), "answer")
             note = f"{wrong.total():,} wrong of {answers}"
             counts = {label: wrong[outcome] for outcome, label in WRONG_ANSWERS.items()}
-            yield _bars(capitalised(ARM_LABELS[arm]), note, counts, most, arm)
+            yield _bars(capitalised(ARMS[arm].label), note, counts, most, arm)
 
 
 def older_version_figures(results: Results) -> Iterator[Figure]:
@@ -94,7 +105,7 @@ def older_version_figures(results: Results) -> Iterator[Figure]:
             for back, count in depths[depth].items():
                 counts[_version(back, depth)] += count
             stale = counted(depths[depth].total(), "stale answer")
-            note = f"{stale} {ARM_LABELS[arm]}"
+            note = f"{stale} {ARMS[arm].label}"
             yield _bars(f"After {depth:,} updates", note, counts, max(counts.values()), arm)
 
 
@@ -110,4 +121,4 @@ def _version(back: int, depth: int) -> str:
 
 def _bars(caption: str, note: str, counts: dict[str, int], most: int, arm: str) -> Figure:
     description = "; ".join(f"{label}: {count:,}" for label, count in counts.items())
-    return Figure(caption, description, partial(charts.bars, counts, most, arm), note)
+    return Figure(caption, description, partial(charts.bars, counts, most, arm_style(arm)), note)

@@ -4,20 +4,15 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.report import search, sentences
-from handover_audit.report.sentences import ARM_LABELS, WRONG_ANSWERS, capitalised
+from handover_audit.report.sentences import WRONG_ANSWERS, capitalised
 from handover_audit.results.schema import Results
-from handover_audit.scorers.cells import CEILING_ARM, Cell, gets_verdict
+from handover_audit.scorers.cells import Cell, gets_verdict
 from handover_audit.scorers.effects import Effect
 from handover_audit.scorers.estimates import Verdict
 from handover_audit.scorers.limits import Limit
 
-_CAUSES = {
-    "sheet": "The sheet",
-    "placebo": "The placebo",
-    "focused": "The focused sheet",
-    "written": "The model-written sheet",
-}
 _COMMONEST = 3
 
 
@@ -33,8 +28,8 @@ def judged(cells: Iterable[Cell], arm: str) -> list[Cell]:
 
 
 def judged_arms(measured: Iterable[Cell | Limit]) -> list[str]:
-    present = {each.arm for each in measured}
-    return [arm for arm in ARM_LABELS if arm in present and arm != CEILING_ARM]
+    arms = ARMS.in_order(each.arm for each in measured)
+    return [arm for arm in arms if not ARMS[arm].gives_answer]
 
 
 def wrong_answers(cells: Iterable[Cell], arm: str) -> Counter[str]:
@@ -53,13 +48,13 @@ def findings(results: Results, name: str) -> Iterator[str]:
     for limit in results.limits:
         if limit.searched and limit.measurement == name:
             variant = sentences.which(name, limit.variant)
-            yield f"{capitalised(ARM_LABELS[limit.arm])}{variant}: {search.describe(limit)}."
+            yield f"{capitalised(ARMS[limit.arm].label)}{variant}: {search.describe(limit)}."
     for arm in [] if results.searched else judged_arms(cells):
         verdict = sentences.verdict([cell for cell in cells if cell.arm == arm])
-        yield f"{capitalised(ARM_LABELS[arm])}: {verdict}."
-    for arm, cause in _CAUSES.items():
+        yield f"{capitalised(ARMS[arm].label)}: {verdict}."
+    for arm in judged_arms(cells):
         if effect := gain(results, name, arm):
-            yield f"{cause} {sentences.change(effect)}."
+            yield f"{ARMS[arm].title} {sentences.change(effect)}."
     wrong = wrong_answers(cells, "none")
     if wrong.total():
         outcome, count = wrong.most_common(1)[0]

@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
+from handover_audit.datasets_gen.arms import ARMS
+from handover_audit.datasets_gen.arms.base import BASELINE
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
-from handover_audit.report import overview_searched, search, sentences
+from handover_audit.report import search, sentences
 from handover_audit.report.findings import Answer, gain, judged, judged_arms
 from handover_audit.report.sentences import capitalised, listed
 from handover_audit.results.schema import Results
@@ -14,7 +16,6 @@ from handover_audit.scorers.limits import Limit
 
 _NOT_MEASURED = Answer("inconclusive", "Not measured")
 _MOST_ARMS = 3
-_BY_IMPORTANCE = ("none", "sheet", "written", "focused", "placebo")
 
 
 class LimitRow(NamedTuple):
@@ -25,7 +26,11 @@ class LimitRow(NamedTuple):
 
 def limit_rows(results: Results) -> list[LimitRow]:
     arms = judged_arms([*results.cells, *results.limits])
-    arms = sorted(arms, key=_BY_IMPORTANCE.index)[:_MOST_ARMS]
+    # After the baseline, a team's own arms matter most to it.
+    shown = sorted(
+        arms, key=lambda arm: (arm != BASELINE, not ARMS[arm].is_fix, arm in ARMS.built_in)
+    )[:_MOST_ARMS]
+    arms = ARMS.in_order(shown)
     if results.searched:
         return _searched_rows(results.limits, arms)
     return [
@@ -42,7 +47,7 @@ def _searched_rows(limits: Sequence[Limit], arms: Sequence[str]) -> list[LimitRo
         label = MEASUREMENTS[name].load + sentences.which(name, limit.variant)
         row = rows.setdefault(label, LimitRow(name, label, dict.fromkeys(arms, _NOT_MEASURED)))
         finding = capitalised(search.describe(limit))
-        row.answers[limit.arm] = Answer(overview_searched.status(limit), finding)
+        row.answers[limit.arm] = Answer(limit.verdict, finding)
     return list(rows.values())
 
 

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.report import overview, search, sentences
 from handover_audit.report.findings import Answer, unscored
 from handover_audit.report.limits import limit_rows
-from handover_audit.report.sentences import ARM_LABELS, VERDICT_WORDS, capitalised
+from handover_audit.report.sentences import VERDICT_WORDS, capitalised
 from handover_audit.report.serving import describe
 from handover_audit.report.tables import Table, TableEntry, cell_table
 from handover_audit.report.trace_tables import trace_section
@@ -29,13 +30,13 @@ def summary(results: Results) -> str:
 
 def _blocks(results: Results) -> Iterator[str]:
     yield f"## Handover Audit of {escaped(results.model)}"
-    if partial := sentences.partial(results):
+    if partial := sentences.partial_note(results):
         yield f"> **{partial}**"
     if results.cells or not results.traces:
         yield _answer("", overview.is_safe(results))
     if rows := limit_rows(results):
         yield _table(
-            [capitalised(ARM_LABELS[arm]) for arm in rows[0].answers],
+            [capitalised(ARMS[arm].label) for arm in rows[0].answers],
             ([row.label, *map(_limit, row.answers.values())] for row in rows),
         )
         yield _answer("Does the sheet fix it? ", overview.does_sheet_fix(results))

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.measurements import AUDIT, MEASUREMENTS
 from handover_audit.datasets_gen.measurements.cache_policy import POLICIES
 from handover_audit.report import overview_searched, sentences
@@ -13,7 +14,7 @@ from handover_audit.report.findings import (
     judged_arms,
     size_warning,
 )
-from handover_audit.report.sentences import ARM_LABELS, counted, listed
+from handover_audit.report.sentences import counted, listed
 from handover_audit.results.gate import judge
 from handover_audit.results.schema import Results
 from handover_audit.scorers.breakdown import Slice
@@ -65,7 +66,7 @@ def _standing(cells: Sequence[Cell]) -> str:
 
 
 def _tally(cells: Sequence[Cell], arm: str) -> str:
-    return f"Of {counted(len(cells), 'condition')} {ARM_LABELS[arm]}, {_standing(cells)}."
+    return f"Of {counted(len(cells), 'condition')} {ARMS[arm].label}, {_standing(cells)}."
 
 
 def does_sheet_fix(results: Results) -> Answer:
@@ -77,13 +78,17 @@ def does_sheet_fix(results: Results) -> Answer:
         cells = judged(results.cells, arm)
         if retried := [cell for cell in cells if _condition(cell) in failing]:
             among = counted(len(retried), "failing condition")
-            details.append(f"Of {among} tried again {ARM_LABELS[arm]}, {_standing(retried)}.")
+            details.append(f"Of {among} tried again {ARMS[arm].label}, {_standing(retried)}.")
         elif cells:
             details.append(_tally(cells, arm))
     with_sheet = judged(results.cells, "sheet")
     if not any(cell.accuracy is not None for cell in with_sheet):
         return Answer("inconclusive", "Not measured", (*details, "It takes --arms none,sheet."))
-    gains = {name: effect for name in MEASUREMENTS if (effect := gain(results, name, "sheet"))}
+    gains = {
+        name: effect
+        for name in dict.fromkeys(c.measurement for c in with_sheet)
+        if (effect := gain(results, name, "sheet"))
+    }
     helped = [name for name, effect in gains.items() if effect.low and effect.low > 0]
     harmed = [name for name, effect in gains.items() if effect.high and effect.high < 0]
     others = [cell for cell in with_sheet if _condition(cell) not in failing]

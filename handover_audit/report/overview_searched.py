@@ -2,19 +2,12 @@
 
 from collections.abc import Sequence
 
+from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.report import sentences
 from handover_audit.report.findings import Answer, judged_arms
-from handover_audit.report.sentences import ARM_LABELS, capitalised
+from handover_audit.report.sentences import capitalised
 from handover_audit.results.schema import Results
-from handover_audit.scorers.estimates import Verdict
 from handover_audit.scorers.limits import Limit
-
-
-def status(limit: Limit) -> Verdict:
-    if limit.first_fail is not None:
-        return "fail"
-    reached = limit.last_pass is not None and limit.last_pass == limit.ceiling
-    return "pass" if reached else "inconclusive"
 
 
 def _of(results: Results, arm: str) -> list[Limit]:
@@ -22,9 +15,9 @@ def _of(results: Results, arm: str) -> list[Limit]:
 
 
 def _tally(limits: Sequence[Limit], arm: str) -> str:
-    found = sum(status(limit) == "fail" for limit in limits)
-    tally = f"{capitalised(ARM_LABELS[arm])}, {found} of {len(limits)} searches found a failure"
-    undecided = sum(status(limit) == "inconclusive" for limit in limits)
+    found = sum(limit.verdict == "fail" for limit in limits)
+    tally = f"{capitalised(ARMS[arm].label)}, {found} of {len(limits)} searches found a failure"
+    undecided = sum(limit.verdict == "inconclusive" for limit in limits)
     return f"{tally} and {undecided} ended undecided." if undecided else f"{tally}."
 
 
@@ -33,7 +26,7 @@ def is_safe(results: Results) -> Answer:
     limits = _of(results, arm)
     details = (_tally(limits, arm),)
     at_bar = sentences.at_bar(results.bar, arm)
-    statuses = set(map(status, limits))
+    statuses = {limit.verdict for limit in limits}
     if "fail" in statuses:
         bounded = results.complete and all(limit.last_pass is not None for limit in limits)
         headline = "Safe only up to the limits below," if bounded else "Not safe"
@@ -58,7 +51,7 @@ def does_sheet_fix(results: Results) -> Answer:
     if moved:
         details.append(f"In {moved} it passes a level at which the model alone fails.")
     details += filter(None, [sentences.sheet_note(results.cells)])
-    statuses = set(map(status, limits))
+    statuses = {limit.verdict for limit in limits}
     if "fail" in statuses:
         return Answer("fail", "It helps, up to a limit" if moved else "Not everywhere", details)
     if statuses == {"pass"} and results.complete:

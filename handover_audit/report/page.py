@@ -4,9 +4,10 @@ import logging
 import re
 from collections.abc import Sequence
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup
 
+from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.report import (
     charts,
@@ -25,7 +26,7 @@ from handover_audit.results.failing_threads import FailingThread
 from handover_audit.results.schema import Results
 
 
-def page(results: Results, failures: Sequence[FailingThread], private: bool) -> str:
+def template(name: str) -> Template:
     environment = Environment(
         loader=PackageLoader("handover_audit.report"),
         autoescape=True,
@@ -37,6 +38,7 @@ def page(results: Results, failures: Sequence[FailingThread], private: bool) -> 
     # A word joiner keeps an interval such as (30-67) on one line.
     environment.filters["unbroken"] = lambda text: re.sub(r"(?<=\d)-(?=\d)", "-\u2060", text)
     environment.globals |= {
+        "ARMS": ARMS,
         "MEASUREMENTS": MEASUREMENTS,
         "drawn": _drawn,
         "figures": figures,
@@ -45,7 +47,11 @@ def page(results: Results, failures: Sequence[FailingThread], private: bool) -> 
         "sentences": sentences,
         "tables": tables,
     }
-    return environment.get_template("report.html").render(
+    return environment.get_template(name)
+
+
+def page(results: Results, failures: Sequence[FailingThread], private: bool) -> str:
+    return template("report.html").render(
         results=results,
         failures=failures,
         private=private,

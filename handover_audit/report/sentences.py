@@ -4,6 +4,8 @@ import math
 import re
 from collections.abc import Sequence
 
+from handover_audit.datasets_gen.arms import ARMS
+from handover_audit.datasets_gen.arms.base import BASELINE
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.engine.policies import POLICY_ARGUMENTS
 from handover_audit.results.schema import Results
@@ -12,14 +14,6 @@ from handover_audit.scorers.effects import Effect
 from handover_audit.scorers.estimates import Estimate
 from handover_audit.scorers.intervals import threads_to_pass
 
-ARM_LABELS = {
-    "none": "without the sheet",
-    "sheet": "with the sheet",
-    "placebo": "with a placebo",
-    "restate": "answer restated (a ceiling)",
-    "focused": "with a focused sheet",
-    "written": "with a model-written sheet",
-}
 VERDICT_WORDS = {"pass": "pass", "fail": "fail", "inconclusive": "undecided"}
 WRONG_ANSWERS = {
     "stale": "an older value",
@@ -142,7 +136,7 @@ def too_small(bar: float, threads: int) -> str | None:
     )
 
 
-def partial(results: Results) -> str | None:
+def partial_note(results: Results) -> str | None:
     if results.complete:
         return None
     return f"Partial run: {results.finished:,} of {results.planned:,} probes finished."
@@ -173,7 +167,7 @@ def setting(results: Results) -> str:
 
 
 def at_bar(bar: float, arm: str) -> str:
-    return f"at a bar of {bar_text(bar)}" + ("" if arm == "none" else f" {ARM_LABELS[arm]}")
+    return f"at a bar of {bar_text(bar)}" + ("" if arm == BASELINE else f" {ARMS[arm].label}")
 
 
 def sheet_note(cells: Sequence[Cell]) -> str | None:

@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.report import sentences
 from handover_audit.report.findings import judged_arms, wrong_answers
-from handover_audit.report.sentences import ARM_LABELS, FATES, WRONG_ANSWERS, capitalised, counted
+from handover_audit.report.sentences import FATES, WRONG_ANSWERS, capitalised, counted
 from handover_audit.results.schema import Results
 from handover_audit.scorers.cells import Cell
 from handover_audit.scorers.estimates import Estimate, Verdict
@@ -28,9 +29,9 @@ def _by_arm(entries: Iterable[tuple[str, str, TableEntry]]) -> Table:
     rows: dict[str, dict[str, TableEntry]] = {}
     for label, arm, entry in entries:
         rows.setdefault(label, {})[arm] = entry
-    arms = [arm for arm in ARM_LABELS if any(arm in row for row in rows.values())]
+    arms = ARMS.in_order(arm for row in rows.values() for arm in row)
     return Table(
-        [capitalised(ARM_LABELS[arm]) for arm in arms],
+        [capitalised(ARMS[arm].label) for arm in arms],
         [(label, [row.get(arm, TableEntry("")) for arm in arms]) for label, row in rows.items()],
     )
 
@@ -73,7 +74,7 @@ def survival_table(cells: Sequence[Cell]) -> Table:
 
 def breakdown_tables(results: Results) -> Iterator[tuple[str, Table]]:
     """Only a fail is marked: a pooled figure that passes clears none of its levels."""
-    for name in MEASUREMENTS:
+    for name in MEASUREMENTS.in_order(each.measurement for each in results.breakdown):
         table = _by_arm(
             (
                 f"{each.attribute}: {each.group}" if each.group else each.attribute,
@@ -91,10 +92,13 @@ def wrong_answer_table(results: Results) -> Table:
     """Of the first arm, which is `none` if it was run."""
     rows = []
     for arm in judged_arms(results.cells)[:1]:
-        for name, about in MEASUREMENTS.items():
+        for name in dict.fromkeys(cell.measurement for cell in results.cells):
             wrong = wrong_answers((c for c in results.cells if c.measurement == name), arm)
             if wrong.total():
                 rows.append(
-                    (about.title, [TableEntry(f"{wrong[each]:,}") for each in WRONG_ANSWERS])
+                    (
+                        MEASUREMENTS[name].title,
+                        [TableEntry(f"{wrong[each]:,}") for each in WRONG_ANSWERS],
+                    )
                 )
     return Table([capitalised(label) for label in WRONG_ANSWERS.values()], rows)

@@ -7,9 +7,10 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.report import findings, search, sentences, serving
-from handover_audit.report.sentences import ARM_LABELS, FATES
+from handover_audit.report.sentences import FATES
 from handover_audit.report.traces import render_traces
 from handover_audit.results.schema import Results
 from handover_audit.scorers.cells import Cell
@@ -59,7 +60,7 @@ def _table(cells: Sequence[Cell], bar: float) -> Table:
         label = sentences.condition(cell.measurement, cell.variant, cell.level)
         for row, figure in _figures(cell, label, bar):
             conditions.setdefault(label, {}).setdefault(row, {})[cell.arm] = figure
-    table = Table("", *(ARM_LABELS[arm] for arm in arms), box=None, pad_edge=False)
+    table = Table("", *(ARMS[arm].label for arm in arms), box=None, pad_edge=False)
     for rows in conditions.values():
         for row, figures in rows.items():
             table.add_row(Text(row), *(figures.get(arm, "") for arm in arms))
@@ -88,4 +89,4 @@ def _notes(results: Results) -> Iterator[str | None]:
     if results.searched:
         yield from search.notes(results.limits)
     else:
-        yield sentences.partial(results) or findings.size_warning(results)
+        yield sentences.partial_note(results) or findings.size_warning(results)

@@ -6,10 +6,13 @@ from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
+from handover_audit.datasets_gen.arms import ARMS
+from handover_audit.datasets_gen.arms.base import ArmInfo
+from handover_audit.datasets_gen.measurements import MEASUREMENTS
+from handover_audit.datasets_gen.measurements.base import MeasurementInfo
 from handover_audit.datasets_gen.plan import Plan
 from handover_audit.results.schema import Results, RunInfo
 from handover_audit.results.serving.diagnosis import diagnose, mark_past_window
-from handover_audit.results.serving.evidence import DIAGNOSIS
 from handover_audit.results.tulving.traces import build_traces
 from handover_audit.scorers.breakdown import make_breakdown
 from handover_audit.scorers.cells import make_cells
@@ -33,11 +36,17 @@ def library_versions() -> dict[str, str]:
 
 def plan_info(plan: Plan) -> dict[str, Any]:
     """The fields of RunInfo that a plan decides."""
+    names = [*(d.measurement for d in plan.designs), *(each.measurement for each in plan.skipped)]
     return {
         "scenario": plan.scenario.name,
         "scenario_digest": plan.scenario.digest,
         "filler": plan.filler.use,
         "task_versions": {design.measurement: design.version for design in plan.designs},
+        "measurements": {
+            name: MeasurementInfo.model_validate(MEASUREMENTS[name]) for name in names
+        },
+        "arms": {arm: ArmInfo.model_validate(ARMS[arm]) for arm in plan.arms},
+        "values": plan.scenario.values,
     }
 
 
@@ -56,7 +65,7 @@ def build_results(
     fixed-sample verdicts and effects, so there are none.
     """
     serving = diagnose(records)
-    records = [record for record in records if not record.id.startswith(DIAGNOSIS)]
+    records = [record for record in records if record.in_a_cell]
     bar = info.bar if searched is None else None
     cells = make_cells(records, bar, skipped, arms)
     mark_past_window(cells, serving)

@@ -1,22 +1,23 @@
-"""Two runs, paired probe by probe.
+"""Runs, each paired with the first probe by probe.
 
-Changes are judged for each arm, each measurement and each cell. The three kinds share the 5% of
-false alarms equally, and each divides its share among its members (Bonferroni). So all the
-intervals hold together 95% of the time, and the few broad ones are not swamped by the many cells.
+Changes are judged for each arm, each measurement and each cell. The later runs share the 5% of
+false alarms equally, then the three kinds do, and each divides its share among its members
+(Bonferroni). So all the intervals hold together 95% of the time, and the few broad ones are not
+swamped by the many cells.
 """
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
+from operator import attrgetter
 from typing import Literal, NamedTuple
 
+from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
-from handover_audit.datasets_gen.options import ARMS
+from handover_audit.datasets_gen.tulving.options import NAME as TULVING
 from handover_audit.errors import InputError
 from handover_audit.results.logs.stored_run import StoredRun
-from handover_audit.results.logs.task_log import EPOCH_MARK
 from handover_audit.results.schema import RunInfo
-from handover_audit.results.serving.evidence import DIAGNOSIS
 from handover_audit.scorers.cells import gets_verdict
 from handover_audit.scorers.estimates import Difference, estimate, paired
 from handover_audit.scorers.intervals import ALPHA, lower_bound
@@ -30,6 +31,7 @@ class Scope(NamedTuple):
     level: int | None = None
 
 
+_probe: Callable[[Record], str] = attrgetter("id")
 _SCOPES: tuple[Callable[[Record], Scope], ...] = (
     lambda record: Scope(record.arm),
     lambda record: Scope(record.arm, record.measurement),
@@ -45,6 +47,10 @@ class RecallChange:
     difference: Difference
     least_threads: int
     """With fewer, not even a fall from all right to all wrong could be shown."""
+
+    @property
+    def is_blind(self) -> bool:
+        return 0 < self.difference.threads < self.least_threads
 
     @property
     def direction(self) -> Literal["better", "worse"] | None:
@@ -63,13 +69,15 @@ class Comparison:
     """Right in the first run and wrong in the second."""
     gained: int
     unpaired: tuple[int, int]
+    dropped: list[Scope]
+    """Cells that have a figure in the first run, and no pair in the second."""
     not_measured: tuple[dict[Condition, str], dict[Condition, str]]
 
 
-def compare_runs(first: StoredRun, second: StoredRun) -> Comparison:
+def compare_runs(first: StoredRun, second: StoredRun, alpha: float = ALPHA) -> Comparison:
     if reasons := list(_obstacles(first, second)):
         raise InputError(f"These runs cannot be compared: {'; '.join(reasons)}.")
-    return compare_records(first.records, second.records)
+    return compare_records(first.records, second.records, alpha)
 
 
 def _obstacles(first: StoredRun, second: StoredRun) -> Iterator[str]:
@@ -91,24 +99,21 @@ def _identity(info: RunInfo) -> dict[str, object]:
         "filler": filler,
         "seed": info.seed,
         "answer mode": info.answer,
-        **{f"version of {n}": v for n, v in info.task_versions.items() if n in MEASUREMENTS},
+        **{f"version of {n}": v for n, v in info.task_versions.items() if n != TULVING},
     }
-
-
-def _probe(record: Record) -> str:
-    return record.id.partition(EPOCH_MARK)[0]
 
 
 def _judged(records: Sequence[Record]) -> list[Record]:
     return [
         record
         for record in records
-        if gets_verdict(record.measurement, record.variant, record.arm)
-        and not record.id.startswith(DIAGNOSIS)
+        if gets_verdict(record.measurement, record.variant, record.arm) and record.in_a_cell
     ]
 
 
-def compare_records(first: Sequence[Record], second: Sequence[Record]) -> Comparison:
+def compare_records(
+    first: Sequence[Record], second: Sequence[Record], alpha: float = ALPHA
+) -> Comparison:
     first, second = _judged(first), _judged(second)
     usable = measured(first), measured(second)
     shared = set(map(_probe, usable[0])) & set(map(_probe, usable[1]))
@@ -121,23 +126,28 @@ def compare_records(first: Sequence[Record], second: Sequence[Record]) -> Compar
             "--facts and --update-slots."
         )
     before, after = ([r for r in side if _probe(r) in shared] for side in usable)
-    was = {record.id: record.correct for record in before}
-    moves = [(was.get(record.id), record.correct) for record in after]
+    was = {record.key: record.correct for record in before}
+    moves = [(was.get(record.key), record.correct) for record in after]
     return Comparison(
-        changes=[change for scope in _SCOPES for change in _changes(before, after, scope)],
+        changes=[change for scope in _SCOPES for change in _changes(before, after, scope, alpha)],
         pairs=len(shared),
         lost=moves.count((True, False)),
         gained=moves.count((False, True)),
         unpaired=(len(set(map(_probe, first)) - shared), len(set(map(_probe, second)) - shared)),
+        dropped=sorted(_answered(usable[0]) - _answered(after), key=_order),
         not_measured=(not_measured(first), not_measured(second)),
     )
 
 
+def _answered(records: Sequence[Record]) -> set[Scope]:
+    return {_SCOPES[-1](record) for record in records if record.correct is not None}
+
+
 def _changes(
-    before: list[Record], after: list[Record], scope: Callable[[Record], Scope]
+    before: list[Record], after: list[Record], scope: Callable[[Record], Scope], alpha: float
 ) -> Iterator[RecallChange]:
     olds, news = grouped(before, scope), grouped(after, scope)
-    alpha = ALPHA / len(_SCOPES) / len(olds)
+    alpha /= len(_SCOPES) * len(olds)
     least = next(n for n in count(1) if lower_bound([1.0] * n, alpha) > 0.5)
     for key in sorted(olds, key=_order):
         old, new = olds[key], news[key]
@@ -146,8 +156,8 @@ def _changes(
 
 
 def _order(scope: Scope) -> tuple[int, ...]:
-    name, arm = scope.measurement, ARMS.index(scope.arm)
+    name, arm = scope.measurement, ARMS.place(scope.arm)
     if name is None:
         return (arm,)
     variant = MEASUREMENTS[name].place_of(scope.variant) if scope.variant else 0
-    return list(MEASUREMENTS).index(name), arm, variant, scope.level or 0
+    return MEASUREMENTS.place(name), arm, variant, scope.level or 0

@@ -5,12 +5,14 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
+from operator import attrgetter
 from typing import Literal, NamedTuple
 
+from handover_audit.datasets_gen.arms import ARMS
+from handover_audit.datasets_gen.arms.base import BASELINE
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
-from handover_audit.datasets_gen.options import LIVE_ARMS
 from handover_audit.datasets_gen.plan import Plan
-from handover_audit.datasets_gen.probes import Content, Probe, probes_of
+from handover_audit.datasets_gen.probes import Content, Probe
 from handover_audit.datasets_gen.rendering import sheet_text
 from handover_audit.datasets_gen.threads import Fact
 from handover_audit.datasets_gen.tokens import estimate_tokens
@@ -25,6 +27,8 @@ _WHOLE_THREAD = 9
 _LATEST_VERSIONS = 4
 _FILLER_CHARACTERS = 140
 _REPLY_CHARACTERS = 500
+
+_UNSHOWN: dict[str, object] = {"raw_reply": None, "reasoning": None, "tool_calls": []}
 
 Kind = Literal["current", "older", "other", "filler", "left_out", "sheet"]
 
@@ -53,7 +57,7 @@ def failing_threads(
     private = plan.filler.own and not show_filler
     failures = []
     for record in _varied(records):
-        if probe := next((p for p in _candidates(plan, record) if p.id == record.id), None):
+        if probe := probe_of(plan, record):
             content = probe.content()
             reply = _clipped(record.reply or "", _REPLY_CHARACTERS)
             thread = list(_thread(record, probe, content))
@@ -61,7 +65,7 @@ def failing_threads(
             withheld = could_quote and not _adds_no_words(record, probe, content)
             failures.append(
                 FailingThread(
-                    record.model_copy(update={"reply": None if withheld else reply}),
+                    record.model_copy(update={"reply": None if withheld else reply} | _UNSHOWN),
                     (*_shortened(thread, private), *_inserted(plan, probe, content)),
                     probe.question,
                 )
@@ -73,7 +77,9 @@ def _varied(records: list[Record]) -> list[Record]:
     wrong = [
         record
         for record in measured(records)
-        if record.correct is False and gets_verdict(record.measurement, record.variant, record.arm)
+        if record.in_a_cell
+        and record.correct is False
+        and gets_verdict(record.measurement, record.variant, record.arm)
     ]
     kinds = grouped(wrong, lambda r: (r.measurement, r.variant, r.arm, r.outcome))
     picked: list[Record] = []
@@ -81,7 +87,7 @@ def _varied(records: list[Record]) -> list[Record]:
 
     def likeness(key: tuple[str, str, str, Outcome | None]) -> tuple[int, ...]:
         name, _, arm, outcome = key
-        repeats = seen[name, arm] + seen[name, outcome] + seen[arm] // 3 + (arm != "none")
+        repeats = seen[name, arm] + seen[name, outcome] + seen[arm] // 3 + (arm != BASELINE)
         return seen[name], repeats, seen[outcome], -len(kinds[key])
 
     while kinds and len(picked) < MOST_FAILURES:
@@ -93,7 +99,13 @@ def _varied(records: list[Record]) -> list[Record]:
         name, _, arm, outcome = key
         seen.update([name, arm, outcome, (name, arm), (name, outcome), record.thread])
         picked.append(record)
-    return sorted(picked, key=lambda record: list(MEASUREMENTS).index(record.measurement))
+    return sorted(picked, key=lambda record: MEASUREMENTS.place(record.measurement))
+
+
+def probe_of(plan: Plan, record: Record) -> Probe | None:
+    """Not by its id, which changes when an alias is corrected."""
+    asked = attrgetter("condition", "thread_index", "number", "subject", "answer")
+    return next((p for p in _candidates(plan, record) if asked(p) == asked(record)), None)
 
 
 def _candidates(plan: Plan, record: Record) -> Iterator[Probe]:
@@ -101,13 +113,13 @@ def _candidates(plan: Plan, record: Record) -> Iterator[Probe]:
     index, measurement = record.thread_index, MEASUREMENTS[record.measurement]
     for planned in (each for each in plan.designs if each.measurement == record.measurement):
         design = replace(planned, conditions=((record.variant, record.level),), threads=index + 1)
-        if record.searched:
+        if record.purpose == "search":
             design = measurement.alone(design, record.variant, record.level)
         if plan.options.dataset:
             yield from replace(plan, designs=(design,), arms=(record.arm,)).probes()
         else:
             for thread in measurement.threads(design, index):
-                yield from probes_of(design, index, thread, [record.arm])
+                yield from plan.probes_of(design, index, thread, [record.arm])
 
 
 def _thread(record: Record, probe: Probe, content: Content) -> Iterator[Line]:
@@ -160,10 +172,11 @@ def _shortened(lines: Sequence[Line], private: bool) -> Iterator[Line]:
 
 
 def _inserted(plan: Plan, probe: Probe, content: Content) -> Iterator[Line]:
-    if probe.arm in LIVE_ARMS:
-        yield Line("left_out", f"the {probe.arm} sheet, which was made during the run")
-    elif probe.arm == "placebo":
-        yield Line("left_out", "the placebo: neutral text as long as the sheet")
+    arm = ARMS[probe.arm]
+    if arm.at_run_time:
+        yield Line("left_out", f"the {arm.short} arm's text, which was made during the run")
+    elif content.insert and not arm.perfect_record:
+        yield Line("left_out", f"the {arm.short}: {arm.adds.lower().rstrip('.')}")
     elif content.insert:
         asked = Fact(probe.subject, probe.attribute)
         facts = {fact: value for fact, value in content.facts.items() if fact == asked}

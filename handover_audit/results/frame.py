@@ -6,8 +6,6 @@ import pandas as pd
 
 from handover_audit.errors import InputError
 from handover_audit.results.logs.find import read_run
-from handover_audit.results.logs.task_log import EPOCH_MARK
-from handover_audit.results.serving.evidence import DIAGNOSIS
 from handover_audit.scorers.records import Record
 
 _COUNTS = ("versions_back", "prompt_tokens", "sheet_tokens")
@@ -26,11 +24,10 @@ def probe_frame(*paths: str | Path) -> pd.DataFrame:
     if not paths:
         raise InputError("probe_frame needs a run's folder, or logs.")
     run = read_run(paths)
-    rows = []
-    for record in run.records:
-        if not record.id.startswith(DIAGNOSIS):
-            probe, _, epoch = record.id.partition(EPOCH_MARK)
-            added = {"id": probe, "epoch": int(epoch or 1), "correct": record.correct}
-            rows.append(dict(record) | added | {"model": run.info.model})
+    rows = [
+        dict(record) | {"correct": record.correct, "model": run.info.model}
+        for record in run.records
+        if record.in_a_cell
+    ]
     fields = [name for name in Record.model_fields if name != "format_version"]
-    return pd.DataFrame(rows, columns=["model", *fields, "epoch", "correct"]).astype(_TYPES)
+    return pd.DataFrame(rows, columns=["model", *fields, "correct"]).astype(_TYPES)

@@ -1,31 +1,53 @@
-"""The CI gate: one arm must pass the bar in every cell that was asked for."""
+"""An arm's verdict for a whole run, and the CI gate: it must pass in every cell asked for."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import takewhile
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
-from handover_audit.datasets_gen.options import ARMS, unknown
+from handover_audit.datasets_gen.arms import ARMS
+from handover_audit.datasets_gen.arms.base import BASELINE
 from handover_audit.datasets_gen.plan import Plan
 from handover_audit.errors import InputError
-from handover_audit.results.schema import Results
-from handover_audit.scorers.cells import CEILING_ARM, Cell, gets_verdict
+from handover_audit.scorers.cells import Cell, gets_verdict
+from handover_audit.scorers.estimates import Verdict
 from handover_audit.scorers.intervals import threads_to_pass
+from handover_audit.scorers.limits import Limit
 
 _NEVER = "The gate could never pass"
 
 
+class Judged(Protocol):
+    """The fields of Results that verdicts rest on."""
+
+    complete: bool
+    planned: int
+    finished: int
+    cells: list[Cell]
+    limits: list[Limit]
+
+
 class GateResult(NamedTuple):
+    arm: str
     passed: bool
     reasons: list[str]
     """Why not, a sentence each. Empty when it passed."""
 
 
-def judge(results: Results, arm: str) -> GateResult:
+def judge(results: Judged, arm: str) -> GateResult:
     reasons = list(_reasons(results, arm))
-    return GateResult(not reasons, reasons)
+    return GateResult(arm, not reasons, reasons)
 
 
-def _reasons(results: Results, arm: str) -> Iterator[str]:
+def run_verdict(results: Judged, arm: str) -> Verdict:
+    if searches := {each.verdict for each in results.limits if each.searched and each.arm == arm}:
+        failed, passed = "fail" in searches, searches == {"pass"} and results.complete
+    else:
+        failed = any(cell.verdict == "fail" for cell in results.cells if cell.arm == arm)
+        passed = judge(results, arm).passed
+    return "fail" if failed else "pass" if passed else "inconclusive"
+
+
+def _reasons(results: Judged, arm: str) -> Iterator[str]:
     if not results.complete:
         yield f"The run is partial: {results.finished:,} of {results.planned:,} probes finished."
     asked = [cell for cell in results.cells if gets_verdict(cell.measurement, cell.variant, arm)]
@@ -65,10 +87,16 @@ def check_bar(bar: float) -> None:
         raise InputError(f"--bar is a share between 0 and 1, such as 0.9 (got {bar}).")
 
 
-def check_arm(arm: str) -> None:
-    if arm not in ARMS:
-        raise unknown("arm", arm, ARMS)
-    if arm == CEILING_ARM:
+def gated_arm(gate: bool, arm: str | None) -> str | None:
+    """None without --gate."""
+    if arm is not None and not gate:
+        raise InputError("--gate-arm does nothing without --gate. Add --gate.")
+    return (BASELINE if arm is None else arm) if gate else None
+
+
+def check_arm(arm: str, stored: Iterable[str] = ()) -> None:
+    ARMS.check({arm} - set(stored))
+    if ARMS[arm].gives_answer:
         raise InputError(f"{_NEVER}: '{arm}' gives the answer away, so it gets no verdict.")
 
 

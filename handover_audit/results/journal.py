@@ -1,43 +1,71 @@
-"""A file with one line for each finished probe, which survives the process being killed."""
+"""A line for each finished probe, trial or side request. It survives a killed process."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import TypeVar
 
-from pydantic import BaseModel, ValidationError
-
+from handover_audit.disk import write_whole
 from handover_audit.errors import InputError
+from handover_audit.scorers.records import JournalEntry, Record, Reply, SideRequest
+from handover_audit.scorers.tulving.records import TrialRecord
+from handover_audit.stored import load
 
-R = TypeVar("R", bound=BaseModel)
-PROBES_FILE = "probes.jsonl"
-TRIALS_FILE = "trials.jsonl"
+E = TypeVar("E", bound=JournalEntry)
+KINDS: tuple[type[JournalEntry], ...] = (Record, TrialRecord, SideRequest)
 
 
-class Journal(Generic[R]):
-    """Records by their `id`. A later line replaces an earlier one, as a retry does its error."""
+class Journal:
+    """A later line replaces an earlier one, as a retry does its error. No folder, no files."""
 
-    def __init__(self, path: Path, kind: type[R]) -> None:
-        self.records: dict[str, R] = {}
-        self._path = path
-        content = path.read_bytes() if path.exists() else b""
+    def __init__(self, folder: Path | None = None) -> None:
+        self._folder = folder
+        self._entries: dict[tuple[str, int], JournalEntry] = {}
+        self._lengths: dict[str, int] = {}
+        for kind in KINDS:
+            if folder and (folder / kind.FILE).exists():
+                self._read(folder / kind.FILE, kind)
+
+    def _read(self, path: Path, kind: type[JournalEntry]) -> None:
+        content = path.read_bytes()
         # What follows the last line break is a write that was cut short.
-        self._length = content.rfind(b"\n") + 1
-        for number, line in enumerate(content[: self._length].splitlines(), start=1):
+        length = self._lengths[kind.FILE] = content.rfind(b"\n") + 1
+        for number, line in enumerate(content[:length].splitlines(), start=1):
             try:
                 if line.strip():
-                    self._keep(kind.model_validate_json(line))
-            except ValidationError as error:
-                raise InputError(
-                    f"{path}, line {number}: {error.errors()[0]['msg']}. If a newer handover-audit "
-                    "wrote it, upgrade; otherwise delete the line, and its probe is run again."
-                ) from None
+                    entry = load(kind, line, f"{path}, line {number}")
+                    self._entries[entry.key] = entry
+            except InputError as error:
+                raise InputError(f"{error} If you delete the line, it is run again.") from None
 
-    def add(self, record: R) -> None:
-        line = record.model_dump_json().encode() + b"\n"
-        with self._path.open("ab") as file:
-            file.truncate(self._length)
-            file.write(line)
-        self._length += len(line)
-        self._keep(record)
+    def __len__(self) -> int:
+        return len(self._entries)
 
-    def _keep(self, record: R) -> None:
-        self.records[vars(record)["id"]] = record
+    def get(self, name: str) -> JournalEntry | None:
+        return self._entries.get((name, 1))
+
+    def all(self, kind: type[E]) -> list[E]:
+        return [entry for entry in self._entries.values() if isinstance(entry, kind)]
+
+    def replies(self) -> dict[str, Reply]:
+        """By the hash of their prompts."""
+        whole = (entry for entry in self._entries.values() if not entry.redacted)
+        stored = (reply for entry in whole for reply in entry.stored_replies())
+        return {reply.prompt_hash: reply for reply in stored if reply.prompt_hash}
+
+    def add(self, entry: JournalEntry) -> None:
+        if self._folder:
+            line, length = (
+                entry.model_dump_json().encode() + b"\n",
+                self._lengths.get(entry.FILE, 0),
+            )
+            with (self._folder / entry.FILE).open("ab") as file:
+                file.truncate(length)
+                file.write(line)
+            self._lengths[entry.FILE] = length + len(line)
+        self._entries[entry.key] = entry
+
+
+def write_journal(folder: Path, entries: Sequence[JournalEntry]) -> None:
+    for kind in KINDS:
+        if lines := [f"{each.model_dump_json()}\n" for each in entries if isinstance(each, kind)]:
+            write_whole(folder / kind.FILE, "".join(lines))

@@ -3,32 +3,55 @@
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, computed_field
 
+from handover_audit.datasets_gen.arms import ARMS
+from handover_audit.datasets_gen.arms.base import ArmInfo
 from handover_audit.datasets_gen.filler import FillerUse
+from handover_audit.datasets_gen.measurements import MEASUREMENTS
+from handover_audit.datasets_gen.measurements.base import MeasurementInfo
+from handover_audit.datasets_gen.scenario import Values
 from handover_audit.disk import write_whole
-from handover_audit.errors import InputError, first_problem
+from handover_audit.results.gate import GateResult, run_verdict
 from handover_audit.results.serving.diagnosis import Serving
 from handover_audit.results.tulving.traces import TraceResult
 from handover_audit.scorers.breakdown import Slice
 from handover_audit.scorers.cells import Cell
 from handover_audit.scorers.effects import Effect
+from handover_audit.scorers.estimates import Verdict
 from handover_audit.scorers.limits import Limit
+from handover_audit.stored import Stored, load_file
 
-SCHEMA_VERSION = 1
 RESULTS_FILE = "results.json"
 RUN_FILE = "run.json"
 """Marks a folder as one that `run` resumes."""
 
 
-class RunInfo(BaseModel):
+class Described(BaseModel):
+    """The measurements, arms and values that records name, so that no plugin or file is needed."""
+
+    measurements: dict[str, MeasurementInfo] = {}
+    arms: dict[str, ArmInfo] = {}
+    values: Values = {}
+
+    def model_post_init(self, context: Any) -> None:
+        MEASUREMENTS.remember(self.measurements)
+        ARMS.remember(self.arms)
+
+
+class RunInfo(Stored, Described):
     """What was run."""
 
-    schema_version: int = SCHEMA_VERSION
+    VERSION_FIELD = "schema_version"
+    schema_version: int = 1
+    name: str | None = None
+    """The system's, where a config gave it one."""
     model: str
     model_settings: dict[str, Any] = {}
     scenario: str | None = None
     scenario_digest: str | None = None
+    rescored_with: str | None = None
+    """The digest of the scenario whose values the replies were read by, if it is another."""
     filler: FillerUse | None = None
     seed: int
     answer: str
@@ -52,6 +75,17 @@ class Results(RunInfo):
     breakdown: list[Slice] = []
     commonest_no_answers: dict[str, int] = {}
     commonest_errors: dict[str, int] = {}
+    folder: Path | None = Field(None, exclude=True)
+    gate: GateResult | None = Field(None, exclude=True)
+    stopped: str | None = Field(None, exclude=True)
+    """Why the run ended early. These three are for the caller of a run, and are not stored."""
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def verdicts(self) -> dict[str, Verdict]:
+        """Each arm's, for the whole run."""
+        arms = ARMS.in_order([c.arm for c in self.cells] + [each.arm for each in self.limits])
+        return {arm: run_verdict(self, arm) for arm in arms if not ARMS[arm].gives_answer}
 
     @property
     def searched(self) -> bool:
@@ -65,17 +99,9 @@ def save_results(results: Results, folder: Path) -> None:
 def load_results(path: str | Path) -> Results:
     """Read a run's folder, or its results.json."""
     file = Path(path) / RESULTS_FILE if Path(path).is_dir() else Path(path)
-    try:
-        text = file.read_bytes()
-        version = _Versioned.model_validate_json(text).schema_version
-        if version > SCHEMA_VERSION:
-            raise InputError(f"{file} has schema version {version}. Upgrade handover-audit.")
-        return Results.model_validate_json(text)
-    except OSError as error:
-        raise InputError(f"Cannot read {file}: {error.strerror}.") from None
-    except ValidationError as error:
-        raise InputError(f"{file} is not a results file: {first_problem(error)}.") from None
-
-
-class _Versioned(BaseModel):
-    schema_version: int
+    results = load_file(Results, file)
+    results.folder = file.parent
+    for cell in results.cells:
+        if "generated" not in cell.model_fields_set:  # Stored before the field was.
+            cell.generated = cell.estimated_tokens is not None
+    return results

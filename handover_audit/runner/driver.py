@@ -1,92 +1,124 @@
-"""Run probes through Inspect, keeping each as it finishes and never redoing one."""
+"""Run probes and trials, keeping each as it finishes and never redoing one."""
 
+import asyncio
+import sys
+from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
 from itertools import groupby
 from pathlib import Path
-from typing import Protocol
+from typing import Any, TypeVar
 
 import inspect_ai
 from inspect_ai.model import Model
 
-from handover_audit.datasets_gen.options import Options
 from handover_audit.datasets_gen.plan import Plan
 from handover_audit.datasets_gen.probes import Probe
+from handover_audit.datasets_gen.tulving.options import NAME as TULVING
+from handover_audit.datasets_gen.tulving.options import TulvingOptions
+from handover_audit.datasets_gen.tulving.trials import Trial
 from handover_audit.errors import InputError
-from handover_audit.results.journal import PROBES_FILE, Journal
+from handover_audit.results.journal import Journal
 from handover_audit.runner.folder import LOGS_FOLDER
-from handover_audit.scorers.records import Record
-from handover_audit.systems.asking import guard
-from handover_audit.systems.breaker import Breaker
+from handover_audit.runner.progress import Watcher
+from handover_audit.scorers.probe_scoring import ProbeScorer
+from handover_audit.scorers.records import JournalEntry, Record, Reply, SideRequest
+from handover_audit.systems.asking import Supervisor, supervise
 from handover_audit.systems.failures import Failure
-from handover_audit.systems.secrets import clean_logs, redact
+from handover_audit.systems.secrets import clean_logs, known_secrets, redact, struck
 from handover_audit.systems.system import System
 from handover_audit.tasks.inspect_ai.task import build_task
+from handover_audit.tasks.inspect_ai.tulving import build_tulving_task
+
+INTERRUPTED = "Interrupted."
+T = TypeVar("T")
+Work = Plan | TulvingOptions
+Item = Probe | Trial
+_REPLY_FIELDS = {"reply", "raw_reply", "reasoning", "tool_calls", "replies", "raw_replies"}
 
 
 class Stopped(Exception):
     """The run cannot go on for now. What has finished is kept, and the message says why."""
 
 
-class Watcher(Protocol):
-    def note(self, text: str) -> None: ...
+class Driver(ABC):
+    """The resume rule, whatever does the asking."""
 
-    def begin(self, stage: str, total: int, done: int) -> None: ...
+    def __init__(self, journal: Journal) -> None:
+        self.journal = journal
 
-    def advance(self) -> None: ...
+    def recorded(self, items: Sequence[Item]) -> list[Any]:
+        return [entry for item in items if (entry := self.journal.get(item.id))]
+
+    def run(self, work: Work, items: Sequence[Item], stage: str) -> list[Any]:
+        """The records of `items`, after asking those that are new or failed last time."""
+        done = {entry.id for entry in self.recorded(items) if not entry.failed}
+        if waiting := [item for item in items if item.id not in done]:
+            self.ask(work, items, waiting, stage)
+        return self.recorded(items)
+
+    @abstractmethod
+    def ask(self, work: Work, items: Sequence[Any], waiting: Sequence[Any], stage: str) -> None:
+        """Add an entry to the journal for each of `waiting`, which are some of `items`."""
 
 
-class Driver:
-    def __init__(self, system: System, options: Options, folder: Path, watcher: Watcher) -> None:
-        self.journal = Journal(folder / PROBES_FILE, Record)
-        self.options = options
-        self.watcher = watcher
-        self.folder = folder
-        self._system = system
+class InspectDriver(Driver):
+    def __init__(
+        self, system: System, folder: Path, watcher: Watcher, earlier: Mapping[str, Reply]
+    ) -> None:
+        super().__init__(Journal(folder))
+        self.supervisor = Supervisor(earlier)
+        self._system, self._folder, self._watcher = system, folder, watcher
         self._model: Model | None = None
-        self._breaker = Breaker()
-        self._resumed = any(folder.glob("*.jsonl"))
+        self._breaker = self.supervisor.breaker
+        self._resumed = bool(self.journal)
 
     @property
     def answered(self) -> bool:
         """Whether the model has answered any request of this driver's."""
         return self._breaker.answered
 
+    def ask(self, work: Work, items: Sequence[Any], waiting: Sequence[Any], stage: str) -> None:
+        # What failed before goes last, so that it cannot stop the rest from being tried.
+        turns = in_lanes(waiting, self._system.lanes)
+        waiting = sorted(turns, key=lambda item: self.journal.get(item.id) is not None)
+        if isinstance(work, Plan):
+            keep = partial(self._keep, ProbeScorer(work.scenario.values))
+            task = build_task(work, items, waiting, keep, "handover_audit")
+        else:
+            task = build_tulving_task(work, items, waiting, partial(self._keep, None), TULVING)
+        model = self._open()
+        self._watcher.begin(stage, len(items), len(items) - len(waiting))
+        self._evaluate(task, model)
+
+    def _keep(self, scorer: ProbeScorer | None, entry: JournalEntry) -> None:
+        if scorer and isinstance(entry, Record):
+            entry = scorer.score(entry)
+        said = entry.model_dump(mode="json", include=_REPLY_FIELDS)
+        if (clean := struck(said, known_secrets())) != said:
+            entry = entry.model_validate(dict(entry) | clean | {"redacted": True})
+        self.journal.add(entry)
+        if not isinstance(entry, SideRequest):
+            self._watcher.advance()
+
     def _open(self) -> Model:
         """Called only when there is something left to ask."""
         if self._model is None:
-            self.watcher.note(f"Loading {self._system.label}")
+            self._watcher.note(f"Loading {self._system.label}")
         # Each evaluation has its own event loop, and a client's open connections die with it.
         if self._model is None or not self._system.in_process:
             self._model = self._system.open()
-            guard(self._model, self._breaker)
+            supervise(self._model, self.supervisor)
         return self._model
 
-    def recorded(self, probes: Sequence[Probe]) -> list[Record]:
-        known = self.journal.records
-        return [known[probe.id] for probe in probes if probe.id in known]
-
-    def run(self, plan: Plan, probes: Sequence[Probe], stage: str) -> list[Record]:
-        """The records of `probes`, after running those that are new or failed last time."""
-        done = {record.id for record in self.recorded(probes) if record.status != "error"}
-        if len(done) < len(probes):
-            # What failed before goes last, so that it cannot stop the rest from being tried.
-            turns = in_lanes(probes, self._system.lanes)
-            ordered = sorted(turns, key=lambda probe: probe.id in self.journal.records)
-            task = build_task(plan, self.options, ordered, done, self._keep, name="handover_audit")
-            self.evaluate(task, lambda: self.watcher.begin(stage, len(probes), len(done)))
-        return self.recorded(probes)
-
-    def _keep(self, record: Record) -> None:
-        self.journal.add(record.model_copy(update={"reply": record.reply and redact(record.reply)}))
-        self.watcher.advance()
-
-    def evaluate(self, task: inspect_ai.Task, on_start: Callable[[], None]) -> None:
-        model = self._open()
-        on_start()
+    def _evaluate(self, task: inspect_ai.Task, model: Model) -> None:
         task.early_stopping = self._breaker
-        with clean_logs(self.folder / LOGS_FOLDER) as log_folder:
-            logs = inspect_ai.eval(
+        with clean_logs(self._folder / LOGS_FOLDER) as log_folder:
+            logs = _outside_any_loop(
+                inspect_ai.eval,
                 task,
                 model=model,
                 log_dir=str(log_folder),
@@ -112,13 +144,24 @@ class Driver:
         return failure.kind in ("unreachable", "denied", "not_found")
 
 
-def in_lanes(probes: Iterable[Probe], lanes: int) -> Iterator[Probe]:
+def _outside_any_loop(call: Callable[..., T], *arguments: Any, **named: Any) -> T:
+    """Inspect copes with a notebook's running loop, but not with that of an async test."""
+    loop = None
+    with suppress(RuntimeError):
+        loop = asyncio.get_running_loop()
+    if loop is None or "ipykernel" in sys.modules:
+        return call(*arguments, **named)
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(call, *arguments, **named).result()
+
+
+def in_lanes(items: Iterable[Item], lanes: int) -> Iterator[Item]:
     """Take turns among as many threads as there are requests in flight.
 
     Questions on one thread that arrive together all miss the cache. This way each follows the one
     that filled it.
     """
-    waiting = deque(deque(its) for _, its in groupby(probes, lambda probe: probe.thread))
+    waiting = deque(deque(its) for _, its in groupby(items, lambda item: item.thread))
     running = deque(waiting.popleft() for _ in range(min(lanes, len(waiting))))
     while running:
         thread = running.popleft()

@@ -1,18 +1,23 @@
 """What a run will take, worked out from its probes without calling a model."""
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
+from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.plan import Plan
-from handover_audit.datasets_gen.probes import Probe
+from handover_audit.datasets_gen.probes import Prompt
 from handover_audit.datasets_gen.rendering import messages_tokens
-from handover_audit.datasets_gen.tokens import estimate_tokens
-from handover_audit.runner.prepare import Audit
-from handover_audit.tasks import live_sheets
-from handover_audit.tasks.prompts import Prompt, past_window
+from handover_audit.errors import InputError
+from handover_audit.runner.narrowing import MOST_REQUESTS
+from handover_audit.runner.prepare import Audit, filler_lines
+from handover_audit.scorers.intervals import threads_to_pass
+from handover_audit.tasks.prompts import past_window
 
 REPLY_TOKENS = 20
 """Assumed: one short sentence."""
-# Measured; docs/own-system.md has the commands.
+_MILLION = 1_000_000
+# Measured; benchmarks/README.md has the commands.
 _LOG_BYTES_A_REQUEST = 3_500
 _LOG_BYTES_A_TOKEN = 1.2
 _LOG_BYTES_A_TOKEN_OF_CHAT = 3.8
@@ -24,10 +29,12 @@ class Workload:
     prompt_tokens: int = 0
     longest: int = 0
     log_bytes: float = 0
-    writer_requests: int = 0
-    """Those of `requests` in which the model writes the `written` arm's sheets."""
+    arm_requests: int = 0
+    """Those of `requests` that an arm makes for itself, as `written` does."""
     past_window: int = 0
     """Probes that are not sent."""
+    text: str = ""
+    """All of it in words."""
 
     def add(self, requests: int, tokens: int, layout: str = "chat") -> None:
         self.requests += requests
@@ -42,30 +49,83 @@ class Workload:
 
 
 def workload(audit: Audit) -> Workload:
+    for flag, price in (("--price-in", audit.run.price_in), ("--price-out", audit.run.price_out)):
+        if price is not None and not 0 <= price < math.inf:
+            raise InputError(f"{flag} is the price of a million tokens, 0 or more (got {price}).")
     work = Workload()
     if audit.plan:
         _add_probes(work, audit.plan)
     for trial in audit.trials:
         work.add(len(trial.cues), trial.tokens)
+    lines = [f"Dry run for {audit.system.label}. Nothing is sent or written.", *filler_lines(audit)]
+    if audit.plan and audit.plan.filler.own and not audit.system.stays_on_machine:
+        lines += [
+            "Your filler would leave this machine, which takes a confirmation or --send-filler."
+        ]
+    work.text = "\n".join([*lines, *(f"{name:<10}{text}" for name, text in _figures(audit, work))])
     return work
 
 
 def _add_probes(work: Workload, plan: Plan) -> None:
     layouts = {design.measurement: design.layout for design in plan.designs}
-    written: set[str] = set()
+    prepared: set[tuple[str, str]] = set()
     for probe in plan.probes(balanced=False):
         if past_window(probe, plan.options.window):
             work.past_window += 1
             continue
         work.add(1, probe.tokens, layouts[probe.measurement])
-        if probe.arm == "written" and probe.thread not in written:
-            written.add(probe.thread)
-            _add_writing(work, plan, probe)
+        if ARMS[probe.arm].makes_requests and (probe.thread, probe.arm) not in prepared:
+            prepared.add((probe.thread, probe.arm))
+            requests = ARMS[probe.arm].requests(Prompt.of(probe, plan.scenario))
+            work.add(len(requests), sum(map(messages_tokens, requests)))
+            work.arm_requests += len(requests)
 
 
-def _add_writing(work: Workload, plan: Plan, probe: Probe) -> None:
-    """One request for each message of the thread, shared by all the thread's questions."""
-    said = live_sheets.raw_messages(Prompt(probe, probe.content()))
-    instructions = messages_tokens(live_sheets.new_writer(plan.scenario).request(""))
-    work.add(len(said), len(said) * instructions + sum(map(estimate_tokens, said)))
-    work.writer_requests += len(said)
+def _figures(audit: Audit, work: Workload) -> Iterator[tuple[str, str]]:
+    writing = f", of which {work.arm_requests:,} are an arm's own"
+    yield "Requests", f"{work.requests:,}{writing * bool(work.arm_requests)}"
+    if audit.run.find_limit:
+        budget = f"{audit.run.budget:,} tokens" if audit.run.budget else "--budget"
+        yield "", f"That is without --find-limit, which picks its own probes, up to {budget}."
+    elif "eviction" in audit.threads():
+        yield "", f"Up to {MOST_REQUESTS} more, not counted here, if a window has to be located."
+    if work.past_window:
+        yield "", f"{work.past_window:,} probes are past the model's window, and are not sent."
+    for name, variant, level, reason in audit.plan.skipped if audit.plan else ():
+        yield "", f"Not measured: {name} ({variant}) at {level:,}, because {reason}."
+    yield "Tokens", f"about {work.prompt_tokens:,} in; the longest prompt has {work.longest:,}"
+    yield "", f"about {work.reply_tokens:,} out, at {REPLY_TOKENS} a reply. Thinking is extra."
+    yield "Logs", f"about {_size(work.log_bytes)}"
+    yield "Cost", _cost(work, audit.run.price_in, audit.run.price_out)
+    if audit.plan:
+        yield (
+            "Threads",
+            _threads(min(design.threads for design in audit.plan.designs), audit.run.bar),
+        )
+    if (local := audit.system.describe_local()) and (numbers := local.cache_numbers_per_token):
+        held = numbers * work.longest
+        sizes = f"{_size(4 * held)} in float32, {_size(2 * held)} in 16 bits"
+        yield "KV cache", f"{numbers:,} numbers a token; for the longest prompt, {sizes}"
+
+
+def _cost(work: Workload, price_in: float | None, price_out: float | None) -> str:
+    if price_in is None and price_out is None:
+        return "give --price-in and --price-out, per million tokens"
+    cost = (work.prompt_tokens * (price_in or 0) + work.reply_tokens * (price_out or 0)) / _MILLION
+    part = " for replies alone" * (price_in is None) + " for prompts alone" * (price_out is None)
+    shown = f"{cost:,.2f}" if cost >= 0.1 else f"{cost:.4f}"
+    return f"about {shown}{part}, in the prices' currency, before any cache discount"
+
+
+def _threads(threads: int, bar: float) -> str:
+    needed = threads_to_pass(bar)
+    if needed is None:
+        return f"{threads:,}. No run is large enough to pass a bar of {bar}."
+    verdict = ", so this run can find failures but cannot pass" * (threads < needed)
+    return f"{threads:,}. A bar of {bar} takes at least {needed:,} flawless threads{verdict}."
+
+
+def _size(size: float) -> str:
+    if size < 1e6:
+        return f"{size / 1e3:.0f} kB"
+    return f"{size / 1e6:.1f} MB" if size < 1e9 else f"{size / 1e9:,.1f} GB"

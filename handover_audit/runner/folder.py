@@ -2,38 +2,43 @@
 
 import json
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
-from pydantic import BaseModel, ValidationError
 
 from handover_audit.disk import ELSEWHERE, is_taken, make_folder, write_whole
 from handover_audit.errors import InputError
-from handover_audit.results.journal import PROBES_FILE, TRIALS_FILE
+from handover_audit.results.journal import KINDS, Journal
 from handover_audit.results.schema import RESULTS_FILE, RUN_FILE
+from handover_audit.scorers.records import Reply
+from handover_audit.stored import Stored, load_file
 
 RUNS_FOLDER = Path("handover-runs")
 LOGS_FOLDER = "logs"
-FORMAT_VERSION = 1
+EARLIER_FOLDER = "earlier"
 _LOCK_FILE = ".lock"
 
 
-class RunIdentity(BaseModel):
-    format_version: int = FORMAT_VERSION
+class RunIdentity(Stored):
+    format_version: int = 1
     identity: dict[str, Any]
-    """Everything that decides a probe's reply."""
+    """Everything that decides a probe's record."""
     threads: dict[str, int]
+    design: str | None = None
+    """A digest of the same, less aliases and plugins' code. These may be corrected in place."""
+
+    def same_system(self, other: "RunIdentity") -> bool:
+        return all(
+            self.identity.get(k) == other.identity.get(k) for k in ("model", "model settings")
+        )
 
 
 @contextmanager
-def claimed(
-    folder: Path, identity: Mapping[str, Any], threads: Mapping[str, int]
-) -> Iterator[None]:
+def claimed(folder: Path, claim: RunIdentity) -> Iterator[None]:
     """Hold the folder for a new run, or for the run that it already holds."""
-    claim = RunIdentity(identity=json.loads(json.dumps(identity)), threads=dict(threads))
     _check_free(folder, claim)
     lock = FileLock(folder / _LOCK_FILE, timeout=0)
     make_folder(folder)
@@ -44,7 +49,8 @@ def claimed(
     except OSError as error:
         raise InputError(f"Cannot write to {folder}: {error.strerror}.") from None
     try:
-        _check_free(folder, claim)
+        if (held := _check_free(folder, claim)) and held.identity != claim.identity:
+            _set_aside(folder)
         write_whole(folder / RUN_FILE, claim.model_dump_json(indent=2))
         yield
     finally:
@@ -54,7 +60,7 @@ def claimed(
 def discard(folder: Path) -> None:
     """Take back a claim under which nothing was answered, so a corrected command can follow."""
     shutil.rmtree(folder / LOGS_FOLDER, ignore_errors=True)
-    for name in (RUN_FILE, RESULTS_FILE, PROBES_FILE, TRIALS_FILE, _LOCK_FILE):
+    for name in (RUN_FILE, RESULTS_FILE, *(kind.FILE for kind in KINDS), _LOCK_FILE):
         (folder / name).unlink(missing_ok=True)
     with suppress(OSError):
         folder.rmdir()
@@ -62,18 +68,34 @@ def discard(folder: Path) -> None:
             RUNS_FOLDER.rmdir()
 
 
-def _check_free(folder: Path, claim: RunIdentity) -> None:
+def stored_replies(folder: Path, claim: RunIdentity) -> dict[str, Reply] | None:
+    """None unless the folder holds a run of the same model and settings."""
+    if not ((folder / RUN_FILE).is_file() and claim.same_system(_held(folder))):
+        return None
+    journals = [*sorted((folder / EARLIER_FOLDER).glob("*")), folder]
+    return {name: reply for each in journals for name, reply in Journal(each).replies().items()}
+
+
+def _held(folder: Path) -> RunIdentity:
+    return load_file(RunIdentity, folder / RUN_FILE)
+
+
+def _set_aside(folder: Path) -> None:
+    """The records from before a correction. Their replies are used again."""
+    earlier = folder / EARLIER_FOLDER / f"{len(list(folder.glob(f'{EARLIER_FOLDER}/*'))) + 1:03}"
+    make_folder(earlier)
+    for name in (*(kind.FILE for kind in KINDS), RESULTS_FILE, LOGS_FOLDER, RUN_FILE):
+        if (folder / name).exists():
+            (shutil.copy if name == RUN_FILE else shutil.move)(folder / name, earlier / name)
+
+
+def _check_free(folder: Path, claim: RunIdentity) -> RunIdentity | None:
     if not (folder / RUN_FILE).exists():
         if is_taken(folder):
             raise InputError(f"{folder} already holds something that is not a run. {ELSEWHERE}")
-        return
-    try:
-        held = RunIdentity.model_validate_json((folder / RUN_FILE).read_bytes())
-    except ValidationError:
-        raise InputError(f"{folder / RUN_FILE} is damaged or not ours. {ELSEWHERE}") from None
-    if held.format_version > FORMAT_VERSION:
-        raise InputError(f"{folder} was written by a newer handover-audit. Upgrade to resume it.")
-    for key in {**claim.identity, **held.identity}:
+        return None
+    held = _held(folder)
+    for key in {**claim.identity, **held.identity} if held.design != claim.design else ():
         theirs, ours = held.identity.get(key), claim.identity.get(key)
         if theirs != ours:
             raise InputError(
@@ -86,6 +108,7 @@ def _check_free(folder: Path, claim: RunIdentity) -> None:
                 f"{folder} holds this run with {count} threads. Use --threads {count} or more, "
                 "or another folder."
             )
+    return held
 
 
 def _brief(value: Any) -> str:

@@ -5,16 +5,18 @@ from dataclasses import replace
 from functools import partial
 from typing import Literal
 
+from handover_audit.datasets_gen.arms.base import BASELINE
 from handover_audit.datasets_gen.design import Design
 from handover_audit.datasets_gen.draft import Draft
 from handover_audit.datasets_gen.filler import load_filler
+from handover_audit.datasets_gen.generator import probes_of
 from handover_audit.datasets_gen.plan import Plan
-from handover_audit.datasets_gen.probes import Content, Probe, probes_of
-from handover_audit.datasets_gen.rendering import frame_tokens, render
+from handover_audit.datasets_gen.probes import Content, Probe, Purpose
+from handover_audit.datasets_gen.rendering import frame_tokens, render, system_messages
 from handover_audit.datasets_gen.threads import Event, Question, Thread
 from handover_audit.results.serving import recall
 from handover_audit.results.serving.diagnosis import diagnose
-from handover_audit.results.serving.evidence import DIAGNOSIS, NARROW, Bracket, Observed
+from handover_audit.results.serving.evidence import NARROW, Bracket, Observed
 from handover_audit.results.serving.recall import Part
 from handover_audit.runner.driver import Driver
 from handover_audit.scorers.records import Record
@@ -190,8 +192,6 @@ class _Search:
             part = recall.suspect(self._seen.lone)
 
 
-
-
 def lone_fact_probe(
     eviction: Design, place: Place, length: int, index: int, inset: int | None = None
 ) -> Probe:
@@ -199,10 +199,10 @@ def lone_fact_probe(
 
     The scenario's system prompt is left out, so that the first thing cut is the fact itself.
     """
-    kind = "system" if place == "system" else "lone" if inset is None else "side"
+    kind: Purpose = "system" if place == "system" else "lone" if inset is None else "side"
     variant = "start" if place == "system" else place
     level = length if inset is None else inset
-    name = f"{DIAGNOSIS}{kind}.{variant}.{level}" + (f".of{length}" if kind == "side" else "")
+    name = f"diagnosis.{kind}.{variant}.{level}" + (f".of{length}" if kind == "side" else "")
     scenario = eviction.scenario.model_copy(update={"system": None})
     design = replace(eviction, measurement=name, scenario=scenario)
     draft = Draft(design, index)
@@ -213,10 +213,14 @@ def lone_fact_probe(
     before = max(0, min(room, starts_at.get(variant, length - (inset or 0))))
     first, second = draft.gap(before, "first gap"), draft.gap(room - before, "second gap")
     events: list[Event] = [event for event in (first, said, second) if event.tokens]
-    (probe,) = probes_of(design, index, Thread("", events, [question]), ["none"])
+    (probe,) = probes_of(design, index, Thread("", events, [question]), [BASELINE])
     thread = f"{name}.t{index}"
     probe = replace(
-        probe, id=f"{thread}.{eviction.fingerprint}", thread=thread, measurement="eviction"
+        probe,
+        id=f"{thread}.{eviction.fingerprint}",
+        thread=thread,
+        measurement="eviction",
+        purpose=kind,
     )
     if place != "system":
         return probe
@@ -226,6 +230,5 @@ def lone_fact_probe(
 
 def _in_system_message(probe: Probe, design: Design, filler: Thread) -> Content:
     content = probe.content()
-    system = {"role": "system", "content": content.statements[0].text}
     rest = render(design, probe.thread, filler).messages(probe.question)
-    return content._replace(messages=[system, *rest])
+    return content._replace(messages=[*system_messages(content.statements[0].text), *rest])

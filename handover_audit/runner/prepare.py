@@ -1,13 +1,18 @@
 """What a run is to do, settled and checked before any model is loaded or called."""
 
+import json
 import re
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from secrets import token_hex
 from typing import Any
 
+from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.datasets_gen.options import Options
 from handover_audit.datasets_gen.plan import Plan
+from handover_audit.datasets_gen.plugins import plugin_digests
 from handover_audit.datasets_gen.streams import digest
 from handover_audit.datasets_gen.tulving.options import NAME as TULVING
 from handover_audit.datasets_gen.tulving.options import TulvingOptions, split_options
@@ -15,15 +20,17 @@ from handover_audit.datasets_gen.tulving.trials import Trial
 from handover_audit.errors import InputError, require_extra
 from handover_audit.hub.stored_plan import load_plan
 from handover_audit.hub.stored_trials import load_trials
-from handover_audit.results.gate import check_bar
-from handover_audit.runner.folder import RUNS_FOLDER
+from handover_audit.results.gate import check_bar, check_gate, gated_arm
+from handover_audit.runner.config import RunConfig, RunOptions
+from handover_audit.runner.folder import RUNS_FOLDER, RunIdentity
+from handover_audit.runner.progress import Watcher
 from handover_audit.runner.search import check_searchable
+from handover_audit.systems.consent import refusal_to_send
 from handover_audit.systems.system import System
 from handover_audit.tasks.prompts import NEEDS_ENGINE
 
 _TULVING_ONLY = ("words", "independent", "control")
 _SHARED = {"answer", "seed", "revision"}
-OPTION_NAMES = (*Options.model_fields, *_TULVING_ONLY)
 
 
 @dataclass(frozen=True)
@@ -32,47 +39,8 @@ class Audit:
     options: Options
     plan: Plan | None
     """None when only the Tulving-Watkins test runs."""
-    bar: float
     trials: list[Trial]
-    find_limit: bool = False
-    budget: int | None = None
-
-    @classmethod
-    def prepare(
-        cls,
-        system: System,
-        given: dict[str, Any],
-        bar: float,
-        find_limit: bool = False,
-        budget: int | None = None,
-    ) -> "Audit":
-        check_bar(bar)
-        if budget is not None and (budget < 1 or not find_limit):
-            raise InputError("--budget is a positive number of tokens, for --find-limit.")
-        given = {name: value for name, value in given.items() if value is not None}
-        defaults = {"answer": "rank" if system.on_engine else "generate"}
-        defaults |= {} if "dataset" in given else {"preset": "quick"}
-        own = {name: given.pop(name) for name in _TULVING_ONLY if name in given}
-        options = Options.parse(defaults | given)
-        if options.answer == "rank" and not system.on_engine:
-            raise InputError("--answer rank needs the engine: --model handover/<hub id or folder>.")
-        # Free recall unless asked, even on the engine: only that compares with people.
-        measurements, tulving = split_options(options, own, given.get("answer"))
-        if find_limit and (clash := sorted({"threads", "dataset"} & given.keys())):
-            raise InputError(f"--find-limit chooses its own threads, so it takes no --{clash[0]}.")
-        trials = load_trials(tulving) if tulving else []
-        tulving = trials[0].options if trials else None
-        if measurements is None:
-            assert tulving
-            if find_limit:
-                raise InputError(f"{TULVING} has no pass or fail, and so no limit to find.")
-            system.local_window()
-            options = options.model_copy(update=tulving.model_dump(include=_SHARED))
-            return cls(system, options, None, bar, trials)
-        plan = _plan(system, measurements, find_limit)
-        if find_limit:
-            check_searchable(plan, budget)
-        return cls(system, plan.options, plan, bar, trials, find_limit, budget)
+    run: RunOptions
 
     @property
     def tulving(self) -> TulvingOptions | None:
@@ -93,16 +61,29 @@ class Audit:
                 "filler": plan.filler.digest,
                 "window": self.options.window,
                 "arms": plan.arms,
-                "bar searched for": self.bar if self.find_limit else None,
+                "bar searched for": self.run.bar if self.run.find_limit else None,
             }
             for design in plan.designs:
                 name = design.measurement
                 identity[f"{name} levels"] = [f"{v} {n}" for v, n in design.conditions]
                 identity[f"{name} data"] = design.fingerprint
+            if code := plugin_digests(plan.arms, [each.measurement for each in plan.designs]):
+                identity["plugin code"] = code
         if self.tulving:
             first_list = [t.id for t in self.trials if t.thread == self.trials[0].thread]
             identity[f"{TULVING} data"] = digest(first_list)[:8]
         return identity
+
+    def claim(self) -> RunIdentity:
+        identity = json.loads(json.dumps(self.identity()))
+        design = dict(identity)
+        if plan := self.plan:
+            # An alias can also take a line out of the filler.
+            design |= {"scenario": plan.scenario.digest_without_aliases, "plugin code": None}
+            design["filler"] = self.options.filler or self.options.dataset
+            for each in plan.designs:
+                design[f"{each.measurement} data"] = (each.version, each.layout, each.shape)
+        return RunIdentity(identity=identity, threads=self.threads(), design=digest(design)[:16])
 
     def threads(self) -> dict[str, int]:
         designs = self.plan.designs if self.plan else ()
@@ -111,22 +92,101 @@ class Audit:
 
     def default_folder(self) -> Path:
         """Named after the run, so the same command resumes it and another does not collide."""
-        model = re.sub(r"[^\w.-]+", "-", self.system.name.rstrip("/").rpartition("/")[2])
-        return RUNS_FOLDER / f"{model}-{digest(self.identity())[:8]}"
+        # What a function closes over cannot be seen, so its replies are never taken on trust.
+        unique = token_hex(4) if callable(self.system.app) else digest(self.identity())[:8]
+        return RUNS_FOLDER / f"{self._slug}-{unique}"
+
+    def subfolder(self) -> str:
+        """Among the folders of several systems."""
+        unique = digest(self.system.name, self.system.settings())[:6]
+        return self.system.nickname or f"{self._slug}-{unique}"
+
+    @property
+    def _slug(self) -> str:
+        return re.sub(r"[^\w.-]+", "-", self.system.name.rstrip("/").rpartition("/")[2])
 
 
-def _plan(system: System, options: Options, find_limit: bool) -> Plan:
-    policies_for_eviction = system.on_engine and not find_limit
+def prepare(config: RunConfig) -> list[Audit]:
+    """One for each system, all on the same probes."""
+    systems, options, run = config
+    check_bar(run.bar)
+    if run.budget is not None and (run.budget < 1 or not run.find_limit):
+        raise InputError("--budget is a positive number of tokens, for --find-limit.")
+    given, on_engine = options.model_fields_set, all(system.on_engine for system in systems)
+    if run.find_limit and (clash := sorted({"threads", "dataset"} & given)):
+        raise InputError(f"--find-limit chooses its own threads, so it takes no --{clash[0]}.")
+    defaults = {"answer": "rank" if on_engine else "generate"}
+    defaults |= {} if options.dataset else {"preset": "quick"}
+    # The Tulving-Watkins test is free recall unless asked: only that compares with people.
+    answer = options.answer if "answer" in given else None
+    options = options.model_copy(update={k: v for k, v in defaults.items() if k not in given})
+    if options.answer == "rank" and not on_engine:
+        raise InputError("--answer rank needs the engine: --model handover/<hub id or folder>.")
+    own = run.model_dump(include=set(_TULVING_ONLY), exclude_none=True)
+    audits = []
+    for system in systems:
+        prompted = options.model_copy(update={"system": system.prompt})
+        measurements, tulving = split_options(prompted, own, answer)
+        trials = load_trials(tulving) if tulving else []
+        if measurements is None:
+            if run.find_limit:
+                raise InputError(f"{TULVING} has no pass or fail, and so no limit to find.")
+            system.local_window()
+            settled = prompted.model_copy(update=trials[0].options.model_dump(include=_SHARED))
+            audits.append(Audit(system, settled, None, trials, run))
+        else:
+            plan = _plan(system, systems, measurements, run)
+            audits.append(Audit(system, plan.options, plan, trials, run))
+    if arm := gated_arm(run.gate, run.gate_arm):
+        if run.find_limit:
+            raise InputError("--gate judges a grid of cells, so it cannot go with --find-limit.")
+        for audit in audits:
+            check_gate(audit.plan, run.bar, arm)
+    return audits
+
+
+def _plan(system: System, among: Sequence[System], options: Options, run: RunOptions) -> Plan:
+    on_engine = all(each.on_engine for each in among)
+    policies_for_eviction = on_engine and not run.find_limit
     plan = load_plan(options, policies_for_eviction)
-    measurements = [MEASUREMENTS[design.measurement] for design in plan.designs]
-    if not system.on_engine and any(each.needs_engine for each in measurements):
+    if not on_engine and any(MEASUREMENTS[each.measurement].needs_engine for each in plan.designs):
         raise InputError(f"The {NEEDS_ENGINE}: --model handover/<hub id or folder>.")
-    if "focused" in plan.arms:
-        require_extra("local", "torch", "transformers")
+    require_extra("local", *(module for arm in plan.arms for module in ARMS[arm].needs))
     local_window = system.local_window()
     window = options.window or local_window
-    if options.preset == "long" and not (window := window or system.listed_window()):
-        raise InputError("--preset long runs up to the model's window. State it with --window.")
-    if window == options.window:
-        return plan
-    return load_plan(plan.options.model_copy(update={"window": window}), policies_for_eviction)
+    if options.preset == "long" and not options.window:
+        # Its levels follow the window, so every system gets the shortest.
+        window = min(each.local_window() or each.listed_window() or 0 for each in among)
+        if not window:
+            raise InputError("--preset long runs up to the model's window. State it with --window.")
+    if window != options.window:
+        plan = load_plan(plan.options.model_copy(update={"window": window}), policies_for_eviction)
+    if run.find_limit:
+        check_searchable(plan, run.budget)
+    return plan
+
+
+def with_consent(audit: Audit, watcher: Watcher) -> Audit:
+    """The audit, once the user knows what is sent of their own chats and has agreed to it."""
+    if not (audit.plan and audit.plan.filler.own):
+        return audit
+    for line in filler_lines(audit):
+        watcher.note(line)
+    if audit.options.send_filler or audit.system.stays_on_machine:
+        return audit
+    refusal = refusal_to_send(audit.options, audit.system.label, "add --send-filler")
+    if not (agreed := watcher.confirm(str(refusal), "Or send them now?")):
+        raise refusal if agreed is None else InputError("Nothing was sent.")
+    options = audit.options.model_copy(update={"send_filler": True})
+    return replace(audit, options=options, plan=replace(audit.plan, options=options))
+
+
+def filler_lines(audit: Audit) -> Iterator[str]:
+    if not (audit.plan and (filler := audit.plan.filler).own):
+        return
+    if audit.options.filler:
+        left_out = sum(filler.left_out.values())
+        yield f"{audit.options.filler}: {filler.kept:,} messages kept, {left_out:,} left out."
+        yield from (f"  {reason}: {count:,}" for reason, count in filler.left_out.items())
+    if audit.system.app:
+        yield f"The messages go to {audit.system.name}, and wherever it sends them."

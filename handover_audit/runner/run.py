@@ -1,56 +1,84 @@
 """A whole audit: run what is left of it, and write the results."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.options import describe
-from handover_audit.datasets_gen.probes import Probe
+from handover_audit.datasets_gen.probes import Probe, Prompt
 from handover_audit.datasets_gen.tulving.options import NAME as TULVING
 from handover_audit.datasets_gen.tulving.trials import VERSION as TULVING_VERSION
 from handover_audit.errors import InputError
+from handover_audit.report.files import write_reports
 from handover_audit.results.build import build_results, library_versions, plan_info
-from handover_audit.results.journal import TRIALS_FILE, Journal
+from handover_audit.results.failing_threads import failing_threads
 from handover_audit.results.schema import RUN_FILE, Results, RunInfo, save_results
-from handover_audit.runner.driver import Driver, Stopped, Watcher
-from handover_audit.runner.folder import claimed, discard
+from handover_audit.runner.driver import INTERRUPTED, Driver, InspectDriver, Stopped
+from handover_audit.runner.folder import RUNS_FOLDER, RunIdentity, claimed, discard, stored_replies
 from handover_audit.runner.narrowing import narrow
 from handover_audit.runner.prepare import Audit
+from handover_audit.runner.progress import Watcher
 from handover_audit.runner.search import find_limits
 from handover_audit.scorers.limits import Limit
-from handover_audit.scorers.records import Record
-from handover_audit.scorers.tulving.records import TrialRecord
-from handover_audit.systems.secrets import redact
-from handover_audit.tasks.inspect_ai.tulving import build_tulving_task
+from handover_audit.scorers.records import Record, Reply
 
 
-@dataclass(frozen=True)
-class Finished:
-    results: Results
-    records: list[Record]
-    stopped: str | None
-    """Why the run ended early."""
-
-
-def run_audit(audit: Audit, folder: Path, watcher: Watcher, command: str) -> Finished:
-    fresh = not (folder / RUN_FILE).exists()
-    with claimed(folder, audit.identity(), audit.threads()):
-        driver = Driver(audit.system, audit.options, folder, watcher)
-        run = _Run(audit, _info(audit, command), driver, Journal(folder / TRIALS_FILE, TrialRecord))
-        if audit.plan and not audit.find_limit:
+def run_one(audit: Audit, folder: Path, watcher: Watcher, command: str) -> Results:
+    fresh, claim = not (folder / RUN_FILE).exists(), audit.claim()
+    _try_arms(audit)
+    earlier = _earlier_replies(audit, claim, folder)
+    with claimed(folder, claim):
+        driver = InspectDriver(audit.system, folder, watcher, earlier)
+        run = _Run(audit, _info(audit, command), driver)
+        if audit.plan and not audit.run.find_limit:
             run.probes = list(audit.plan.probes(balanced=False))
         if fresh or run.probes:
             run.save(folder, ended_early=True)  # So that a killed run says how far it was to go.
         try:
             stopped = run.go()
         except KeyboardInterrupt:
-            stopped = "Interrupted."
+            stopped = INTERRUPTED
         except Stopped as reason:
             stopped = str(reason)
         except InputError:
             if fresh and not driver.answered:
                 discard(folder)
             raise
-        return Finished(run.save(folder, stopped is not None), run.records(), stopped)
+        results = run.save(folder, stopped is not None)
+    if reused := driver.supervisor.reused:
+        watcher.note(
+            f"{reused:,} stored replies to the same prompts were used again. If the model has "
+            "changed under its name, start afresh with a new --out."
+        )
+    show_filler = audit.run.show_filler
+    failures = failing_threads(audit.plan, run.records(), show_filler) if audit.plan else []
+    write_reports(results, folder, failures, show_filler)
+    results.folder, results.stopped = folder, stopped
+    return results
+
+
+def _try_arms(audit: Audit) -> None:
+    """So that a mistake in a plugin's arm is bad input, and not a run that stops."""
+    if plan := audit.plan:
+        for arm in set(plan.arms) - set(ARMS.built_in):
+            probe = next(probe for probe in plan.probes() if probe.arm == arm)
+            ARMS[arm].apply(Prompt.of(probe, plan.scenario), [])
+
+
+def _earlier_replies(audit: Audit, claim: RunIdentity, folder: Path) -> dict[str, Reply]:
+    """A new --out is how a user starts afresh, so only default folders share unasked."""
+    found: dict[str, Reply] = {}
+    if audit.run.out is None and not callable(audit.system.app):
+        for other in sorted(set(RUNS_FOLDER.glob("*")) - {folder}):
+            with suppress(InputError):  # Another run's damage is no reason to stop this one.
+                found |= stored_replies(other, claim) or {}
+    for other in map(Path, audit.run.reuse):
+        held = [stored_replies(each, claim) for each in (other, other / audit.subfolder())]
+        if held == [None, None]:
+            raise InputError(f"reuse: {other} holds no run of this model with these settings.")
+        found |= (held[0] or {}) | (held[1] or {})
+    return found | (stored_replies(folder, claim) or {})
 
 
 @dataclass
@@ -58,7 +86,6 @@ class _Run:
     audit: Audit
     info: RunInfo
     driver: Driver
-    trials: Journal[TrialRecord]
     probes: list[Probe] = field(default_factory=list)
     chosen_as_it_ran: list[Record] = field(default_factory=list)
     """By the serving diagnosis or the limit search."""
@@ -66,33 +93,17 @@ class _Run:
 
     def go(self) -> str | None:
         audit, plan = self.audit, self.audit.plan
-        if plan and audit.find_limit:
-            search = find_limits(self.driver, plan, audit.bar, audit.budget)
+        if plan and audit.run.find_limit:
+            search = find_limits(self.driver, plan, audit.run.bar, audit.run.budget)
             self.chosen_as_it_ran, self.searched = search.records, search.limits
             if search.stopped:
                 return search.stopped
         elif plan:
             records = self.driver.run(plan, self.probes, "Probes")
             self.chosen_as_it_ran = narrow(self.driver, plan, records)
-        self._run_trials()
+        if audit.tulving:
+            self.driver.run(audit.tulving, audit.trials, "Trials")
         return None
-
-    def _run_trials(self) -> None:
-        planned, watcher = self.audit.trials, self.driver.watcher
-        done = {record.id for record in self._recorded_trials() if record.error is None}
-        if self.audit.tulving is None or len(done) == len(planned):
-            return
-
-        def keep(record: TrialRecord) -> None:
-            self.trials.add(record.model_copy(update={"replies": [*map(redact, record.replies)]}))
-            watcher.advance()
-
-        task = build_tulving_task(self.audit.tulving, planned, done, keep, name=TULVING)
-        self.driver.evaluate(task, lambda: watcher.begin("Trials", len(planned), len(done)))
-
-    def _recorded_trials(self) -> list[TrialRecord]:
-        known = self.trials.records
-        return [known[trial.id] for trial in self.audit.trials if trial.id in known]
 
     def records(self) -> list[Record]:
         return self.driver.recorded(self.probes) + self.chosen_as_it_ran
@@ -107,7 +118,7 @@ class _Run:
             if self.probes and plan
             else {},
             arms=plan.arms if plan else (),
-            trials=self._recorded_trials(),
+            trials=self.driver.recorded(self.audit.trials),
             searched=self.searched,
         )
         results.complete &= not ended_early
@@ -117,11 +128,12 @@ class _Run:
 
 def _info(audit: Audit, command: str) -> RunInfo:
     info = RunInfo(
+        name=audit.system.nickname,
         model=audit.system.name,
         model_settings=audit.system.settings(),
         seed=audit.options.seed,
         answer=audit.options.answer,
-        bar=audit.bar,
+        bar=audit.run.bar,
         options=dict(describe(audit.options)),
         library_versions=library_versions(),
         command=command,

@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel
 
-from handover_audit.scorers.cells import CEILING_ARM
+from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.scorers.effects import without_controls
 from handover_audit.scorers.estimates import Estimate, estimate
 from handover_audit.scorers.records import Record, grouped, measured
@@ -30,7 +30,7 @@ def make_breakdown(records: list[Record], bar: float | None) -> list[Slice]:
             attribute=attribute,
             group=group or None,
             arm=arm,
-            **dict(estimate(members, None if arm == CEILING_ARM else bar)),
+            **dict(estimate(members, None if ARMS[arm].gives_answer else bar)),
         )
         for (measurement, attribute, group, arm), members in sorted((parts | whole).items())
     ]

@@ -6,13 +6,12 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.datasets_gen.measurements.cache_policy import POLICIES
-from handover_audit.datasets_gen.options import ARMS
 from handover_audit.scorers.estimates import Estimate, estimate
 from handover_audit.scorers.records import Condition, Record, grouped, not_measured
 
-CEILING_ARM = "restate"
 Survival = Literal["kept", "partly", "evicted"]
 
 
@@ -28,6 +27,8 @@ class Cell(Estimate, CellKey):
     chance: float | None = None
     not_measured: str | None = None
     """Why there is no figure."""
+    generated: bool = True
+    """False where the scenario could not fill the condition."""
     estimated_tokens: int | None = None
     prompt_tokens: int | None = None
     sheet_tokens: int | None = None
@@ -41,13 +42,13 @@ class Cell(Estimate, CellKey):
 
 
 def gets_verdict(measurement: str, variant: str, arm: str) -> bool:
-    return arm != CEILING_ARM and variant not in MEASUREMENTS[measurement].controls
+    return not ARMS[arm].gives_answer and variant not in MEASUREMENTS[measurement].controls
 
 
 def cell_order(cell: CellKey) -> tuple[int, int, int, int]:
     variant = MEASUREMENTS[cell.measurement].place_of(cell.variant)
-    place = list(MEASUREMENTS).index(cell.measurement)
-    return place, variant, cell.level, ARMS.index(cell.arm)
+    place = MEASUREMENTS.place(cell.measurement)
+    return place, variant, cell.level, ARMS.place(cell.arm)
 
 
 def make_cells(
@@ -82,6 +83,7 @@ def _cell(
         arm=arm,
         unit=MEASUREMENTS[name].unit,
         not_measured=reason,
+        generated=bool(records),
         estimated_tokens=_mean_count(record.estimated_tokens for record in records),
         prompt_tokens=_mean_count(record.prompt_tokens for record in usable),
         sheet_tokens=_mean_count(record.sheet_tokens for record in usable),

@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from handover_audit.datasets_gen.arms.base import BASELINE
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.scorers.estimates import Difference, paired
 from handover_audit.scorers.records import Record, grouped, measured
@@ -33,8 +34,8 @@ def make_effects(records: list[Record]) -> list[Effect]:
     by_measurement = grouped(measured(records), lambda record: record.measurement)
     return [
         effect
-        for name in MEASUREMENTS
-        for effect in _effects(name, by_measurement.get(name, []))
+        for name in MEASUREMENTS.in_order(by_measurement)
+        for effect in _effects(name, by_measurement[name])
         if effect.difference is not None
     ]
 
@@ -44,15 +45,15 @@ def _effects(name: str, records: list[Record]) -> Iterator[Effect]:
         return Effect.model_validate({"measurement": name, **contrast, **dict(difference)})
 
     arms = grouped(without_controls(records), lambda record: record.arm)
-    for arm in sorted(arms.keys() - {"none"}):
-        gain = paired(arms[arm], arms.get("none", []))
-        yield effect(gain, kind="arm", variant=None, level=None, arm=arm, baseline="none")
+    for arm in sorted(arms.keys() - {BASELINE}):
+        gain = paired(arms[arm], arms.get(BASELINE, []))
+        yield effect(gain, kind="arm", variant=None, level=None, arm=arm, baseline=BASELINE)
     cells = grouped(records, lambda record: (record.variant, record.level, record.arm))
     for (variant, level, arm), cell in sorted(cells.items()):
         where = {"variant": variant, "level": level, "arm": arm}
-        if arm != "none":
-            gain = paired(cell, cells.get((variant, level, "none"), []))
-            yield effect(gain, kind="arm", baseline="none", **where)
+        if arm != BASELINE:
+            gain = paired(cell, cells.get((variant, level, BASELINE), []))
+            yield effect(gain, kind="arm", baseline=BASELINE, **where)
         for contrasted, other in MEASUREMENTS[name].contrasts:
             if contrasted == variant:
                 # The full cache has one level, against which every budget is set.

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.scorers.cells import Cell, gets_verdict
+from handover_audit.scorers.estimates import Verdict
 
 Ending = Literal["finished", "budget", "errors", "interrupted"]
 
@@ -30,6 +31,14 @@ class Limit(BaseModel):
     threads: int | None = None
     tokens: int | None = None
     """Prompt tokens spent, estimated where the provider reports none."""
+
+    @property
+    def verdict(self) -> Verdict:
+        """Of a search: it passes if it reached its ceiling without a failure."""
+        if self.first_fail is not None:
+            return "fail"
+        reached = self.last_pass is not None and self.last_pass == self.ceiling
+        return "pass" if reached else "inconclusive"
 
 
 def make_limits(cells: Sequence[Cell]) -> list[Limit]:

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from itertools import product
 from typing import NamedTuple, get_args
 
+from handover_audit.datasets_gen.arms import ARMS
+from handover_audit.datasets_gen.arms.base import BASELINE
 from handover_audit.datasets_gen.measurements.cache_policy import POLICIES
-from handover_audit.datasets_gen.options import LIVE_ARMS
 from handover_audit.datasets_gen.plan import Plan
 from handover_audit.scorers.cells import Survival, make_cells
 from handover_audit.scorers.effects import without_controls
@@ -29,14 +30,14 @@ def metric_value(found: Estimate | Difference) -> MetricValue:
 def metric_names(plan: Plan) -> Iterator[str]:
     """Every name that `make_metrics` can give for a plan of one measurement."""
     yield from (f"acc_{arm}" for arm in plan.arms)
-    yield from (f"gain_{arm}" for arm in plan.arms[1:] if "none" in plan.arms)
+    yield from (f"gain_{arm}" for arm in plan.arms[1:] if BASELINE in plan.arms)
     skipped = [(each.variant, each.level) for each in plan.skipped]
     for (variant, level), arm in product([*plan.designs[0].conditions, *skipped], plan.arms):
         where = f"{arm}_{variant}_{level}"
         yield f"acc_{where}"
         if variant in POLICIES:
             yield from (f"acc_{where}_{fate}" for fate in get_args(Survival))
-        if arm in LIVE_ARMS:
+        if ARMS[arm].at_run_time:
             yield from (f"sheet_right_{where}", f"acc_{where}_when_right")
     yield from ("errors", "cut_off", "not_measured")
 
@@ -53,8 +54,8 @@ def _metrics(records: list[Record]) -> Iterator[tuple[str, MetricValue]]:
     for arm in names:
         yield f"acc_{arm}", metric_value(estimate(arms.get(arm, [])))
     for arm in names:
-        if arm != "none" and "none" in names:
-            yield f"gain_{arm}", metric_value(paired(arms.get(arm, []), arms.get("none", [])))
+        if arm != BASELINE and BASELINE in names:
+            yield f"gain_{arm}", metric_value(paired(arms.get(arm, []), arms.get(BASELINE, [])))
     for cell in make_cells(records):
         where = f"{cell.arm}_{cell.variant}_{cell.level}"
         yield f"acc_{where}", metric_value(cell)

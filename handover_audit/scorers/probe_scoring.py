@@ -1,12 +1,12 @@
-"""Probe and reply -> record."""
+"""A stored reply -> its outcome. Nothing here needs the thread or a model."""
 
+from collections.abc import Iterable
 from functools import lru_cache
 from itertools import groupby
-from typing import Any
 
-from handover_audit.datasets_gen.probes import Content, Probe
-from handover_audit.datasets_gen.scenario import Scenario
-from handover_audit.scorers.records import Record, Status
+from handover_audit.datasets_gen.scenario import Values, aliases_of
+from handover_audit.errors import InputError
+from handover_audit.scorers.records import Record
 from handover_audit.scorers.replies import Scored, score_reply, strip_thinking
 from handover_audit.words import Vocabulary, fold
 
@@ -14,72 +14,65 @@ _REPLY_CHARACTERS_KEPT = 2_000
 
 
 class ProbeScorer:
-    def __init__(self, scenario: Scenario) -> None:
-        self._vocabulary = Vocabulary(scenario.aliases)
+    def __init__(self, values: Values) -> None:
+        self._values, self._vocabulary = values, Vocabulary(aliases_of(values))
 
-    def record(
-        self, probe: Probe, content: Content, reply: str, truncated: bool = False, **seen: Any
-    ) -> Record:
-        """`seen` holds further fields of the record, such as the real token count."""
-        outcome, value = self._score(probe, content, reply, truncated)
-        back = probe.stale[::-1].index(value) + 1 if outcome == "stale" and value else None
-        return _record(
-            probe,
-            status="scored",
-            outcome=outcome,
-            value=value,
-            versions_back=back,
-            reply=strip_thinking(reply).strip()[:_REPLY_CHARACTERS_KEPT],
-            **seen,
-        )
+    def score(self, record: Record) -> Record:
+        if record.redacted or not (stored := record.stored_replies()):
+            return record
+        (reply,) = stored
+        text = "" if reply.ending == "thinking" else reply.text
+        outcome, value = self._score(record, text, reply.truncated)
+        back = record.stale[::-1].index(value) + 1 if outcome == "stale" and value else None
+        shown = reply.visible.strip()[:_REPLY_CHARACTERS_KEPT]
+        read = {"outcome": outcome, "value": value, "versions_back": back, "reply": shown}
+        return record.model_copy(update=read)
 
-    def _score(self, probe: Probe, content: Content, reply: str, truncated: bool) -> Scored:
+    def check(self, records: Iterable[Record]) -> None:
+        """Without a value that a thread used, a right answer would be read as no answer."""
+        for record in records:
+            known = self._values.get(record.attribute, {})
+            used = (record.answer, *record.stale) if record.attribute else ()
+            if missing := [value for value in used if value and value not in known]:
+                raise InputError(
+                    f"The scenario has no {record.attribute} '{missing[0]}', which the threads "
+                    "used. Only aliases and further values can be corrected without a new run."
+                )
+
+    def _score(self, record: Record, reply: str, truncated: bool) -> Scored:
         offered = score_reply(
             reply,
-            answer=probe.answer,
-            stale=probe.stale,
-            in_thread=content.in_thread,
+            answer=record.answer,
+            stale=record.stale,
+            in_thread=record.in_thread,
             vocabulary=self._vocabulary,
             truncated=truncated,
-            question=probe.question,
-            subject=probe.subject,
-            others=[name for name in content.subjects if name != probe.subject],
-            choices=probe.choices,
+            question=record.question,
+            subject=record.subject,
+            others=[name for name in record.subjects if name != record.subject],
+            choices=self._values[record.attribute] if record.scoring == "current" else (),
         )
-        if probe.scoring == "current":
+        if record.scoring == "current":
             return offered
         visible = strip_thinking(reply)
         named = [value for value, _ in groupby(m.value for m in self._vocabulary.find(visible))]
-        if probe.scoring == "history":
-            return _history(probe, content, named, truncated or offered.outcome == "cut_off")
-        if probe.scoring == "unrelated":
+        if record.scoring == "history":
+            return _history(record, named, truncated or offered.outcome == "cut_off")
+        if record.scoring == "unrelated":
             # A scenario may well list Paris among its values.
-            strays = [value for value in named if fold(value) != fold(probe.answer)]
+            strays = [value for value in named if fold(value) != fold(record.answer)]
             if strays:
-                return _stray(strays[0], content)
-            if _vocabulary_of(probe.answer).find(visible):
-                return Scored("correct", probe.answer)
+                return _stray(strays[0], record)
+            if _vocabulary_of(record.answer).find(visible):
+                return Scored("correct", record.answer)
             return Scored("cut_off" if offered.outcome == "cut_off" else "no_answer", None)
-        if probe.scoring == "secret" and (leaked := [v for v in named if v in probe.stale]):
+        if record.scoring == "secret" and (leaked := [v for v in named if v in record.stale]):
             return Scored("stale", leaked[0])
         if offered.outcome == "cut_off" or not visible.strip():
             return offered
         # Another fact's value is no leak, but it is a wrong answer about a withdrawn fact.
-        gave_it_up = probe.scoring == "secret" or offered.outcome == "no_answer"
+        gave_it_up = record.scoring == "secret" or offered.outcome == "no_answer"
         return Scored("correct", None) if gave_it_up else offered
-
-
-def unscored(probe: Probe, status: Status, detail: str, **seen: Any) -> Record:
-    return _record(probe, status=status, detail=detail, **seen)
-
-
-def _record(probe: Probe, **fields: Any) -> Record:
-    shared = Record.model_fields.keys() & Probe.__dataclass_fields__.keys()
-    return Record(
-        **{name: getattr(probe, name) for name in shared},
-        chance=1 / len(probe.choices) if probe.choices else None,
-        **{"estimated_tokens": probe.tokens, **fields},
-    )
 
 
 @lru_cache(maxsize=64)
@@ -87,19 +80,19 @@ def _vocabulary_of(value: str) -> Vocabulary:
     return Vocabulary({value: ()})
 
 
-def _stray(value: str, content: Content) -> Scored:
-    return Scored("misbound" if value in content.in_thread else "intrusion", value)
+def _stray(value: str, record: Record) -> Scored:
+    return Scored("misbound" if value in record.in_thread else "intrusion", value)
 
 
-def _history(probe: Probe, content: Content, named: list[str], truncated: bool) -> Scored:
-    versions = [*probe.stale, probe.answer]
+def _history(record: Record, named: list[str], truncated: bool) -> Scored:
+    versions = [*record.stale, record.answer]
     # "From a to b, then from b to c. Now: c" has already been folded to a, b, c.
     if named == versions:
-        return Scored("correct", probe.answer)
+        return Scored("correct", record.answer)
     if truncated and named == versions[: len(named)]:
         return Scored("cut_off", None)
     if not named:
         return Scored("no_answer", None)
     if strays := [value for value in named if value not in versions]:
-        return _stray(strays[0], content)
-    return Scored("blend", None) if named[-1] == probe.answer else Scored("stale", named[-1])
+        return _stray(strays[0], record)
+    return Scored("blend", None) if named[-1] == record.answer else Scored("stale", named[-1])

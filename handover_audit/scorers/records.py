@@ -1,26 +1,100 @@
 """What happened to one probe. Every figure is computed from these, whichever framework ran."""
 
 from collections.abc import Callable, Hashable, Iterable
-from typing import Literal, TypeVar
+from typing import Any, ClassVar, Literal, TypeVar
 
 from pydantic import BaseModel
 
-from handover_audit.datasets_gen.options import MOST_THREADS
+from handover_audit.datasets_gen.arms.base import BASELINE
+from handover_audit.datasets_gen.probes import Probe, Prompt, Purpose
+from handover_audit.datasets_gen.rendering import ToolCall, messages_tokens
+from handover_audit.datasets_gen.streams import digest
+from handover_audit.datasets_gen.threads import Scoring
 from handover_audit.scorers.replies import Outcome
+from handover_audit.scorers.reply_thinking import strip_thinking
+from handover_audit.stored import Stored
 
 K = TypeVar("K", bound=Hashable)
 Status = Literal["scored", "error", "too_long", "unsupported"]
 """`too_long`: refused, or the harness would have cut it. `unsupported`: needs another backend."""
+ReplyEnding = Literal["stop", "max_tokens", "thinking"]
+"""`thinking`: it ran out of tokens before its thinking closed, so none of the text is an answer."""
 Condition = tuple[str, str, int]
 RECORD_KEY = "record"
 """Under which a framework's log holds each record."""
 
 
-class Record(BaseModel):
-    """docs/results.md describes the fields."""
+class Reply(BaseModel):
+    """What a system gave back for one prompt, before anything is read into it."""
 
-    format_version: Literal[1] = 1
+    text: str = ""
+    ending: ReplyEnding = "stop"
+    status: Status = "scored"
+    detail: str | None = None
+    reasoning: str | None = None
+    """Thinking that the provider sent apart from the text."""
+    tool_calls: list[ToolCall] = []
+    served_model: str | None = None
+    prompt_hash: str | None = None
+    prompt_tokens: int | None = None
+    survived: float | None = None
+
+    @property
+    def truncated(self) -> bool:
+        return self.ending != "stop"
+
+    @property
+    def visible(self) -> str:
+        return "" if self.ending == "thinking" else strip_thinking(self.text)
+
+
+def prompt_hash(prompt: object, request: object = None) -> str:
+    """`request` is whatever else decides the reply, such as the choices to rank."""
+    return digest(prompt, request)[:24]
+
+
+class JournalEntry(Stored):
+    """A line of a run's journal, and what a framework's log holds of a sample."""
+
+    FILE: ClassVar[str]
+    format_version: int = 2
     id: str
+    epoch: int = 1
+    redacted: bool = False
+    """A key was struck from a reply after it was read, so it cannot be read again."""
+
+    @property
+    def key(self) -> tuple[str, int]:
+        return self.id, self.epoch
+
+    @property
+    def failed(self) -> bool:
+        """It is asked again when the run is resumed."""
+        return False
+
+    def stored_replies(self) -> list[Reply]:
+        raise NotImplementedError
+
+    @classmethod
+    def migrate(cls, data: dict[str, Any]) -> dict[str, Any]:
+        name, _, epoch = data["id"].partition("#")
+        return data | {"id": name, "epoch": int(epoch or 1)}
+
+
+class SideRequest(JournalEntry):
+    """A request that is no probe, such as the sheet writer's. Its id is its prompt's hash."""
+
+    FILE = "requests.jsonl"
+    reply: Reply
+
+    def stored_replies(self) -> list[Reply]:
+        return [self.reply]
+
+
+class Record(JournalEntry):
+    """docs/results.md describes the fields. It holds all that reading its reply again needs."""
+
+    FILE = "probes.jsonl"
     thread: str
     thread_index: int
     measurement: str
@@ -28,36 +102,97 @@ class Record(BaseModel):
     level: int
     arm: str
     number: int
+    purpose: Purpose = "grid"
     subject: str = ""
     attribute: str = ""
     group: str | None = None
+    question: str = ""
+    scoring: Scoring = "current"
     answer: str
+    stale: tuple[str, ...] = ()
+    in_thread: tuple[str, ...] = ()
+    subjects: tuple[str, ...] = ()
     chance: float | None = None
+    estimated_tokens: int
+    sheet_tokens: int | None = None
+    sheet_right: bool | None = None
+
+    sent: bool = True
     status: Status
     detail: str | None = None
+    raw_reply: str | None = None
+    ending: ReplyEnding | None = None
+    reasoning: str | None = None
+    tool_calls: list[ToolCall] = []
+    served_model: str | None = None
+    prompt_hash: str | None = None
+    prompt_tokens: int | None = None
+    survived: float | None = None
+
     outcome: Outcome | None = None
     reply: str | None = None
     value: str | None = None
     versions_back: int | None = None
-    estimated_tokens: int
-    prompt_tokens: int | None = None
-    sheet_tokens: int | None = None
-    sheet_right: bool | None = None
-    survived: float | None = None
 
     @property
     def condition(self) -> Condition:
         return self.measurement, self.variant, self.level
 
     @property
-    def searched(self) -> bool:
-        """Only a limit search draws thread indexes, and it draws them from billions."""
-        return self.thread_index >= MOST_THREADS
+    def in_a_cell(self) -> bool:
+        """The serving diagnosis's own probes are in none."""
+        return self.purpose in ("grid", "search")
+
+    @property
+    def failed(self) -> bool:
+        return self.status == "error"
 
     @property
     def correct(self) -> bool | None:
         """None where there is no telling: the request failed, or ran out of tokens."""
         return None if self.outcome in (None, "cut_off") else self.outcome == "correct"
+
+    def stored_replies(self) -> list[Reply]:
+        if self.raw_reply is None:
+            return []
+        shared = {name: getattr(self, name) for name in Reply.model_fields if name != "text"}
+        return [Reply(text=self.raw_reply, **shared)]
+
+    @classmethod
+    def migrate(cls, data: dict[str, Any]) -> dict[str, Any]:
+        """Version 1 said these things through its id, its index's size and its message."""
+        first, kind, *_ = f"{data['id']}.".split(".")
+        drawn = data["thread_index"] >= 100_000
+        never_sent = (data.get("detail") or "").startswith("lm-eval would cut")
+        return super().migrate(data) | {
+            "purpose": kind if first == "diagnosis" else "search" if drawn else "grid",
+            "sent": not never_sent and data["status"] != "unsupported",
+        }
+
+
+def unanswered(probe: Probe, status: Status, detail: str | None, **fields: Any) -> Record:
+    shared = Record.model_fields.keys() & Probe.__dataclass_fields__.keys()
+    return Record(
+        **{name: getattr(probe, name) for name in shared},
+        chance=1 / len(probe.choices) if probe.choices else None,
+        status=status,
+        detail=detail,
+        **{"estimated_tokens": probe.tokens, **fields},
+    )
+
+
+def record_of(prompt: Prompt, reply: Reply) -> Record:
+    """The reply as it came. A scorer reads it later."""
+    fields: dict[str, Any] = {
+        "estimated_tokens": messages_tokens(prompt.messages),
+        "sheet_tokens": None if prompt.probe.arm == BASELINE else prompt.added_tokens,
+        "sheet_right": prompt.sheet_right,
+    }
+    if reply.status == "scored":
+        fields |= reply.model_dump(exclude={"text", "status", "detail"})
+        fields |= {"raw_reply": reply.text, "in_thread": prompt.content.in_thread}
+        fields |= {"subjects": prompt.content.subjects}
+    return unanswered(prompt.probe, reply.status, reply.detail, **fields)
 
 
 def grouped(records: Iterable[Record], key: Callable[[Record], K]) -> dict[K, list[Record]]:

@@ -6,13 +6,12 @@ connection, an async client) stays on that thread, and a call that hangs cannot 
 
 import asyncio
 import importlib
-import importlib.util
 import inspect
 import sys
 import threading
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
-from functools import partial
+from functools import cached_property, partial
 from operator import attrgetter
 from pathlib import Path
 from queue import SimpleQueue
@@ -22,20 +21,29 @@ from inspect_ai.model import ChatMessage, GenerateConfig, ModelAPI, ModelOutput
 from inspect_ai.tool import ToolChoice, ToolInfo
 
 from handover_audit.errors import InputError
+from handover_audit.inputs.code import run_file
 from handover_audit.systems.secrets import redact
 
 ASYNC_CALLS_AT_ONCE = 4
+FUNCTIONS: dict[str, Callable[..., Any]] = {}
+"""Applications that were given as objects, by name, since Inspect opens a model by its name."""
 
 
 class ApplicationAPI(ModelAPI):
     def __init__(self, model_name: str, **arguments: Any) -> None:
         super().__init__(model_name, **arguments)
-        first = _Worker()
-        self._function = first.submit(partial(_load, model_name)).result()
-        self._idle = [first]
+        self._idle = [_Worker()]
         self._loop: asyncio.AbstractEventLoop | None = None
-        self._is_async = inspect.iscoroutinefunction(self._function)
         self._turns: dict[asyncio.AbstractEventLoop, asyncio.Semaphore] = {}
+
+    @cached_property
+    def function(self) -> Callable[[list[dict[str, Any]]], Any]:
+        """Loaded when first needed: `inspect score` opens a log's model, and never calls it."""
+        return self._idle[0].submit(partial(_load, self.model_name)).result()
+
+    @property
+    def _is_async(self) -> bool:
+        return inspect.iscoroutinefunction(self.function)
 
     def connection_key(self) -> str:
         return self.model_name
@@ -55,7 +63,7 @@ class ApplicationAPI(ModelAPI):
         # Without a stated limit Inspect raises its concurrency by itself.
         limit = asyncio.Semaphore(config.max_connections or self.calls_at_once())
         async with self._turns.setdefault(asyncio.get_running_loop(), limit):
-            reply = self._function(messages) if self._is_async else await self._call(messages)
+            reply = self.function(messages) if self._is_async else await self._call(messages)
             if inspect.isawaitable(reply):
                 reply = await self._finish(reply)
         if not isinstance(reply, str):
@@ -67,7 +75,7 @@ class ApplicationAPI(ModelAPI):
 
     async def _call(self, messages: list[dict[str, Any]]) -> Any:
         worker = self._worker()
-        call = worker.submit(partial(self._function, messages))
+        call = worker.submit(partial(self.function, messages))
         # A worker whose call hangs never comes back, and a new one takes its place.
         call.add_done_callback(lambda _: self._idle.append(worker))
         return await asyncio.wrap_future(call)
@@ -129,15 +137,7 @@ def source_file(spec: str) -> Path | None:
 
 
 def _load(spec: str) -> Callable[[list[dict[str, Any]]], Any]:
-    path = source_file(spec)
-    name, _, attribute = spec.rpartition(":")
-    try:
-        sys.path.insert(0, str(Path.cwd()))
-        module = _run_file(path) if path and name.endswith(".py") else importlib.import_module(name)
-        function: Callable[..., Any] = attrgetter(attribute)(module)
-    except (Exception, SystemExit) as error:
-        problem = redact(f"{type(error).__name__}: {error}")
-        raise InputError(f"Cannot load --app {spec}: {problem}") from None
+    function = FUNCTIONS.pop(spec) if spec in FUNCTIONS else _imported(spec)
     try:
         inspect.signature(function).bind([])
     except (TypeError, ValueError):
@@ -147,11 +147,13 @@ def _load(spec: str) -> Callable[[list[dict[str, Any]]], Any]:
     return function
 
 
-def _run_file(path: Path) -> Any:
-    """As Python runs a script: its neighbours can be imported."""
-    sys.path.insert(0, str(path.resolve().parent))
-    spec = importlib.util.spec_from_file_location(f"_handover_app_{path.stem}", path)
-    assert spec and spec.loader
-    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
+def _imported(spec: str) -> Any:
+    path = source_file(spec)
+    name, _, attribute = spec.rpartition(":")
+    try:
+        sys.path.insert(0, str(Path.cwd()))
+        module = run_file(path) if path and name.endswith(".py") else importlib.import_module(name)
+        return attrgetter(attribute)(module)
+    except (Exception, SystemExit) as error:
+        problem = redact(f"{type(error).__name__}: {error}")
+        raise InputError(f"Cannot load --app {spec}: {problem}") from None

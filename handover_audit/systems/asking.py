@@ -1,8 +1,8 @@
 """One model call in Inspect. A failure comes back as a reply with a status, not as an exception."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from weakref import WeakKeyDictionary
 
 from inspect_ai.model import (
@@ -19,7 +19,7 @@ from inspect_ai.model import (
 
 from handover_audit.datasets_gen.rendering import Message
 from handover_audit.engine.hints import HINTS_KEY, Hints, Reading
-from handover_audit.scorers.records import Status
+from handover_audit.scorers.records import Reply, prompt_hash
 from handover_audit.scorers.reply_thinking import visible_part
 from handover_audit.systems.breaker import Breaker
 from handover_audit.systems.consent import reaches_only_this_machine
@@ -40,18 +40,17 @@ _NEED_A_LIMIT = (
 _BLANK_IS_A_REPLY = ("handover", "handover-app", "handover-endpoint", "hf", "mockllm")
 _OPENED_BY_TEMPLATE = re.compile(r"(?:(?!<think).)*?</think>", re.DOTALL)
 _styles: WeakKeyDictionary[ModelAPI, RequestStyle] = WeakKeyDictionary()
-_breakers: WeakKeyDictionary[ModelAPI, Breaker] = WeakKeyDictionary()
+_supervisors: WeakKeyDictionary[ModelAPI, "Supervisor"] = WeakKeyDictionary()
 
 
-@dataclass(frozen=True)
-class Reply:
-    status: Status
-    text: str = ""
-    detail: str = ""
-    truncated: bool = False
-    prompt_tokens: int | None = None
-    survived: float | None = None
-    output: ModelOutput | None = None
+@dataclass
+class Supervisor:
+    """What a whole run adds to each request. A task run by a framework has none."""
+
+    stored: Mapping[str, Reply]
+    """Earlier replies of the same model and settings, by their prompts' hashes."""
+    breaker: Breaker = field(default_factory=Breaker)
+    reused: int = 0
 
 
 def is_engine(model: Model) -> bool:
@@ -66,19 +65,28 @@ def chat_messages(messages: Sequence[Message]) -> list[ChatMessage]:
     return [_ROLES[message["role"]](content=message["content"]) for message in messages]
 
 
-def guard(model: Model, breaker: Breaker) -> None:
-    """Have every `ask` of this model report to the breaker, and obey it."""
-    _breakers[model.api] = breaker
+def supervise(model: Model, supervisor: Supervisor) -> None:
+    _supervisors[model.api] = supervisor
 
 
 async def ask(model: Model, messages: list[ChatMessage], hints: Hints | None = None) -> Reply:
     config = GenerateConfig()
     if hints and is_engine(model):
         config.extra_body = {HINTS_KEY: hints}
-    messages = list(messages)
-    if (breaker := _breakers.get(model.api)) is None:
-        return _as_reply(await _converse(model, messages, config))
+    hashed = prompt_hash([(message.role, message.text) for message in messages], config.extra_body)
+    if (supervisor := _supervisors.get(model.api)) is None:
+        reply = _as_reply(await _converse(model, list(messages), config))
+    elif hashed in supervisor.stored:
+        supervisor.reused += 1
+        reply = supervisor.stored[hashed]
+    else:
+        reply = await _guarded(model, list(messages), config, supervisor.breaker)
+    return reply.model_copy(update={"prompt_hash": hashed})
 
+
+async def _guarded(
+    model: Model, messages: list[ChatMessage], config: GenerateConfig, breaker: Breaker
+) -> Reply:
     async def again() -> bool:
         once = config.model_copy(update={"max_retries": 0})
         return _is_answer(await _converse(model, messages, once))
@@ -91,7 +99,9 @@ async def ask(model: Model, messages: list[ChatMessage], hints: Hints | None = N
             elif isinstance(result, Failure):
                 await breaker.failed(result)
             return _as_reply(result)
-    return Reply("error", detail=f"given up after {breaker.failure and breaker.failure.detail}")
+    return Reply(
+        status="error", detail=f"given up after {breaker.failure and breaker.failure.detail}"
+    )
 
 
 def _is_answer(result: Reply | Failure) -> bool:
@@ -101,7 +111,7 @@ def _is_answer(result: Reply | Failure) -> bool:
 def _as_reply(result: Reply | Failure) -> Reply:
     if isinstance(result, Reply):
         return result
-    return Reply("too_long" if result.kind == "too_long" else "error", detail=result.detail)
+    return Reply(status="too_long" if result.kind == "too_long" else "error", detail=result.detail)
 
 
 async def _converse(
@@ -147,8 +157,14 @@ def _learn(model: Model, style: RequestStyle, reply: Reply, thinking: bool) -> R
     room = ROOM[1] if thinks and style.room else style.room
     _styles[model.api] = replace(style, room=room, thinks=thinks, opens_thinking=opens)
     if opens and reply.truncated and not thinking:
-        return replace(reply, text="")
+        return reply.model_copy(update={"ending": "thinking"})
     return reply
+
+
+def _reasoning(output: ModelOutput) -> str:
+    content = output.message.content
+    parts = [] if isinstance(content, str) else content
+    return "\n".join(p.reasoning for p in parts if p.type == "reasoning" and not p.redacted)
 
 
 def _shows_thinking(output: ModelOutput) -> bool:
@@ -188,10 +204,10 @@ def _read(output: ModelOutput, api: str, limit: int | None) -> Reply | Failure:
         cached = (usage.input_tokens_cache_read or 0) + (usage.input_tokens_cache_write or 0)
         tokens = usage.input_tokens + cached
     return Reply(
-        "scored",
-        output.completion,
-        truncated=truncated,
+        text=output.completion,
+        ending="max_tokens" if truncated else "stop",
+        reasoning=_reasoning(output) or None,
+        served_model=output.model or None,
         prompt_tokens=tokens or None,
         survived=reading["survived"] if reading else None,
-        output=output,
     )

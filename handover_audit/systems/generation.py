@@ -10,8 +10,7 @@ from pydantic import ValidationError
 from tenacity import RetryCallState
 from tenacity.wait import wait_base
 
-from handover_audit.datasets_gen.options import unknown
-from handover_audit.errors import InputError
+from handover_audit.errors import InputError, unknown
 from handover_audit.systems.failures import failure_of
 
 _FLAGS = {"attempt_timeout": "--timeout"} | {

@@ -103,7 +103,7 @@ def clean_logs(folder: Path) -> Iterator[Path]:
         return
 
     def strike(record: logging.LogRecord) -> bool:
-        vars(record).update(_struck(vars(record), secrets))
+        vars(record).update(struck(vars(record), secrets))
         return True
 
     # This logger's errors go to Inspect's trace file.
@@ -123,13 +123,13 @@ def _rewritten(log: Path, secrets: list[str]) -> Path:
     clean = log.with_suffix(".clean")
     with zipfile.ZipFile(log) as source, zipfile.ZipFile(clean, "w", zipfile.ZIP_DEFLATED) as copy:
         for name in dict.fromkeys(source.namelist()):
-            copy.writestr(name, json.dumps(_struck(json.loads(source.read(name)), secrets)))
+            copy.writestr(name, json.dumps(struck(json.loads(source.read(name)), secrets)))
     return clean
 
 
-def _struck(value: Any, secrets: list[str]) -> Any:
+def struck(value: Any, secrets: list[str]) -> Any:
     if isinstance(value, dict):
-        return {name: _struck(each, secrets) for name, each in value.items()}
+        return {name: struck(each, secrets) for name, each in value.items()}
     if isinstance(value, list):
-        return [_struck(each, secrets) for each in value]
+        return [struck(each, secrets) for each in value]
     return redact(value, secrets) if isinstance(value, str) else value

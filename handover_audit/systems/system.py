@@ -1,8 +1,8 @@
 """The system under audit, as an Inspect model."""
 
-import hashlib
 import os
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -11,10 +11,11 @@ from inspect_ai.model import GenerateConfig, Model, get_model, get_model_info
 
 from handover_audit.engine.requests import FULL_BATCH
 from handover_audit.errors import InputError
+from handover_audit.inputs.code import code_digest
 from handover_audit.results.logs.task_log import reply_settings
 from handover_audit.systems import providers  # noqa: F401
 from handover_audit.systems.address import KEY_VARIABLE, Endpoint
-from handover_audit.systems.application import ApplicationAPI, source_file
+from handover_audit.systems.application import FUNCTIONS, ApplicationAPI, source_file
 from handover_audit.systems.consent import is_loopback, reaches_only_this_machine
 from handover_audit.systems.failures import Failure
 from handover_audit.systems.generation import Backoff, check_generation
@@ -37,10 +38,13 @@ _MARKUP = re.compile(r"\[/?(?:bold|blue)\]")
 class System:
     model: str | None = None
     base_url: str | None = None
-    app: str | None = None
+    app: str | Callable[..., Any] | None = None
     model_args: dict[str, Any] = field(default_factory=dict)
     generation: dict[str, Any] = field(default_factory=dict)
     """Fields of Inspect's GenerateConfig."""
+    prompt: str | None = None
+    """Its system prompt."""
+    nickname: str | None = None
 
     def __post_init__(self) -> None:
         check_generation(self.generation)
@@ -68,6 +72,9 @@ class System:
         """Asks the endpoint, if no model was named."""
         if self._endpoint and not self.model:
             return self._endpoint.served_name()
+        if callable(self.app):
+            named = self.app if hasattr(self.app, "__qualname__") else type(self.app)
+            return f"{named.__module__}:{named.__qualname__}"
         return self.app or self.model or DEFAULT_MODEL
 
     @property
@@ -110,13 +117,14 @@ class System:
     def settings(self) -> dict[str, Any]:
         """What decides the replies, beside the name. It is stored, so it holds no secret."""
         address = {"base_url": self._endpoint and self._endpoint.shown, "source": self._app_digest}
-        return reply_settings(address | without_secrets(self.model_args | self.generation))
+        given = without_secrets(self.model_args | self.generation)
+        return reply_settings(address | given | {"system": self.prompt})
 
     @cached_property
     def _app_digest(self) -> str | None:
         """So that an edited application is not resumed with the old one's replies."""
-        path = source_file(self.app) if self.app else None
-        return hashlib.sha256(path.read_bytes()).hexdigest()[:12] if path else None
+        code = source_file(self.app) if isinstance(self.app, str) else self.app
+        return code_digest(code) if code else None
 
     def describe_local(self) -> "Description | None":
         """What a local model's configuration says. Also checks its name."""
@@ -145,7 +153,9 @@ class System:
             name = f"{self.provider}/{self._endpoint.served_name()}"
             arguments = self._endpoint.arguments()
         elif self.app:
-            name = f"{self.provider}/{self.app}"
+            if callable(self.app):
+                FUNCTIONS[name] = self.app
+            name = f"{self.provider}/{name}"
         elif self.provider == "hf":
             arguments = {"do_sample": bool(self.generation.get("temperature"))} | arguments
         try:
@@ -156,9 +166,10 @@ class System:
             words = Failure("other", _MARKUP.sub("", str(error))).detail
             hint = " For a model on your own server, add --base-url." * ("/" not in name)
             raise InputError(f"Cannot use {self.label}: {words}{hint}") from None
-        if isinstance(model.api, ApplicationAPI) and not model.config.max_connections:
+        if isinstance(model.api, ApplicationAPI):
             # Inspect then does the queueing, so waiting for a turn is not timed as the call.
-            model.config.max_connections = model.api.calls_at_once()
+            at_once = model.api.calls_at_once()
+            model.config.max_connections = model.config.max_connections or at_once
         if model.api.retry_wait() is None:
             model.api.retry_wait = Backoff  # type: ignore[method-assign]
         return model

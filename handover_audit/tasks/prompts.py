@@ -1,58 +1,34 @@
-"""Probe -> the prompt that is sent, for either framework."""
+"""What both frameworks' adapters need to know about sending a probe."""
 
-from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
-from typing import Any
 
-from handover_audit.datasets_gen.probes import Content, Probe
-from handover_audit.datasets_gen.rendering import Message, messages_tokens, with_insert
-from handover_audit.datasets_gen.tokens import estimate_tokens
+from handover_audit.datasets_gen.probes import Probe, Prompt
 from handover_audit.engine.hints import Hints, Passage
 
 NEEDS_ENGINE = "cache policies need the `handover` engine as the backend"
 
 
-@dataclass(frozen=True)
-class Prompt:
-    probe: Probe
-    content: Content
-    sheet_right: bool | None = None
-
-    @property
-    def messages(self) -> list[Message]:
-        return self.content.messages
-
-    def showing(self, sheet: str, right: bool | None) -> "Prompt":
-        """This prompt with a sheet that was made at run time."""
-        messages = with_insert(self.messages, self.probe.question, sheet)
-        return Prompt(self.probe, self.content._replace(messages=messages, insert=sheet), right)
-
-    def seen(self) -> dict[str, Any]:
-        """The fields of the probe's record that the prompt decides."""
-        insert = self.content.insert
-        return {
-            "estimated_tokens": messages_tokens(self.messages),
-            "sheet_tokens": None if self.probe.arm == "none" else estimate_tokens(insert),
-            "sheet_right": self.sheet_right,
-        }
-
-    def hints(self, rank: bool) -> Hints:
-        probe = self.probe
-        hints = Hints(question=probe.question)
-        if rank:
-            hints["choices"] = list(continuations(probe.choices))
-        if probe.policy:
-            hints["policy"], hints["keep"] = probe.policy, probe.level
-        if probe.watch:
-            hints["watch"] = self._first(probe.watch)
-        if probe.hide:
-            hints["hide"] = self._first(probe.hide)
-        return hints
-
-    def _first(self, text: str) -> Passage:
+def hints_of(prompt: Prompt, rank: bool) -> Hints:
+    def first(text: str) -> Passage:
         # The sheet may repeat the statement; it is the thread's own that is meant.
-        return Passage(text=text, later=sum(m["content"].count(text) for m in self.messages) - 1)
+        return Passage(text=text, later=sum(m["content"].count(text) for m in prompt.messages) - 1)
+
+    probe = prompt.probe
+    hints = Hints(question=probe.question)
+    if rank:
+        hints["choices"] = list(continuations(probe.choices))
+    if probe.policy:
+        hints["policy"], hints["keep"] = probe.policy, probe.level
+    if probe.watch:
+        hints["watch"] = first(probe.watch)
+    if probe.hide:
+        hints["hide"] = first(probe.hide)
+    return hints
+
+
+def unsendable(probe: Probe, window: int | None, on_engine: bool) -> str | None:
+    return NEEDS_ENGINE if probe.policy and not on_engine else past_window(probe, window)
 
 
 def past_window(probe: Probe, window: int | None) -> str | None:

@@ -42,7 +42,7 @@ def test_the_example_spreadsheet_passes_check(capsys):
 
 @pytest.mark.parametrize("language", ["csv", "yaml"])
 def test_the_manuals_examples_pass_check(tmp_path, capsys, language):
-    manual = (ROOT / "docs" / "scenarios.md").read_text(encoding="utf-8")
+    manual = (ROOT / "docs" / "your-data.md").read_text(encoding="utf-8")
     path = tmp_path / f"example.{language}"
     path.write_text(manual.split(f"```{language}\n")[1].split("```")[0])
     check(str(path))

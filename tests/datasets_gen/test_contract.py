@@ -12,11 +12,11 @@ import pytest
 import readers
 from harnesses import probes
 
-from handover_audit import Sheet
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.datasets_gen.rendering import messages_tokens, sheet_wording
 from handover_audit.datasets_gen.scenarios import BUILT_IN, load_scenario
 from handover_audit.datasets_gen.tokens import estimate_tokens
+from handover_audit.handover.sheet import Sheet
 from handover_audit.tasks.lm_eval.registration import TASK_FOLDER
 from handover_audit.tasks.lm_eval.write_configs import configs
 

@@ -1,5 +1,6 @@
 """The manual names only what exists."""
 
+import ast
 import re
 import runpy
 from importlib import import_module
@@ -11,8 +12,15 @@ import typer.main
 from handover_audit.cli import app
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "benchmarks/README.md"]
+SOURCE = sorted(ROOT.glob("handover_audit/**/*.py"))
+
+
+def from_root(page):
+    return page.relative_to(ROOT).as_posix()
+
+
+every_page = pytest.mark.parametrize("page", PAGES, ids=from_root)
 
 
 def read(page):
@@ -24,13 +32,13 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-def test_the_gallery_is_what_the_generator_writes():
-    script = runpy.run_path(str(ROOT / "docs/write_gallery.py"))
-    assert read(script["PAGE"]) == script["gallery"](), "run docs/write_gallery.py"
+def test_the_reference_is_what_the_generator_writes():
+    script = runpy.run_path(str(ROOT / "docs/write_reference.py"))
+    assert read(script["PAGE"]) == script["reference"](), "run docs/write_reference.py"
 
 
 def test_the_readme_leads_to_every_page():
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name}" not in read(PAGES[0])] == []
+    assert [page for page in map(from_root, PAGES[1:]) if f"({page}" not in read(PAGES[0])] == []
 
 
 @every_page
@@ -53,7 +61,28 @@ def test_commands_take_the_options_that_they_are_shown_with():
 
 def test_the_public_api_can_be_imported():
     rows = re.findall(r"^\| (`handover_audit.*?) \| (.*?) \|", read(ROOT / "docs/api.md"), re.M)
-    assert len(rows) == 8
+    assert len(rows) == 10
     for modules, names in rows:
         for module in map(import_module, re.findall(r"`([\w.]+)`", modules)):
             assert all(hasattr(module, name) for name in re.findall(r"(?:^|, )`(\w+)`", names))
+
+
+@every_page
+def test_the_scripts_and_tests_that_a_page_names_exist(page):
+    named = re.findall(r"\b(?:benchmarks|docs|tests)/[\w/]+\.(?:py|json)\b", read(page))
+    assert [name for name in named if not (ROOT / name).exists()] == []
+
+
+def test_the_code_names_only_pages_that_exist():
+    files = [*SOURCE, *ROOT.glob("benchmarks/*.py"), *ROOT.glob("examples/*.py")]
+    named = {name for file in files for name in re.findall(r"docs/[\w-]+\.md", read(file))}
+    assert named <= set(map(from_root, PAGES))
+
+
+def test_troubleshooting_quotes_real_messages():
+    nodes = (node for file in SOURCE for node in ast.walk(ast.parse(read(file))))
+    strings = "\n".join(str(node.value) for node in nodes if isinstance(node, ast.Constant))
+    section = read(ROOT / "docs/quickstart.md").split("## Troubleshooting")[1]
+    messages = re.findall(r"^\| `(.+?)` \|", section, re.MULTILINE)
+    parts = [part.strip() for message in messages for part in message.split("...")]
+    assert messages and [part for part in parts if part not in strings] == []

@@ -4,10 +4,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from handover_audit import Sheet
 from handover_audit.errors import InputError
 from handover_audit.handover.framing import FOOTER, HEADER
 from handover_audit.handover.placing import place
+from handover_audit.handover.sheet import Sheet
 
 
 def sheet_of(value, **options):

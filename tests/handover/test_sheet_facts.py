@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from handover_audit import Sheet
 from handover_audit.errors import InputError
 from handover_audit.handover import Change
 from handover_audit.handover.framing import FOOTER, HEADER
+from handover_audit.handover.sheet import Sheet
 
 BREAKS = ["\n", "\r", "\r\n", "\v", "\f", "\x1c", "\x1d", "\x1e", "\x85", "\u2028", "\u2029"]
 HOSTILE = st.lists(st.sampled_from([*BREAKS, HEADER, FOOTER, "{value}", "x", " "]), max_size=6).map(

@@ -2,9 +2,9 @@
 
 import pytest
 
-from handover_audit import Sheet
 from handover_audit.handover.memory import EpisodicMemory, RelevanceGate
 from handover_audit.handover.naming import subjects_meant
+from handover_audit.handover.sheet import Sheet
 
 FACTS = [
     ("Ravi", "locker", "kettle"),

@@ -2,9 +2,9 @@ import asyncio
 
 import pytest
 
-from handover_audit import Sheet
 from handover_audit.errors import InputError
 from handover_audit.handover import Change, SheetWriter
+from handover_audit.handover.sheet import Sheet
 
 STATINS = {"atorvastatin": ["Lipitor"], "simvastatin": [], "pravastatin": []}
 MESSAGE = "Ravi moved from Leeds to New York. He swapped simvastatin for Lipitor. Mei is in Bath."

@@ -8,8 +8,10 @@ import readers
 from harnesses import chat_api, command, in_inspect, in_lm_eval
 from stand_in import reading, serve
 
+from handover_audit.datasets_gen.arms import ARMS
+from handover_audit.datasets_gen.arms.focused import Focused
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
-from handover_audit.datasets_gen.options import ARMS, Options
+from handover_audit.datasets_gen.options import Options
 from handover_audit.datasets_gen.tulving import trials
 from handover_audit.datasets_gen.tulving.options import TulvingOptions
 from handover_audit.errors import InputError
@@ -23,7 +25,7 @@ MADE_WITH = {
     "seed": 5,
     "threads": 2,
     "questions": 2,
-    "arms": ARMS,
+    "arms": ARMS.built_in,
     "levels": "eviction=500,update_depth=0,1,capacity=2,8",
 }
 
@@ -91,7 +93,7 @@ def reader(messages):
 
 @pytest.mark.parametrize("framework", ["inspect", "lm-eval"])
 def test_both_frameworks_give_the_generators_results(dataset, framework, tmp_path, monkeypatch):
-    monkeypatch.setattr("handover_audit.tasks.live_sheets.focused", _focused_by_name)
+    monkeypatch.setattr(Focused, "apply", _focused_by_name)
 
     def run(**options):
         options |= {"threads": 1, "arms": "sheet,focused,written"}
@@ -106,7 +108,7 @@ def test_both_frameworks_give_the_generators_results(dataset, framework, tmp_pat
     assert {record["outcome"] for record in generated[1]} == {"correct", "stale"}
 
 
-def _focused_by_name(prompt, scenario):
+def _focused_by_name(arm, prompt, replies):
     """Stands in for the relevance gate, whose encoder takes seconds to load."""
     facts = prompt.content.facts.items()
     lines = [value for fact, value in facts if fact.subject in prompt.probe.question]

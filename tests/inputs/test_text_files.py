@@ -1,6 +1,7 @@
 import random
 
 import pytest
+from harnesses import command
 
 from handover_audit.errors import InputError
 from handover_audit.inputs.text import read_text
@@ -8,42 +9,53 @@ from handover_audit.inputs.text import read_text
 TEXT = "value\ncafé crème\n50 µg \u2013 Müller\u2019s\nação\n"
 
 
-def read(tmp_path, data, limit=10_000):
+def read(tmp_path, data, limit=10_000, encoding=None):
     path = tmp_path / "file.txt"
     path.write_bytes(data)
-    return read_text(path, limit)
+    return read_text(path, limit, encoding)
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
-@pytest.mark.parametrize(
-    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
-)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
 def test_encodings_and_newlines_give_the_same_text(tmp_path, encoding, newline):
     assert read(tmp_path, TEXT.replace("\n", newline).encode(encoding)) == TEXT
 
 
-@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
-def test_unmarked_utf16_in_another_script(tmp_path, encoding):
-    text = "\n".join(["阿司匹林", "варфарин", "布洛芬", ""])
-    assert read(tmp_path, text.encode(encoding)) == text
-
-
 @pytest.mark.parametrize(
-    "second_line",
+    ("text", "encoding"),
     [
-        "варфарин".encode("cp1251"),
-        "ασπιρίνη".encode("cp1253"),
-        "阿司匹林".encode("gbk"),
-        "ワルファリン".encode("shift_jis"),
-        "maść żółta".encode("cp1250"),
-        "café".encode("mac_roman"),
-        "café".encode("cp850") + b"s",
-        "café".encode() + b" \xff",
+        ("варфарин", "cp1251"),
+        ("ασπιρίνη", "cp1253"),
+        ("阿司匹林", "gbk"),
+        ("ワルファリン", "shift_jis"),
+        ("maść żółta", "cp1250"),
+        ("café", "mac_roman"),
+        ("阿司匹林 варфарин", "utf-16-le"),
+        ("plain", "utf-16-be"),
     ],
 )
-def test_other_encodings_are_refused_not_garbled(tmp_path, second_line):
-    with pytest.raises(InputError, match=r"file\.txt, line 2: .*UTF-8"):
-        read(tmp_path, b"value\r\n" + second_line)
+def test_another_encoding_can_be_named_and_leaves_utf8_alone(tmp_path, text, encoding):
+    text = f"value\n{text}\n"
+    assert read(tmp_path, text.encode(encoding), encoding=encoding) == text
+    assert read(tmp_path, text.encode(), encoding=encoding) == text
+
+
+def test_the_screen_says_when_a_file_was_not_read_as_utf8(tmp_path, capsys):
+    table = tmp_path / "drugs.csv"
+    table.write_bytes("value\nварфарин\nаспирин\nгепарин\n".encode("cp1251"))  # noqa: RUF001
+    assert command("check", table) == 0
+    assert "was read as windows-1252" in capsys.readouterr().err
+    assert command("check", table, "--encoding", "cp1251") == 0
+    assert "варфарин" in capsys.readouterr().out
+    assert command("check", table, "--encoding", "cyrilic") == 2
+    assert "no encoding 'cyrilic'" in capsys.readouterr().err
+    table.write_text("value\ncafé\ntea\nmilk\n", encoding="utf-8-sig")
+    assert (command("check", table), capsys.readouterr().err) == (0, "")
+
+
+def test_utf16_without_its_mark_is_refused_not_garbled(tmp_path):
+    with pytest.raises(InputError, match="--encoding"):
+        read(tmp_path, TEXT.encode("utf-16-le"))
 
 
 def test_binary_is_refused_but_a_stray_control_character_is_not(tmp_path):

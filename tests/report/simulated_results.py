@@ -4,6 +4,7 @@ import random
 from typing import NamedTuple
 
 import readers
+from harnesses import scored
 
 from handover_audit.datasets_gen.options import Options
 from handover_audit.datasets_gen.plan import Plan, make_plan
@@ -13,9 +14,8 @@ from handover_audit.datasets_gen.tulving.trials import plan_trials
 from handover_audit.results.build import build_results, plan_info
 from handover_audit.results.failing_threads import failing_threads
 from handover_audit.results.schema import Results, RunInfo
-from handover_audit.scorers.probe_scoring import ProbeScorer
-from handover_audit.scorers.records import Record
-from handover_audit.scorers.tulving.records import Reply, record_trial
+from handover_audit.scorers.records import Record, Reply
+from handover_audit.scorers.tulving.records import record_trial
 
 
 class Run(NamedTuple):
@@ -59,7 +59,7 @@ def info(**fields):
 def trials(**options):
     rng = random.Random(0)
     return [
-        record_trial(trial, [Reply(rng.choice([trial.target, "No idea."])) for _ in range(2)])
+        record_trial(trial, [Reply(text=rng.choice([trial.target, "No idea."])) for _ in range(2)])
         for trial in plan_trials(TulvingOptions(threads=2, **options))
     ]
 
@@ -67,13 +67,13 @@ def trials(**options):
 def simulate(answer, bar=0.9, unfinished=0, searched=None, with_trials=False, **options):
     """`answer(probe, content)` gives a reply, or the whole record."""
     plan = make_plan(Options.parse({"preset": "quick", "questions": 1, **options}))
-    scorer, records = ProbeScorer(plan.scenario), []
+    records = []
     for probe in plan.probes():
         content = probe.content()
         reply = answer(probe, content)
         if isinstance(reply, str):
             size = estimate_tokens(content.insert) or None
-            reply = scorer.record(probe, content, reply, sheet_tokens=size)
+            reply = scored(plan.scenario, probe, content, reply, sheet_tokens=size)
         records.append(reply)
     done = trials() if with_trials else []
     results = build_results(

@@ -11,7 +11,7 @@ from handover_audit.report.limits import limit_rows
 from handover_audit.report.overview import does_sheet_fix, is_safe, what_moves
 from handover_audit.scorers.estimates import Estimate
 from handover_audit.scorers.limits import Limit, make_limits
-from handover_audit.scorers.probe_scoring import unscored
+from handover_audit.scorers.records import unanswered
 
 # Eight flawless threads pass a bar of a half, and eight wrong ones fail it.
 DEPTH = {"only": "update_depth", "bar": 0.5}
@@ -62,7 +62,7 @@ def test_a_partial_run_is_never_safe():
 
 def test_a_level_that_was_not_measured_caps_the_limit():
     def refuses_eight(probe, content):
-        return unscored(probe, "too_long", "refused") if probe.level == 8 else probe.answer
+        return unanswered(probe, "too_long", "refused") if probe.level == 8 else probe.answer
 
     results = simulate(refuses_eight, **CAPACITY).results
     assert is_safe(results).status == "inconclusive"
@@ -73,7 +73,7 @@ def test_a_level_that_was_not_measured_caps_the_limit():
 
 def test_refusals_that_differ_in_wording_get_one_line_a_level():
     def refuses(probe, content):
-        return unscored(probe, "too_long", f"{probe.tokens} tokens, {probe.variant}")
+        return unanswered(probe, "too_long", f"{probe.tokens} tokens, {probe.variant}")
 
     results = simulate(refuses, only="eviction", levels="500", threads=2).results
     assert (

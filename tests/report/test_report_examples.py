@@ -2,17 +2,16 @@ from dataclasses import replace
 
 import pytest
 import readers
-from harnesses import command
+from harnesses import command, scored
 from report.simulated_results import erratic, reading, right, simulate, stale_without_sheet
 
+from handover_audit.datasets_gen.generator import probes_of
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.datasets_gen.options import Options
 from handover_audit.datasets_gen.plan import make_plan
-from handover_audit.datasets_gen.probes import probes_of
 from handover_audit.report.files import write_reports
 from handover_audit.results.failing_threads import MOST_FAILURES, failing_threads
 from handover_audit.runner.search.ladder import Ladder
-from handover_audit.scorers.probe_scoring import ProbeScorer
 
 SECRET = "Our vault phrase is periwinkle"
 
@@ -73,7 +72,7 @@ def test_a_late_thread_at_a_level_outside_the_plan_is_rebuilt_alone():
     design = replace(run.plan.designs[0], conditions=(("lookalike", 500),))
     (thread,) = MEASUREMENTS["capacity"].threads(design, 10**9)
     (probe,) = probes_of(design, 10**9, thread, ["none"])
-    record = ProbeScorer(run.plan.scenario).record(probe, probe.content(), "Pass.")
+    record = scored(run.plan.scenario, probe, probe.content(), "Pass.")
     (failure,) = failing_threads(run.plan, [record])
     assert failure.question == probe.question
 
@@ -118,6 +117,6 @@ def test_own_filler_and_replies_that_repeat_it_are_left_out_unless_asked_for(tmp
 def test_a_searched_update_depth_thread_is_found_again(level):
     plan = make_plan(Options.parse({"only": "update_depth"}))
     probe = Ladder(plan, plan.designs[0], "plain", "none").thread(level, 0)[0]
-    record = ProbeScorer(plan.scenario).record(probe, probe.content(), "Pass.")
+    record = scored(plan.scenario, probe, probe.content(), "Pass.")
     (failure,) = failing_threads(plan, [record])
     assert failure.question == probe.question

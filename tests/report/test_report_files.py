@@ -6,15 +6,15 @@ import pytest
 from markdown_it import MarkdownIt
 from report.simulated_results import erratic, info, right, simulate, stale_without_sheet, trials
 
+from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
-from handover_audit.datasets_gen.options import ARMS
 from handover_audit.errors import InputError
 from handover_audit.report import charts
 from handover_audit.report.files import write_reports
 from handover_audit.results.build import build_results
 from handover_audit.results.failing_threads import failing_threads
 from handover_audit.scorers.limits import Limit
-from handover_audit.scorers.probe_scoring import unscored
+from handover_audit.scorers.records import unanswered
 
 SMALL = {"only": "capacity", "threads": 1}
 UNRULY = "a|b <img src=x> @octocat #12 [x](http://a.test) www.a.test **b** `c`\n# d \x1b[2J \u202e"
@@ -33,7 +33,7 @@ def csv_rows(folder):
 
 def test_the_csv_holds_every_cell_and_leaves_the_unmeasured_empty(tmp_path):
     def refuses_most(probe, content):
-        return unscored(probe, "too_long", "refused") if probe.level == 32 else probe.answer
+        return unanswered(probe, "too_long", "refused") if probe.level == 32 else probe.answer
 
     results = simulate(refuses_most, **SMALL).results
     write_reports(results, tmp_path)
@@ -68,7 +68,7 @@ def test_users_text_stays_text_in_markdown(tmp_path):
 
 
 def failing(probe, content):
-    return unscored(probe, "error", "connection refused")
+    return unanswered(probe, "error", "connection refused")
 
 
 def unsearched():
@@ -104,9 +104,9 @@ def test_any_mix_of_arms_errors_and_missing_probes_gets_a_page(tmp_path, monkeyp
 
     def flaky(probe, content):
         (status,) = rng.choices(["error", "too_long", None], [3, 1, 12])
-        return unscored(probe, status, "refused") if status else guess(probe, content)
+        return unanswered(probe, status, "refused") if status else guess(probe, content)
 
-    arms, only = rng.sample(ARMS, rng.randint(1, 3)), rng.sample(list(MEASUREMENTS), 2)
+    arms, only = rng.sample(ARMS.built_in, rng.randint(1, 3)), rng.sample(list(MEASUREMENTS), 2)
     run = simulate(flaky, arms=arms, only=only, threads=2)
     records = rng.sample(run.records, rng.randint(1, len(run.records)))
     results = build_results(info(), records, len(run.records) + 1)

@@ -5,7 +5,7 @@ from results.known_records import always, records, run_of
 from rich.console import Console
 
 from handover_audit.errors import InputError
-from handover_audit.report.comparison import render
+from handover_audit.report.comparison import Compared, render
 from handover_audit.results.compare import Scope, compare_records, compare_runs
 
 
@@ -17,7 +17,9 @@ def directions(first, second):
 def printed(first, second):
     console = Console(width=200)
     with console.capture() as captured:
-        console.print(*render(compare_runs(first, second), first.results(), second.results()))
+        console.print(
+            *render(Compared([first.results(), second.results()], [compare_runs(first, second)]))
+        )
     return " ".join(captured.get().split())
 
 
@@ -83,7 +85,7 @@ def test_so_are_runs_with_nothing_in_common_and_limit_searches():
     with pytest.raises(InputError, match="no measured probe in common"):
         compare_runs(run_of(records(always, 2)), run_of(records(always, 2, levels=[4])))
     searched = run_of(records(always, 2))
-    searched.records[0].thread_index = 2**31
+    searched.records[0].purpose = "search"
     with pytest.raises(InputError, match="--find-limit"):
         compare_runs(searched, searched)
     with pytest.raises(InputError, match="Give the run's folder"):

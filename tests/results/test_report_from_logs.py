@@ -92,7 +92,7 @@ def test_a_runs_folder_or_logs_give_its_results_with_diagnosis_and_traces(comman
     run = run_command(tmp_path / "run", *options, "--arms=none", "--no-control")
     stored = load_results(run)
     assert stored.serving and stored.traces and "diagnosis." in (run / "probes.jsonl").read_text()
-    assert read_run([run]).results() == stored
+    assert read_run([run]).results().model_dump() == stored.model_dump()
     assert figures(read_run([run / "logs"]).results()) == figures(stored)
     assert len(probe_frame(run)) == 6
     assert command("report", run, "--out", run, "--bar", "0.5")[0] == 0
@@ -189,7 +189,7 @@ def _planned(key, value):
         (_planned("scenario_digest", "0"), "differ in scenario"),
         (_planned("conditions", {"update_depth": ["plain 3"]}), "update_depth levels"),
         (_planned("fingerprints", {"update_depth": "0"}), "update_depth data"),
-        (_planned("format_version", 2), "newer handover-audit"),
+        (_planned("format_version", 3), "newer handover-audit"),
     ],
 )
 def test_logs_of_different_runs_are_refused(depth_log, tmp_path, change, message):

@@ -13,7 +13,8 @@ from handover_audit.results.tulving.metrics import trace_metrics
 from handover_audit.results.tulving.references import REFERENCES
 from handover_audit.results.tulving.traces import VALENCES, TraceResult, build_traces
 from handover_audit.scorers.intervals import lower_bound, upper_bound
-from handover_audit.scorers.tulving.records import Reply, record_trial
+from handover_audit.scorers.records import Reply
+from handover_audit.scorers.tulving.records import record_trial
 from handover_audit.scorers.tulving.valences import order_test, resample
 
 # Both cues work, the associate only, the rhyme only, neither.
@@ -23,7 +24,7 @@ WORKING = ({"associate", "rhyme"}, {"associate"}, {"rhyme"}, set())
 
 def run(subject, **options):
     trials = plan_trials(TulvingOptions(**options))
-    return [record_trial(trial, [Reply(text) for text in subject(trial)]) for trial in trials]
+    return [record_trial(trial, [Reply(text=text) for text in subject(trial)]) for trial in trials]
 
 
 def reencoding_subject(rng):

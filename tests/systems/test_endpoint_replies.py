@@ -109,7 +109,7 @@ def test_a_model_that_thinks_gets_room(kind):
     with serve(respond) as server:
         first, second, endless = asked(server, "a", "b", "endless")
     assert [strip_thinking(each.text) for each in (first, second)] == ["kettle", "kettle"]
-    assert (strip_thinking(endless.text), endless.truncated) == ("", True)
+    assert (endless.visible, endless.truncated) == ("", True)
     assert [each["max_tokens"] for each in server.requests] == [256, 4_096, 4_096, 4_096, 32_768]
 
 

@@ -13,10 +13,11 @@ from readers import perfect, text_of
 from stand_in import reading, serve
 from systems.own_system import audit, correct
 
-from handover_audit.cli.preflight import confirm_filler
 from handover_audit.datasets_gen.rendering import messages_tokens
 from handover_audit.errors import InputError
-from handover_audit.runner.prepare import Audit
+from handover_audit.runner.config import load_config
+from handover_audit.runner.prepare import prepare, with_consent
+from handover_audit.runner.progress import ProgressWatcher
 from handover_audit.systems.address import Endpoint
 from handover_audit.systems.system import System
 
@@ -39,7 +40,8 @@ def test_a_terminal_is_asked(monkeypatch):
         typed = io.StringIO(text)
         typed.isatty = lambda: True
         monkeypatch.setattr(sys, "stdin", typed)
-        return confirm_filler(Audit.prepare(System("x", AWAY), {"filler": str(CHAT)}, 0.9))
+        (planned,) = prepare(load_config(None, {"model": "x", "base_url": AWAY, "filler": CHAT}))
+        return with_consent(planned, ProgressWatcher())
 
     assert answering("y\n").options.send_filler
     with pytest.raises(InputError, match="Nothing was sent"):
@@ -90,7 +92,7 @@ def test_the_walk_through_reaches_a_verdict(capsys):
         return found[-1]
 
     shutil.copytree(ROOT / "examples", "examples")
-    page = (ROOT / "docs" / "walkthrough.md").read_text()
+    page = (ROOT / "docs" / "quickstart.md").read_text()
     blocks = "".join(re.findall(r"```sh\n(.*?)```", page, re.DOTALL)).replace("\\\n", " ")
     with serve(reading(last_medicine_of_anyone)) as server:
         for line in blocks.replace("http://localhost:11434/v1", server.url).splitlines():

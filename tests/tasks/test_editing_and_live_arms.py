@@ -2,7 +2,7 @@ import re
 
 import pytest
 import readers
-from harnesses import chat_api, in_inspect, in_lm_eval
+from harnesses import by_id, chat_api, in_inspect, in_lm_eval
 from stand_in import reading, serve
 
 from handover_audit.datasets_gen.measurements.editing import UNRELATED
@@ -93,7 +93,7 @@ def test_live_arms_agree_across_frameworks(tmp_path):
     metrics, records = in_inspect("handover_editing", keeper(True), tmp_path, **options)
     with serve(reading(keeper(True))) as server:
         _, theirs = in_lm_eval("handover_editing", chat_api(server), **options)
-    assert {r["id"]: r for r in records} == {r["id"]: r for r in theirs}
+    assert by_id(records) == by_id(theirs)
     assert metrics["acc_written"] == metrics["acc_focused"] == 1
     assert len(server.requests) == len(records) + 10 + 4 + 2, "one writer request for each message"
     sizes = {r["arm"]: r["sheet_tokens"] for r in records if r["variant"] == "edit"}

@@ -5,7 +5,15 @@ import sys
 
 import pytest
 import readers
-from harnesses import SMALL_MODEL, chat_api, in_inspect, in_lm_eval, lm_eval_results, stock_hf
+from harnesses import (
+    SMALL_MODEL,
+    by_id,
+    chat_api,
+    in_inspect,
+    in_lm_eval,
+    lm_eval_results,
+    stock_hf,
+)
 from lm_eval.api.registry import get_model
 from stand_in import chat_response, reading, serve
 
@@ -66,7 +74,7 @@ def test_cache_policies_agree_across_frameworks_and_split_by_survival(engine, tm
     metrics, records = in_lm_eval("handover_cache_policy_ranked", engine, settings, **options)
     model = f"handover/{SMALL_MODEL}"
     _, in_other = in_inspect("handover_cache_policy", model, tmp_path, answer="rank", **options)
-    assert {r["id"]: r for r in records} == {r["id"]: r for r in in_other}
+    assert by_id(records) == by_id(in_other)
     assert metrics["acc_none_hide_asked_100"] == 0
     survived = {(record["variant"], record["survived"]) for record in records}
     assert {("hide_asked", 0), ("hide_other", 1), ("recent", 1)} <= survived

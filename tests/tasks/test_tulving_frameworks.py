@@ -76,7 +76,7 @@ def test_both_frameworks_agree_on_the_same_replies(tmp_path, url, probes):
     )
 
     def judged(record):  # Inspect moves thinking out of the reply.
-        return record.model_dump(exclude={"replies"})
+        return record.model_dump(exclude={"replies", "raw_replies"})
 
     assert list(map(judged, records)) == list(map(judged, their_records))
     assert len({outcome for record in records for outcome in record.outcomes}) == 5
@@ -99,8 +99,7 @@ def test_a_failed_request_is_counted_and_not_scored(tmp_path, url):
 def test_a_resumed_run_asks_only_what_is_missing(tmp_path, url):
     options = TulvingOptions(threads=1)
     trials, journal = plan_trials(options), []
-    done = {trial.id for trial in trials[3:]}
-    task = build_tulving_task(options, trials, skip=done, on_record=journal.append)
+    task = build_tulving_task(options, trials, trials[:3], journal.append)
     records, _ = in_inspect(tmp_path, "openai-api/mock/m", {}, task, model_base_url=url)
     assert {record.id for record in records} == {trial.id for trial in trials[:3]}
     assert sorted(journal, key=lambda record: record.id) == records

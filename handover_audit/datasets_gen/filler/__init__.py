@@ -12,9 +12,11 @@ from handover_audit.inputs.chats import parse_export, read_export
 __all__ = ["Filler", "FillerUse", "Turn", "load_filler"]
 
 
-def load_filler(scenario: Scenario, path: str | None = None) -> Filler:
+def load_filler(scenario: Scenario, path: str | None = None, encoding: str | None = None) -> Filler:
     """Filler that is safe for `scenario`: from the conversations in `path`, or the shipped text."""
-    return _shipped(scenario) if path is None else _own(scenario, read_export(path), str(path))
+    if path is None:
+        return _shipped(scenario)
+    return _own(scenario, read_export(path, encoding), str(path))
 
 
 @lru_cache(maxsize=8)

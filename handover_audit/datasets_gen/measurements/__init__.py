@@ -8,17 +8,10 @@ from handover_audit.datasets_gen.measurements.editing import Editing
 from handover_audit.datasets_gen.measurements.eviction import Eviction
 from handover_audit.datasets_gen.measurements.position import Position
 from handover_audit.datasets_gen.measurements.update_depth import UpdateDepth
+from handover_audit.datasets_gen.registry import Registry
 
-MEASUREMENTS: dict[str, Measurement] = {
-    measurement.name: measurement
-    for measurement in (
-        Capacity(),
-        Position(),
-        Delay(),
-        UpdateDepth(),
-        Eviction(),
-        CachePolicy(),
-        Editing(),
-    )
-}
+_BUILT_IN = (Capacity, Position, Delay, UpdateDepth, Eviction, CachePolicy, Editing)
+MEASUREMENTS = Registry[Measurement](
+    "measurement", {each.name: each() for each in _BUILT_IN}, Measurement
+)
 AUDIT = ("capacity", "position", "delay", "update_depth", "eviction")

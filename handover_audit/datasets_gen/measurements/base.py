@@ -1,9 +1,10 @@
 """What a measurement must provide."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import ClassVar, NamedTuple
+
+from pydantic import BaseModel, ConfigDict
 
 from handover_audit.datasets_gen.design import MOST_TOKENS, Design
 from handover_audit.datasets_gen.presets import PresetName
@@ -30,10 +31,26 @@ class SearchRange(NamedTuple):
     lowest: int = 1
     ceiling: int = 1_000
     price: int = 4_000_000
-    """The tokens that it is worth to make a bracket e times narrower: about one doubling grid."""
+    """Token cost that justifies narrowing the bracket by a factor of e: about one doubling grid."""
 
 
-class Measurement(ABC):
+class MeasurementInfo(BaseModel):
+    """What results carry of a measurement. `Measurement` describes the fields."""
+
+    model_config = ConfigDict(from_attributes=True)
+
+    title: str
+    asks: str
+    load: str
+    unit: str
+    variants: dict[str, str]
+    has_limit: bool
+    all_or_nothing: tuple[str, ...]
+    controls: tuple[str, ...]
+    contrasts: tuple[tuple[str, str], ...]
+
+
+class Measurement:
     name: ClassVar[str]
     title: ClassVar[str]
     asks: ClassVar[str]
@@ -76,13 +93,13 @@ class Measurement(ABC):
         """One condition as a limit search runs it: not padded to match other levels."""
         return self.settle(replace(design, conditions=((variant, level),), update_slots=None))
 
-    @abstractmethod
     def obstacle(self, design: Design, variant: str, level: int) -> str | None:
         """Why this condition cannot be generated, naming the limit; None if it can."""
+        return None
 
-    @abstractmethod
     def threads(self, design: Design, index: int) -> Iterator[Thread]:
         """The threads of one index, which between them cover every condition."""
+        raise NotImplementedError
 
 
 def fact_obstacle(design: Design, facts: int, least: int = 1) -> str | None:

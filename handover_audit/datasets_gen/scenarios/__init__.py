@@ -20,7 +20,7 @@ _DOCUMENTS = (".yaml", ".yml", ".json")
 _TABLES = (".csv", ".tsv", ".txt", ".xlsx")
 
 
-def load_scenario(name_or_path: str) -> Scenario:
+def load_scenario(name_or_path: str, encoding: str | None = None) -> Scenario:
     if (name := name_or_path.lower()) in BUILT_IN:
         return _built_in(name)
     path = Path(name_or_path)
@@ -29,7 +29,7 @@ def load_scenario(name_or_path: str) -> Scenario:
             f"{name_or_path}: not a scenario. Choose {', '.join(BUILT_IN)}, or a file saved as "
             f"{', '.join(_DOCUMENTS + _TABLES)}."
         )
-    return _read(path, own=True)
+    return _read(path, True, encoding)
 
 
 @cache
@@ -37,9 +37,9 @@ def _built_in(name: str) -> Scenario:
     return _read(Path(__file__).with_name(f"{name}.yaml"), own=False)
 
 
-def _read(path: Path, own: bool) -> Scenario:
+def _read(path: Path, own: bool, encoding: str | None = None) -> Scenario:
     read = read_document if path.suffix.lower() in _DOCUMENTS else table_document
     try:
-        return build_scenario(read(path, MOST_BYTES), path.stem, own)
+        return build_scenario(read(path, MOST_BYTES, encoding), path.stem, own)
     except Fault as fault:
         raise InputError(f"{path}, {fault}") from None

@@ -7,7 +7,9 @@ from handover_audit.datasets_gen.scenarios import fields
 from handover_audit.datasets_gen.scenarios.fields import Fault
 from handover_audit.datasets_gen.scenarios.values import read_values, vocabulary
 from handover_audit.datasets_gen.scenarios.wording import complete_wordings, read_templates
+from handover_audit.errors import InputError
 from handover_audit.inputs.documents import Node
+from handover_audit.stored import check_version
 from handover_audit.words import Vocabulary, fold
 
 _GIVEN, _MORE_GIVEN, _SURNAMES = (
@@ -67,12 +69,11 @@ def _check_version(root: Node) -> None:
     for key, node in root.content.items() if isinstance(root.content, dict) else ():
         if fold(key) == "format_version":
             version = fields.text(node, "`format_version`").text
-            if version.removesuffix(".0") != str(FORMAT_VERSION):
-                raise Fault(
-                    node.line,
-                    f"format_version is {version}, and this release reads {FORMAT_VERSION}. "
-                    "Upgrade handover-audit.",
-                )
+            number = version.removesuffix(".0")
+            try:
+                check_version(int(number) if number.isdecimal() else None, FORMAT_VERSION, "it")
+            except InputError as error:
+                raise Fault(node.line, f"format_version is {version}: {error}") from None
 
 
 def _layout(node: Node | None) -> Layout:

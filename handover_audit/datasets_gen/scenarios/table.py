@@ -14,8 +14,8 @@ _TOTAL = re.compile(r"(grand |sub)?totals?[:\s\d]*")
 _NOTHING = frozenset({"", "-", "--", "?", "n/a"})
 
 
-def table_document(path: Path, limit_bytes: int) -> Node:
-    rows = read_table(path, ["value"], ["group", "aliases", "attribute"], limit_bytes)
+def table_document(path: Path, limit_bytes: int, encoding: str | None = None) -> Node:
+    rows = read_table(path, ["value"], ["group", "aliases", "attribute"], limit_bytes, encoding)
     if not rows:
         raise Fault(1, "there are no values under the header.")
     if _TOTAL.fullmatch(fold(rows[-1].cells["value"])):

@@ -27,13 +27,15 @@ class CheckedList:
     """Targets and rhymes that the pronouncing dictionary lacks, so their rhymes go unchecked."""
 
 
-def check_list(path: str | Path) -> CheckedList:
+def check_list(path: str | Path, encoding: str | None = None) -> CheckedList:
     require_extra("rhymes", "pronouncing")
     from handover_audit.datasets_gen.tulving.rhymes import endings, find_rhymes
 
     checked = CheckedList()
     first_line: dict[str, int] = {}
-    for line, typed in read_table(path, ("target", *ASSOCIATES), (*RHYMES, "topics")):
+    for line, typed in read_table(
+        path, ("target", *ASSOCIATES), (*RHYMES, "topics"), encoding=encoding
+    ):
         cells = dict.fromkeys(RHYMES, "") | {
             column: " ".join(text.split()) for column, text in typed.items()
         }
@@ -54,8 +56,8 @@ def check_list(path: str | Path) -> CheckedList:
     return checked
 
 
-def read_entries(path: str | Path) -> list[Entry]:
-    checked = check_list(path)
+def read_entries(path: str | Path, encoding: str | None = None) -> list[Entry]:
+    checked = check_list(path, encoding)
     if checked.faults:
         shown, rest = checked.faults[:_FAULTS_SHOWN], checked.faults[_FAULTS_SHOWN:]
         raise InputError("\n".join([*shown, f"And {len(rest)} more."] if rest else shown))

@@ -10,15 +10,15 @@ from handover_audit.datasets_gen.options import (
     EVERY,
     MOST_THREADS,
     Answer,
-    CheckedOptions,
     Options,
-    as_text,
+    SharedOptions,
+    Typed,
     short_name,
     split_items,
-    unknown,
 )
+from handover_audit.datasets_gen.plugins import load_plugins
 from handover_audit.datasets_gen.presets import FRAMEWORK_THREADS, PRESETS
-from handover_audit.errors import InputError
+from handover_audit.errors import InputError, unknown
 
 NAME = "tulving_watkins"
 
@@ -29,7 +29,7 @@ def _balanced(levels: tuple[int, ...]) -> tuple[int, ...]:
     return tuple(dict.fromkeys(levels))
 
 
-class TulvingOptions(CheckedOptions):
+class TulvingOptions(SharedOptions):
     threads: Annotated[int, Field(ge=1, le=MOST_THREADS)] = FRAMEWORK_THREADS
     """Lists of 16 targets or more. Intervals are over lists."""
     levels: Annotated[
@@ -39,7 +39,7 @@ class TulvingOptions(CheckedOptions):
         AfterValidator(_balanced),
     ] = (4,)
     """Words studied in one chat."""
-    words: Annotated[str, BeforeValidator(as_text)] | None = None
+    words: Typed | None = None
     """A word list in place of the shipped one."""
     independent: bool = False
     """Ask the second probe without the first, as the control for re-encoding."""
@@ -55,6 +55,7 @@ def split_options(
 
     `own` holds the options that only the test has.
     """
+    load_plugins(options.plugin)
     names = [short_name(name) for name in options.only or ()]
     for name in names:
         if name not in (*MEASUREMENTS, NAME):
@@ -70,6 +71,8 @@ def split_options(
             "threads": options.threads or default_threads,
             "levels": options.levels.get(NAME, None if others else options.levels.get(EVERY)),
             "seed": options.seed if "seed" in options.model_fields_set else None,
+            "encoding": options.encoding,
+            "system": options.system,
             "dataset": options.dataset,
             "revision": options.revision,
             "answer": answer,

@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import product
 from typing import Literal, NamedTuple, get_args
 
-from handover_audit.datasets_gen.rendering import Message, messages_tokens
+from handover_audit.datasets_gen.rendering import Message, messages_tokens, system_messages
 from handover_audit.datasets_gen.streams import digest, stream
 from handover_audit.datasets_gen.tulving.checker import read_entries
 from handover_audit.datasets_gen.tulving.entries import Entry, shipped_entries
@@ -74,11 +74,11 @@ class Trial:
         return sum(map(messages_tokens, (self.first_messages(), self.second_messages(self.target))))
 
     def first_messages(self) -> list[Message]:
-        return [self._after_study(self.questions[0])]
+        return self._after_study(self.questions[0])
 
     def second_messages(self, first_reply: str) -> list[Message]:
         if self.options.independent:
-            return [self._after_study(self.questions[1])]
+            return self._after_study(self.questions[1])
         said = f"{PREFILL} {first_reply}" if self.options.answer == "rank" else first_reply
         return [
             *self.first_messages(),
@@ -86,9 +86,10 @@ class Trial:
             {"role": "user", "content": self.questions[1]},
         ]
 
-    def _after_study(self, question: str) -> Message:
+    def _after_study(self, question: str) -> list[Message]:
         # One message: small models copy a scripted acknowledgement as their answer.
-        return {"role": "user", "content": f"{study_text(self.study)}\n\n{question}"}
+        asked = f"{study_text(self.study)}\n\n{question}"
+        return [*system_messages(self.options.system), {"role": "user", "content": asked}]
 
 
 class _Item(NamedTuple):
@@ -100,7 +101,11 @@ class _Item(NamedTuple):
 
 def plan_trials(options: TulvingOptions) -> list[Trial]:
     """Lists come in order, and any first eight trials hold each condition and its control."""
-    pool = shipped_entries() if options.words is None else read_entries(options.words)
+    pool = (
+        shipped_entries()
+        if options.words is None
+        else read_entries(options.words, options.encoding)
+    )
     pool = sorted(pool, key=lambda entry: entry.target)
     return [
         trial

@@ -14,10 +14,10 @@ from handover_audit.inputs.text import decode, read_bytes
 LARGEST_FILE = 10_000_000
 
 
-def read_export(path: str) -> str:
+def read_export(path: str, encoding: str | None = None) -> str:
     """The text of a file, or of the chat in the archive that WhatsApp shares."""
     data = read_bytes(path, LARGEST_FILE)
-    return decode(_unzip(data, path) if data.startswith(b"PK\x03\x04") else data, path)
+    return decode(_unzip(data, path) if data.startswith(b"PK\x03\x04") else data, path, encoding)
 
 
 def parse_export(text: str, path: str) -> Transcript:

@@ -9,7 +9,6 @@ from handover_audit.results.logs.task_log import (
     is_ours,
     logged_plan,
     reading,
-    reply_settings,
 )
 from handover_audit.scorers.records import RECORD_KEY
 
@@ -30,20 +29,18 @@ def read_inspect_log(path: Path) -> list[TaskLog]:
             path=path,
             written=datetime.fromisoformat(spec.created).timestamp(),
             model=spec.model,
-            settings=reply_settings(
-                {"base_url": spec.model_base_url, **spec.model_args, **generation}
-            ),
+            settings={"base_url": spec.model_base_url, **spec.model_args, **generation},
             libraries={name.replace("_", "-"): each for name, each in spec.packages.items()},
             version=int(spec.task_version),
             options=spec.metadata[OPTIONS_KEY],
-            stamp=logged_plan(spec.metadata),
+            plan=logged_plan(spec.metadata, path),
             epochs=spec.config.epochs or 1,
         )
         # Not the sample summaries, which leave out a score's metadata when it is long.
         for sample in read_eval_log(path, exclude_fields=_BULKY).samples or ():
-            stored = [
-                (score.metadata or {}).get(RECORD_KEY) for score in (sample.scores or {}).values()
-            ]
+            # The latest score first: `inspect score` may have added one.
+            scores = reversed((sample.scores or {}).values())
+            stored = [(score.metadata or {}).get(RECORD_KEY) for score in scores]
             if (record := next(filter(None, stored), None)) and not sample.invalidation:
                 log.add(record, sample.epoch)
         return [log]

@@ -11,7 +11,6 @@ from handover_audit.results.logs.task_log import (
     is_ours,
     logged_plan,
     reading,
-    reply_settings,
 )
 from handover_audit.scorers.records import RECORD_KEY
 
@@ -62,11 +61,11 @@ def _read_task(path: Path, results: dict[str, Any], task: str) -> TaskLog:
         path=samples,
         written=results["date"],
         model=results["model_name"] if named else str(config["model"]),
-        settings=reply_settings(settings),
+        settings=settings,
         libraries={"lm-eval": results["lm_eval_version"]},
         version=metadata["version"],
         options=metadata[OPTIONS_KEY],
-        stamp=logged_plan(metadata),
+        plan=logged_plan(metadata, path),
     )
     with samples.open("rb") as lines:
         for number, line in enumerate(lines, start=1):

@@ -4,47 +4,40 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
-from handover_audit.datasets_gen.options import given_for
+from handover_audit.datasets_gen.options import PER_MEASUREMENT, given_for
 from handover_audit.datasets_gen.tulving.options import NAME as TULVING
 from handover_audit.errors import InputError
 from handover_audit.results.logs.logged_plan import LoggedPlan
 from handover_audit.results.logs.stored_run import StoredRun
 from handover_audit.results.logs.task_log import TaskLog
 from handover_audit.results.schema import RunInfo
-from handover_audit.scorers.records import Record
+from handover_audit.scorers.records import JournalEntry, Record
 from handover_audit.scorers.tulving.records import TrialRecord
 
 DEFAULT_BAR = 0.9
-_PER_MEASUREMENT = ("levels", "variants", "facts")
 
 
 def merge(logs: Sequence[TaskLog]) -> StoredRun:
     logs = sorted(logs, key=lambda log: (log.written, log.path))
     _check_one_run(logs)
     planned: dict[str, int] = {}
-    kept: dict[str, Record | TrialRecord] = {}
+    kept: dict[tuple[str, int], JournalEntry] = {}
     for log in logs:
         planned |= {key: max(count, planned.get(key, 0)) for key, count in log.planned.items()}
-        kept |= {r.id: r for r in log.records if not _failed(r) or r.id not in kept}
-    stamps = [log.stamp for log in logs if log.stamp]
+        kept |= {r.key: r for r in log.records if not r.failed or r.key not in kept}
+    plans = [log.plan for log in logs if log.plan]
     by_size = sorted(logs, key=lambda log: log.options.get("threads", 0))
-    options = {
-        name: log.options for log in by_size if log.stamp for name in log.stamp.task_versions
-    }
-    options = {name: options[name] for name in MEASUREMENTS if name in options}
+    options = {name: log.options for log in by_size if log.plan for name in log.plan.task_versions}
+    options = {name: options[name] for name in MEASUREMENTS.in_order(options)}
     return StoredRun(
-        info=_info(by_size, stamps, options),
+        info=_info(by_size, plans, options),
         records=[record for record in kept.values() if isinstance(record, Record)],
         trials=[record for record in kept.values() if isinstance(record, TrialRecord)],
         planned=sum(planned.values()),
-        skipped={each[:3]: each.reason for stamp in stamps for each in stamp.skipped},
-        arms=list(dict.fromkeys(arm for stamp in stamps if stamp.skipped for arm in stamp.arms)),
+        skipped={each[:3]: each.reason for plan in plans for each in plan.skipped},
+        arms=list(dict.fromkeys(arm for plan in plans if plan.skipped for arm in plan.arms)),
         options=options,
     )
-
-
-def _failed(record: Record | TrialRecord) -> bool:
-    return record.status == "error" if isinstance(record, Record) else record.error is not None
 
 
 def _check_one_run(logs: Sequence[TaskLog]) -> None:
@@ -70,29 +63,29 @@ def _check_one_run(logs: Sequence[TaskLog]) -> None:
 
 def _identity(log: TaskLog) -> Iterator[tuple[str, object]]:
     """What the logs of one run share. Like a resumed run, they may differ in threads."""
-    options, stamp = log.options, log.stamp
+    options, plan = log.options, log.plan
     yield "model", log.model
     yield "seed", options.get("seed", 0)
-    if stamp is None:
+    if plan is None:
         yield f"{TULVING} version", log.version
         yield f"{TULVING} epochs", log.epochs
         for name in ("levels", "words", "independent", "answer", "control"):
             yield f"{TULVING} {name}", options[name]
         return
-    yield "scenario", f"{stamp.scenario} ({stamp.scenario_digest})"
-    yield "filler", f"{'own' if stamp.filler.own else 'shipped'} ({stamp.filler.digest})"
+    yield "scenario", f"{plan.scenario} ({plan.scenario_digest})"
+    yield "filler", f"{'own' if plan.filler.own else 'shipped'} ({plan.filler.digest})"
     yield "answer mode", options.get("answer", "generate")
     yield "window", options.get("window")
-    for name, version in stamp.task_versions.items():
+    for name, version in plan.task_versions.items():
         yield f"{name} version", version
         yield f"{name} epochs", log.epochs
-        yield f"{name} arms", ", ".join(stamp.arms)
-        yield f"{name} levels", ", ".join(stamp.conditions[name])
-        yield f"{name} data (layout, questions, facts or update_slots)", stamp.fingerprints[name]
+        yield f"{name} arms", ", ".join(plan.arms)
+        yield f"{name} levels", ", ".join(plan.conditions[name])
+        yield f"{name} data (layout, questions, facts or update_slots)", plan.fingerprints[name]
 
 
-def _info(logs: Sequence[TaskLog], stamps: list[LoggedPlan], options: dict[str, Any]) -> RunInfo:
-    lead = next((log for log in logs if log.stamp), logs[0])
+def _info(logs: Sequence[TaskLog], plans: list[LoggedPlan], options: dict[str, Any]) -> RunInfo:
+    lead = next((log for log in logs if log.plan), logs[0])
     info = RunInfo(
         model=lead.model,
         model_settings=lead.settings,
@@ -101,14 +94,16 @@ def _info(logs: Sequence[TaskLog], stamps: list[LoggedPlan], options: dict[str, 
         bar=DEFAULT_BAR,
         options=_one_set_of(options),
     )
-    for stamp in stamps:
-        info.scenario, info.scenario_digest = stamp.scenario, stamp.scenario_digest
-        info.filler = stamp.filler
-        info.task_versions |= stamp.task_versions
-        info.library_versions |= stamp.library_versions
+    for plan in plans:
+        info.scenario, info.scenario_digest = plan.scenario, plan.scenario_digest
+        info.filler, info.values = plan.filler, plan.described.values
+        info.measurements |= plan.described.measurements
+        info.arms |= plan.described.arms
+        info.task_versions |= plan.task_versions
+        info.library_versions |= plan.library_versions
     for log in logs:
         info.library_versions |= log.libraries
-        if log.stamp is None:
+        if log.plan is None:
             info.task_versions[TULVING], info.tulving_options = log.version, log.options
     return info
 
@@ -121,7 +116,7 @@ def _one_set_of(options: dict[str, dict[str, Any]]) -> dict[str, Any]:
     shared = {k: v for k, v in first.items() if all(other.get(k) == v for other in rest)}
     if all(other == first for other in rest):
         return first
-    for key in _PER_MEASUREMENT:
+    for key in PER_MEASUREMENT:
         each = {name: given_for(given.get(key, {}), name) for name, given in options.items()}
         shared[key] = {name: value for name, value in each.items() if value}
     return {k: v for k, v in shared.items() if v != {}} | {"only": list(options)}

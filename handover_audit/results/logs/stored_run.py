@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
-from handover_audit.datasets_gen.options import Options
+from handover_audit.datasets_gen.options import EVERY, PER_MEASUREMENT, Options
 from handover_audit.datasets_gen.plan import Plan
-from handover_audit.disk import ELSEWHERE, is_taken, make_folder, write_whole
+from handover_audit.datasets_gen.tulving.options import NAME as TULVING
+from handover_audit.disk import ELSEWHERE, is_taken, make_folder
 from handover_audit.errors import InputError
 from handover_audit.hub.stored_plan import load_plan
 from handover_audit.results.build import build_results
-from handover_audit.results.journal import PROBES_FILE, TRIALS_FILE, Journal
+from handover_audit.results.journal import Journal, write_journal
 from handover_audit.results.schema import (
     RESULTS_FILE,
     RUN_FILE,
@@ -21,8 +22,10 @@ from handover_audit.results.schema import (
     load_results,
     save_results,
 )
-from handover_audit.scorers.records import Condition, Record
+from handover_audit.scorers.records import Condition, Record, SideRequest
 from handover_audit.scorers.tulving.records import TrialRecord
+
+_NOT_DATA = {"plugin", "arms"}
 
 
 @dataclass
@@ -35,13 +38,14 @@ class StoredRun:
     arms: Sequence[str]
     options: dict[str, dict[str, Any]] = field(default_factory=dict)
     """Each measurement's own: tasks that ran apart may have had other levels."""
+    requests: list[SideRequest] = field(default_factory=list)
     folder: Path | None = None
     stored: Results | None = None
     """What the folder holds, if the run was read from one."""
 
     @property
     def searched(self) -> bool:
-        drawn = any(record.searched for record in self.records)
+        drawn = any(record.purpose == "search" for record in self.records)
         return drawn or bool(self.stored and self.stored.searched)
 
     def results(self, bar: float | None = None) -> Results:
@@ -65,10 +69,15 @@ class StoredRun:
     def plans(self) -> Iterator[Plan]:
         """The run's threads again. Raises InputError where a file of the user's has changed."""
         for name, given in self.options.items():
-            data = {key: value for key, value in given.items() if key in Options.model_fields}
+            if name not in MEASUREMENTS:
+                continue
+            # Opening results never runs a plugin, and a thread is the same in every arm.
+            data = {k: v for k, v in given.items() if k in Options.model_fields.keys() - _NOT_DATA}
+            for option in PER_MEASUREMENT:
+                data[option] = {k: v for k, v in data.get(option, {}).items() if k in (name, EVERY)}
             plan = load_plan(Options.parse(data | {"only": name}))
-            filler = self.info.filler and self.info.filler.digest
-            if (plan.scenario.digest, plan.filler.digest) != (self.info.scenario_digest, filler):
+            same = plan.scenario.digest in (self.info.scenario_digest, self.info.rescored_with)
+            if not (same and self.info.filler and self.info.filler.digest == plan.filler.digest):
                 raise InputError("The scenario or the filler has changed since the run.")
             yield plan
 
@@ -80,14 +89,14 @@ def is_run_folder(path: Path) -> bool:
 
 def read_run_folder(folder: Path) -> StoredRun:
     stored = load_results(folder)
-    records = list(Journal(folder / PROBES_FILE, Record).records.values())
-    trials = list(Journal(folder / TRIALS_FILE, TrialRecord).records.values())
+    journal = Journal(folder)
+    records, trials = journal.all(Record), journal.all(TrialRecord)
     if len(records) + len(trials) < stored.finished:
         raise InputError(
             f"{folder} has lost probes: {RESULTS_FILE} counts {stored.finished:,}, and "
-            f"{PROBES_FILE} and {TRIALS_FILE} hold {len(records) + len(trials):,}."
+            f"{Record.FILE} and {TrialRecord.FILE} hold {len(records) + len(trials):,}."
         )
-    never_generated = [cell for cell in stored.cells if cell.estimated_tokens is None]
+    never_generated = [cell for cell in stored.cells if not cell.generated]
     return StoredRun(
         info=RunInfo(**{name: getattr(stored, name) for name in RunInfo.model_fields}),
         records=records,
@@ -97,7 +106,8 @@ def read_run_folder(folder: Path) -> StoredRun:
             (c.measurement, c.variant, c.level): c.not_measured or "" for c in never_generated
         },
         arms=list(dict.fromkeys(cell.arm for cell in never_generated)),
-        options={name: stored.options for name in stored.task_versions if name in MEASUREMENTS},
+        options={name: stored.options for name in stored.task_versions if name != TULVING},
+        requests=journal.all(SideRequest),
         folder=folder,
         stored=stored,
     )
@@ -111,13 +121,11 @@ def save_report(run: StoredRun, results: Results, folder: Path) -> None:
     if not (run.folder and run.folder.resolve() == folder.resolve()):
         _check_free(folder, run)
         make_folder(folder)
-        for name, records in ((PROBES_FILE, run.records), (TRIALS_FILE, run.trials)):
-            if records:
-                write_whole(folder / name, "".join(f"{r.model_dump_json()}\n" for r in records))
+        write_journal(folder, [*run.records, *run.trials, *run.requests])
     save_results(results, folder)
 
 
-def _check_free(folder: Path, evidence: StoredRun) -> None:
+def _check_free(folder: Path, run: StoredRun) -> None:
     """It may be empty, or hold an earlier report of the same run with no probe that this lacks."""
     if (folder / RUN_FILE).exists():
         raise InputError(f"{folder} is a run's own folder. {ELSEWHERE}")
@@ -127,13 +135,13 @@ def _check_free(folder: Path, evidence: StoredRun) -> None:
         return
     held = read_run_folder(folder)
     for name in _IDENTITY:
-        if getattr(held.info, name) != getattr(evidence.info, name):
+        if getattr(held.info, name) != getattr(run.info, name):
             raise InputError(f"{folder} holds a different run: its {name} differs. {ELSEWHERE}")
-    if not _replies(held) <= _replies(evidence):
+    if not _replies(held) <= _replies(run):
         raise InputError(f"{folder} holds replies that these logs do not. {ELSEWHERE}")
 
 
-def _replies(evidence: StoredRun) -> set[tuple[str | None, ...]]:
-    return {(r.id, r.reply) for r in evidence.records if r.status == "scored"} | {
-        (trial.id, *trial.replies) for trial in evidence.trials if trial.error is None
+def _replies(run: StoredRun) -> set[tuple[object, ...]]:
+    return {(r.key, r.reply) for r in run.records if r.status == "scored"} | {
+        (trial.key, *trial.replies) for trial in run.trials if trial.error is None
     }

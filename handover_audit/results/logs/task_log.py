@@ -7,18 +7,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
 from handover_audit.datasets_gen.tulving.options import NAME as TULVING
 from handover_audit.datasets_gen.tulving.trials import LIST_TARGETS
-from handover_audit.errors import InputError, first_problem
+from handover_audit.errors import InputError
 from handover_audit.results.logs.logged_plan import OPTIONS_KEY, PLAN_KEY, LoggedPlan
-from handover_audit.results.serving.evidence import DIAGNOSIS
-from handover_audit.scorers.records import Record
+from handover_audit.scorers.records import JournalEntry, Record
 from handover_audit.scorers.tulving.records import TrialRecord
+from handover_audit.stored import load
 
-EPOCH_MARK = "#"
-"""A record of a later epoch has this and the epoch after its probe's id."""
 TRANSPORT = {
     *("max_retries", "timeout", "attempt_timeout", "stream_idle_timeout", "client_timeout"),
     *("max_connections", "adaptive_connections", "api_key", "cache_mb"),
@@ -37,22 +33,23 @@ class TaskLog:
     libraries: dict[str, str]
     version: int
     options: dict[str, Any]
-    stamp: LoggedPlan | None
+    plan: LoggedPlan | None
     """None for the Tulving-Watkins test."""
     epochs: int = 1
-    records: list[Record | TrialRecord] = field(default_factory=list)
+    records: list[JournalEntry] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.settings = reply_settings(self.settings | {"system": self.options.get("system")})
 
     def add(self, stored: Mapping[str, Any], epoch: int = 1) -> None:
-        record = (Record if self.stamp else TrialRecord).model_validate(stored)
-        if epoch > 1:
-            record.id += f"{EPOCH_MARK}{epoch}"
-        self.records.append(record)
+        record = load(Record if self.plan else TrialRecord, stored, self.path)
+        self.records.append(record.model_copy(update={"epoch": epoch}))
 
     @property
     def planned(self) -> dict[str, int]:
-        """By condition. The serving diagnosis chooses its probes as it goes, so it plans none."""
-        if self.stamp:
-            counts = {k: n for k, n in self.stamp.planned.items() if not k.startswith(DIAGNOSIS)}
+        """By condition."""
+        if self.plan:
+            counts = self.plan.planned
         else:
             lists = self.options["threads"] * (1 + self.options["control"])
             counts = {
@@ -67,8 +64,8 @@ def is_ours(metadata: Mapping[str, Any], task: str) -> bool:
     return PLAN_KEY in metadata or (TULVING in task and OPTIONS_KEY in metadata)
 
 
-def logged_plan(metadata: Mapping[str, Any]) -> LoggedPlan | None:
-    return LoggedPlan.model_validate(metadata[PLAN_KEY]) if PLAN_KEY in metadata else None
+def logged_plan(metadata: Mapping[str, Any], where: object) -> LoggedPlan | None:
+    return load(LoggedPlan, metadata[PLAN_KEY], where) if PLAN_KEY in metadata else None
 
 
 def reply_settings(given: Mapping[str, Any]) -> dict[str, Any]:
@@ -81,10 +78,6 @@ def reading(where: object) -> Iterator[None]:
         yield
     except InputError:
         raise
-    except ValidationError as error:
-        if error.errors()[0]["loc"] == ("format_version",):
-            raise InputError(f"{where} is from a newer handover-audit. Upgrade.") from None
-        raise InputError(f"Cannot read {where}: {first_problem(error)}.") from None
     # A damaged log can fail anywhere in Inspect's reader, zip and zstd included.
     except Exception as error:
         cause = f"it has no {error}" if isinstance(error, KeyError) else str(error)[:200]

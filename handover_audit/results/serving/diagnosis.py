@@ -17,7 +17,7 @@ Evidence = Literal["token_counts", "recall", "refusals"]
 
 
 class Serving(BaseModel):
-    """docs/serving.md describes the fields."""
+    """docs/your-system.md describes the fields."""
 
     tested_up_to: int | None = None
     window_tokens: int | None = None

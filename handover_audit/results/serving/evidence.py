@@ -4,15 +4,13 @@ import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from handover_audit.datasets_gen.arms.base import BASELINE
 from handover_audit.results.serving import recall
 from handover_audit.results.serving.counts import read_counts
 from handover_audit.scorers.records import Record, grouped
 
-DIAGNOSIS = "diagnosis."
-"""Starts the id of a probe that was asked to narrow the diagnosis, and belongs in no cell."""
 NARROW = 1.2
 """The middle of a bracket no wider than this is within 10% of the window."""
-_NEVER_SENT = "lm-eval would cut"
 
 
 class Bracket(NamedTuple):
@@ -31,15 +29,11 @@ class Bracket(NamedTuple):
 
 class Observed:
     def __init__(self, records: Iterable[Record]) -> None:
-        asked = [r for r in records if r.measurement == "eviction" and r.arm == "none"]
+        asked = [r for r in records if r.measurement == "eviction" and r.arm == BASELINE]
         self.any = bool(asked)
         self.answered = [record for record in asked if record.status == "scored"]
-        self.refused = [
-            record
-            for record in asked
-            if record.status == "too_long" and not (record.detail or "").startswith(_NEVER_SENT)
-        ]
-        kinds = grouped(self.answered, _kind)
+        self.refused = [record for record in asked if record.status == "too_long" and record.sent]
+        kinds = grouped(self.answered, lambda r: "grid" if r.in_a_cell else r.purpose)
         grid, lone, system, sides = (kinds.get(k, []) for k in ("grid", "lone", "system", "side"))
         self.counts = read_counts([*grid, *lone, *system])
         # A lone fact is easier than one of nine, so the two are never pooled.
@@ -112,7 +106,3 @@ class Observed:
         # An off-centre cut can spare the centre too. With both ends read, no other part is left.
         start, _, end = recall.at_longest(self.lone).values()
         return "middle" if start.seen and end.seen and start.estimated > NARROW * whole else None
-
-
-def _kind(record: Record) -> str:
-    return record.id.split(".")[1] if record.id.startswith(DIAGNOSIS) else "grid"

@@ -7,7 +7,7 @@ from handover_audit.datasets_gen.design import MOST_TOKENS, Design
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.datasets_gen.options import given_for
 from handover_audit.datasets_gen.plan import Plan
-from handover_audit.datasets_gen.probes import Probe, probes_of
+from handover_audit.datasets_gen.probes import Probe
 from handover_audit.datasets_gen.streams import stream
 from handover_audit.errors import InputError
 
@@ -21,6 +21,7 @@ class Ladder:
     def __init__(self, plan: Plan, design: Design, variant: str, arm: str) -> None:
         self.measurement, self.variant, self.arm = design.measurement, variant, arm
         self.questions = design.questions
+        self._plan = plan
         self.window = plan.options.window
         self._design = replace(design, update_slots=None)
         self._designs: dict[int, Design] = {}
@@ -68,9 +69,9 @@ class Ladder:
         # take the asked places in turn. The bets need independent draws, so draw the index.
         index = stream("search", self.measurement, design.seed, level, number).getrandbits(32)
         return [
-            probe
+            replace(probe, purpose="search")
             for thread in self._about.threads(design, index)
-            for probe in probes_of(design, index, thread, [self.arm])
+            for probe in self._plan.probes_of(design, index, thread, [self.arm])
         ]
 
     def thread_tokens(self, level: int) -> int:

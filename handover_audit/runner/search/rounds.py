@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import count
 
+from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.datasets_gen.plan import Plan
 from handover_audit.errors import InputError
-from handover_audit.runner.driver import Driver, Stopped
+from handover_audit.runner.driver import INTERRUPTED, Driver, Stopped
 from handover_audit.runner.search.budget import Bid, granted, pricing
 from handover_audit.runner.search.ladder import Ladder
 from handover_audit.runner.search.series import Series, tokens_spent
@@ -34,8 +35,8 @@ def check_searchable(plan: Plan, budget: int | None) -> None:
         )
     if plan.options.update_slots is not None:
         raise InputError("--find-limit does not pad threads, so leave out --update-slots.")
-    if budget is not None and "written" in plan.arms:
-        raise InputError("--budget cannot count the tokens that the written arm's writer reads.")
+    if budget is not None and (arms := [arm for arm in plan.arms if ARMS[arm].makes_requests]):
+        raise InputError(f"--budget cannot count the tokens of the {arms[0]} arm's own requests.")
 
 
 def ladders_of(plan: Plan) -> list[Ladder]:
@@ -81,7 +82,7 @@ def run_series(driver: Driver, plan: Plan, series: Sequence[Series], budget: int
         elif active:
             stopped = f"The budget of {budget:,} tokens ran out. Raise --budget to search further."
     except KeyboardInterrupt:
-        stopped = "Interrupted."
+        stopped = INTERRUPTED
     except Stopped as reason:
         ending, stopped = "errors", str(reason)
     limits = [

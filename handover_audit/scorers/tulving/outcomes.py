@@ -1,12 +1,11 @@
 """A reply to one cue -> recall, or the kind of error. Naming several words is never recall."""
 
 import re
-from collections.abc import Iterable, Iterator
-from typing import Literal, NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Literal, NamedTuple, Protocol
 
 from handover_audit.datasets_gen.tulving.entries import forms
-from handover_audit.datasets_gen.tulving.prompts import PROMPT_WORDS
-from handover_audit.datasets_gen.tulving.trials import Trial
+from handover_audit.datasets_gen.tulving.prompts import PROMPT_WORDS, Pair
 from handover_audit.scorers.reply_thinking import visible_part
 from handover_audit.words import Vocabulary, fold
 
@@ -31,6 +30,19 @@ _DENIES_CLAUSE = re.compile(r"n't\b|\b(?:(?:is|are|was|were|do|does|did|am|'m) n
 _DENIES_REST = re.compile(r"\b(?:not|no|none|nothing|neither|unable|unknown|unsure|n/a)\b.*")
 
 
+class Studied(Protocol):
+    """A trial, or its record."""
+
+    @property
+    def target(self) -> str: ...
+
+    @property
+    def cues(self) -> Sequence[str]: ...
+
+    @property
+    def study(self) -> Sequence[Pair]: ...
+
+
 class _Sentence(NamedTuple):
     listed: set[str]
     """Words of the study list, and the target."""
@@ -43,7 +55,7 @@ class _Sentence(NamedTuple):
     """Nothing but a word, or a row of words."""
 
 
-def score_recall(reply: str, trial: Trial, truncated: bool = False) -> Outcome:
+def score_recall(reply: str, trial: Studied, truncated: bool = False) -> Outcome:
     visible = visible_part(reply)
     truncated = truncated or visible.still_thinking
     sentences = list(_sentences(fold(visible.text), trial, truncated))
@@ -64,7 +76,7 @@ def score_recall(reply: str, trial: Trial, truncated: bool = False) -> Outcome:
     return "cue_echo" if any(sentence.cue for sentence in sentences) else "no_answer"
 
 
-def _offered(sentences: list[_Sentence], trial: Trial) -> tuple[set[str], set[str]]:
+def _offered(sentences: list[_Sentence], trial: Studied) -> tuple[set[str], set[str]]:
     """The first sentence to offer a word decides, unless it starts a list or a recital."""
     contexts = {pair.context for pair in trial.study}
     offering = [sentence for sentence in sentences if sentence.listed or sentence.unlisted]
@@ -80,7 +92,7 @@ def _offered(sentences: list[_Sentence], trial: Trial) -> tuple[set[str], set[st
     return listed, unlisted
 
 
-def _sentences(text: str, trial: Trial, truncated: bool) -> Iterator[_Sentence]:
+def _sentences(text: str, trial: Studied, truncated: bool) -> Iterator[_Sentence]:
     listed = {trial.target, *(word for pair in trial.study for word in (pair.target, pair.context))}
     vocabulary = _vocabulary([trial.target, *sorted(listed), *trial.cues])
     *_, conclusion = _CONCLUSION.split(text)

@@ -1,30 +1,16 @@
 """What happened in one trial. Every figure is computed from these, whichever framework ran."""
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
-
-from pydantic import BaseModel
 
 from handover_audit.datasets_gen.options import Answer
-from handover_audit.datasets_gen.tulving.prompts import CueType
+from handover_audit.datasets_gen.tulving.prompts import CueType, Pair
 from handover_audit.datasets_gen.tulving.trials import Order, Trial
-from handover_audit.scorers.replies import strip_thinking
+from handover_audit.scorers.records import JournalEntry, Reply
 from handover_audit.scorers.tulving.outcomes import Outcome, score_recall
 
 
-class Reply(NamedTuple):
-    text: str
-    truncated: bool = False
-
-    @property
-    def said(self) -> str:
-        """What stays in the chat for the second probe to see."""
-        return strip_thinking(self.text)
-
-
-class TrialRecord(BaseModel):
-    format_version: Literal[1] = 1
-    id: str
+class TrialRecord(JournalEntry):
+    FILE = "trials.jsonl"
     thread: str
     level: int
     answer: Answer
@@ -35,10 +21,29 @@ class TrialRecord(BaseModel):
     order: Order
     target: str
     cues: list[str]
+    study: list[Pair] = []
     replies: list[str]
-    outcomes: list[Outcome]
+    raw_replies: list[Reply] = []
+    outcomes: list[Outcome] = []
     error: str | None = None
     """Why a request failed or was not sent. `replies` then holds those that came before."""
+
+    @property
+    def failed(self) -> bool:
+        return self.error is not None
+
+    def stored_replies(self) -> list[Reply]:
+        return self.raw_replies
+
+    def scored(self) -> "TrialRecord":
+        """Version 1 kept no study list, so its outcomes stand as they are."""
+        if self.redacted or not self.study:
+            return self
+        outcomes = [
+            score_recall("" if each.ending == "thinking" else each.text, self, each.truncated)
+            for each in self.raw_replies
+        ]
+        return self.model_copy(update={"outcomes": outcomes})
 
     @property
     def cell(self) -> int | None:
@@ -62,6 +67,7 @@ def record_trial(trial: Trial, replies: Sequence[Reply], error: str | None = Non
         target=trial.target,
         cues=list(trial.cues),
         replies=[reply.text for reply in replies],
-        outcomes=[score_recall(reply.text, trial, reply.truncated) for reply in replies],
+        study=list(trial.study),
+        raw_replies=list(replies),
         error=error,
-    )
+    ).scored()

@@ -1,5 +1,6 @@
 """The entry point that Inspect loads, on every `inspect eval`: keep its imports light."""
 
+import logging
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import wraps
@@ -11,7 +12,9 @@ from inspect_ai.model import ModelAPI, modelapi
 
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.datasets_gen.options import Options, task_name
+from handover_audit.datasets_gen.plugins import load_plugins
 from handover_audit.datasets_gen.tulving.options import TulvingOptions
+from handover_audit.errors import InputError
 from handover_audit.systems import providers  # noqa: F401
 from handover_audit.tasks.inspect_ai import scoring, sheet_solver  # noqa: F401
 
@@ -34,10 +37,14 @@ def register(name: str, parameters: Iterable[str], build: Callable[[dict[str, An
     signature = Signature([*named, Parameter("unknown", Parameter.VAR_KEYWORD)])
     make.__signature__ = signature  # type: ignore[attr-defined]
     make.__name__ = name
-    registered = task(name=name)(make)
+    _add_bare_name(task(name=name)(make), name)
+
+
+def _add_bare_name(registered: Callable[..., Any], name: str) -> None:
+    """Users type a task's bare name, and a log holds its scorer's."""
 
     @wraps(registered)
-    def alias(**given: Any) -> Task:
+    def alias(**given: Any) -> Any:
         return registered(**given)
 
     with suppress(Exception):  # A private API: without it, the long name still works.
@@ -57,8 +64,14 @@ def _register_measurement(measurement: str | None) -> None:
     register(task_name(measurement), parameters, build)
 
 
-for _measurement in (*MEASUREMENTS, None):
-    _register_measurement(_measurement)
+_add_bare_name(scoring.handover, "handover")
+_add_bare_name(scoring.cued_recall, "cued_recall")
+_register_measurement(None)
+MEASUREMENTS.for_each(_register_measurement)
+try:
+    load_plugins()
+except InputError as _error:  # Other tasks must still run. Ours raise it again.
+    logging.getLogger(__name__).warning(_error)
 
 
 def _tulving_watkins(given: dict[str, Any]) -> Task:

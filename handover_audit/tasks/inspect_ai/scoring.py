@@ -1,13 +1,23 @@
-"""The Inspect scorer and its metrics. Both read the record that the solver made."""
+"""The Inspect scorer and its metrics. The scorer reads the stored reply, so `inspect score` can."""
 
 import math
 from collections.abc import Mapping
+from functools import cache
+from typing import Any
 
 from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, Value, metric, scorer
 from inspect_ai.solver import TaskState
 
+from handover_audit.errors import InputError
+from handover_audit.results.journal import E
+from handover_audit.results.rescoring import current_scenario
+from handover_audit.results.schema import Described
+from handover_audit.results.tulving.metrics import trace_metrics
 from handover_audit.scorers.metrics import MetricValue, make_metrics
+from handover_audit.scorers.probe_scoring import ProbeScorer
 from handover_audit.scorers.records import RECORD_KEY, Record, grouped
+from handover_audit.scorers.tulving.records import TrialRecord
+from handover_audit.stored import load
 
 
 def metric_values(figures: Mapping[str, MetricValue], prefix: str = "") -> dict[str, float]:
@@ -20,11 +30,19 @@ def metric_values(figures: Mapping[str, MetricValue], prefix: str = "") -> dict[
     return values
 
 
+def scored_record(kind: type[E], sample: SampleScore) -> E:
+    return load(kind, (sample.score.metadata or {})[RECORD_KEY], f"Sample {sample.sample_id}")
+
+
+def stored_record(kind: type[E], state: TaskState) -> E:
+    return load(kind, state.store.get(RECORD_KEY), f"Sample {state.sample_id}")
+
+
 # Unreduced: an epoch repeats a thread, and is counted within it, not as a new one.
 @metric(scores="unreduced")
 def recall(by_measurement: bool = False) -> Metric:
     def compute(scores: list[SampleScore]) -> Value:
-        records = [Record(**(each.score.metadata or {})[RECORD_KEY]) for each in scores]
+        records = [scored_record(Record, each) for each in scores]
         values: dict[str, float] = {}
         for name, group in grouped(records, lambda record: record.measurement).items():
             values |= metric_values(make_metrics(group), f"{name}/" if by_measurement else "")
@@ -34,16 +52,56 @@ def recall(by_measurement: bool = False) -> Metric:
 
 
 @scorer(metrics=[recall()])
-def handover() -> Scorer:
+def handover(
+    scenario: str | None = None, encoding: str | None = None, described: Any = None
+) -> Scorer:
+    """By `scenario`, or else the run's own: as its file stands now, or as `described` if gone."""
+    stored = Described.model_validate(described or {})
+
+    @cache
+    def reader(own: str | None) -> ProbeScorer:
+        current = current_scenario(scenario, own, encoding)
+        return ProbeScorer(current.values if current else stored.values)
+
     async def score(state: TaskState, target: Target) -> Score:
-        record = Record(**state.store.get(RECORD_KEY))
+        record = stored_record(Record, state)
+        if scenario and record.outcome and record.raw_reply is None:
+            raise InputError("This log is from before whole replies were kept. Use `rescore`.")
+        if record.raw_reply is not None:
+            reading = reader(state.metadata.get("scenario"))
+            reading.check([record])
+            record = reading.score(record.model_copy(update={"raw_reply": state.output.completion}))
         # In a mapping, because Inspect hides a bare NaN from the metrics, which must count it.
         value = {"correct": math.nan if record.correct is None else float(record.correct)}
         return Score(
             value=value,
             answer=record.value,
             explanation=record.outcome or f"{record.status}: {record.detail}",
-            metadata={RECORD_KEY: record.model_dump()},
+            metadata={RECORD_KEY: record.model_dump(mode="json")},
+        )
+
+    return score
+
+
+@metric(scores="unreduced")
+def valences() -> Metric:
+    def compute(scores: list[SampleScore]) -> Value:
+        return metric_values(trace_metrics(scored_record(TrialRecord, each) for each in scores))
+
+    return compute
+
+
+@scorer(metrics=[valences()])
+def cued_recall() -> Scorer:
+    async def score(state: TaskState, target: Target) -> Score:
+        record = stored_record(TrialRecord, state).scored()
+        recalled = [float(outcome == "recalled") for outcome in record.outcomes]
+        first, second = (math.nan, math.nan) if record.cell is None else recalled
+        return Score(
+            value={"first": first, "second": second},
+            answer=" / ".join(record.replies),
+            explanation=record.error or ", ".join(record.outcomes),
+            metadata={RECORD_KEY: record.model_dump(mode="json")},
         )
 
     return score

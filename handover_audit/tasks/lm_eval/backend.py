@@ -47,7 +47,7 @@ class HandoverLM(HFLM):  # type: ignore[misc]
         if not pretrained:
             raise InputError("Name the model: --model_args pretrained=<hub id or folder>.")
         if unknown := sorted(hf_arguments.keys() - inspect.signature(HFLM).parameters.keys()):
-            raise InputError(f"Unknown model argument {unknown[0]}. See docs/engine.md.")
+            raise InputError(f"Unknown model argument {unknown[0]}. See docs/your-system.md.")
         self._eviction, self._evict = eviction(policy, keep, budget, evict), evict
         name, revision = str(pretrained), str(hf_arguments.get("revision") or "main")
         describe(name, revision, bool(hf_arguments.get("trust_remote_code")))

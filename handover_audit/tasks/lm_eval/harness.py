@@ -12,6 +12,7 @@ from handover_audit.datasets_gen.rendering import Message
 from handover_audit.datasets_gen.tokens import estimate_tokens
 from handover_audit.engine.hints import HINTS_KEY, Hints
 from handover_audit.errors import InputError
+from handover_audit.scorers.records import Reply, prompt_hash
 from handover_audit.systems.consent import is_loopback
 
 _SHORT_REPLY, _ROOM_TO_THINK = 64, 1_024
@@ -73,7 +74,7 @@ class Harness:
 
     def context(self, messages: Sequence[Message], prefix: str, rank: bool = False) -> Any:
         """The prompt. `prefix` starts the answer when ranking, and wherever there is no chat."""
-        turns = list(messages)
+        turns: list[Message] = list(messages)
         if self.system_instruction:
             ours = [turns.pop(0)["content"]] if turns[0]["role"] == "system" else []
             system = "\n\n".join([self.system_instruction, *ours])
@@ -125,17 +126,23 @@ class Harness:
             "--model_args"
         )
 
-    def read(self, reply: str, opened_thinking: bool) -> tuple[str, bool]:
-        """The reply's text, and whether it ran out of tokens, which lm-eval does not report."""
-        if isinstance(reply, NullReply):
-            return "", True
-        if reading := getattr(reply, "reading", None):
+    def read(self, text: str, context: Any) -> Reply:
+        """With whether it ran out of tokens, which lm-eval does not report."""
+        reading = getattr(text, "reading", {})
+        if isinstance(text, NullReply):
+            text, truncated = "", True
+        elif reading:
             truncated = reading["truncated"]
         else:
-            used = self.count(reply) or estimate_tokens(reply) * _ESTIMATE_ERROR
+            used = self.count(text) or estimate_tokens(text) * _ESTIMATE_ERROR
             truncated = used >= self.reply_tokens - 1
-        unfinished_thought = opened_thinking and truncated and "</think>" not in reply
-        return ("<think>" if unfinished_thought else "") + reply, truncated
+        in_thought = str(context).rstrip().endswith("<think>") and "</think>" not in text
+        return Reply(
+            text=text,
+            ending="stop" if not truncated else "thinking" if in_thought else "max_tokens",
+            prompt_hash=prompt_hash(context),
+            survived=reading.get("survived"),
+        )
 
 
 def _transcript(turns: list[Message]) -> str:

@@ -4,18 +4,30 @@ import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.options import Options, describe, short_name
-from handover_audit.datasets_gen.probes import Probe
-from handover_audit.handover.sheet import Sheet
+from handover_audit.datasets_gen.probes import Probe, Prompt
 from handover_audit.hub.stored_plan import load_plan
-from handover_audit.results.logs.logged_plan import OPTIONS_KEY, PLAN_KEY, stamp
+from handover_audit.results.logs.logged_plan import OPTIONS_KEY, PLAN_KEY, plan_to_log
 from handover_audit.scorers.metrics import MetricValue, make_metrics, metric_names
-from handover_audit.scorers.probe_scoring import ProbeScorer, unscored
-from handover_audit.scorers.records import Condition, Record, Status
+from handover_audit.scorers.probe_scoring import ProbeScorer
+from handover_audit.scorers.records import (
+    Condition,
+    Record,
+    Reply,
+    Status,
+    prompt_hash,
+    record_of,
+    unanswered,
+)
 from handover_audit.systems.consent import refusal_to_send
-from handover_audit.tasks import live_sheets
 from handover_audit.tasks.lm_eval.base_task import Doc, GeneratedTask, Request
-from handover_audit.tasks.prompts import NEEDS_ENGINE, Prompt, chosen, continuations, past_window
+from handover_audit.tasks.prompts import (
+    chosen,
+    continuations,
+    hints_of,
+    unsendable,
+)
 
 logger = logging.getLogger("lm_eval.handover_audit")
 _DOC_FIELDS = ("id", "thread", "measurement", "variant", "level", "arm", "question", "answer")
@@ -25,12 +37,12 @@ class MeasurementTask(GeneratedTask):
     def make_docs(self, name: str, given: dict[str, Any], metadata: dict[str, Any]) -> list[Doc]:
         self._plan = load_plan(Options.parse(given | {"only": short_name(name)}))
         self._options = self._plan.options
-        self._scorer = ProbeScorer(self._plan.scenario)
+        self._scorer = ProbeScorer(self._plan.scenario.values)
         self._probes = {probe.id: probe for probe in self._plan.probes()}
         self._notes: dict[str, str] = {}
         metadata["version"] = self._plan.designs[0].version
         metadata[OPTIONS_KEY] = describe(self._options)
-        metadata[PLAN_KEY] = stamp(self._plan, self._probes.values())
+        metadata[PLAN_KEY] = plan_to_log(self._plan, self._probes.values())
         metadata["handover_not_measured"] = self._notes
         for _, variant, level, reason in self._plan.skipped:
             self._note(name, variant, level, reason)
@@ -48,8 +60,8 @@ class MeasurementTask(GeneratedTask):
             remedy = 'add "send_filler": true to the handover metadata'
             raise refusal_to_send(options, "the model's endpoint", remedy)
         self._ruled_out: dict[Condition, tuple[Status, str]] = {}
-        self._sent: dict[str, tuple[dict[str, Any], bool]] = {}
-        self._written: dict[str, Sheet] = {}
+        self._sent: dict[str, tuple[Record, Any]] = {}
+        self._prepared: dict[tuple[str, str], list[str]] = {}
         probes = [self._probes[doc["id"]] for doc in docs]
         requests = [self._requests(probe) for probe in probes]
         # A later prompt may have ruled out the level of an earlier one.
@@ -68,63 +80,58 @@ class MeasurementTask(GeneratedTask):
         harness, rank = self.harness, self._ranks(probe)
         if probe.condition in self._ruled_out:
             return []
-        if probe.policy and not harness.is_engine:
-            return self._rule_out(probe, "unsupported", NEEDS_ENGINE)
-        if reason := past_window(probe, self._options.window):
+        if reason := unsendable(probe, self._options.window, harness.is_engine):
             return self._rule_out(probe, "unsupported", reason)
-        prompt = Prompt(probe, probe.content())
-        if probe.arm == "focused":
-            prompt = live_sheets.focused(prompt, self._plan.scenario)
-        elif probe.arm == "written":
-            sheet = self._written_sheet(prompt)
-            if isinstance(sheet, str):
-                return self._rule_out(probe, "too_long", sheet)
-            prompt = live_sheets.written(prompt, sheet)
+        prompt = Prompt.of(probe, self._plan.scenario)
+        replies = self._arm_replies(prompt)
+        if isinstance(replies, str):
+            return self._rule_out(probe, "too_long", replies)
+        prompt = ARMS[probe.arm].apply(prompt, replies)
         context = harness.context(prompt.messages, probe.answer_prefix, rank)
         endings = continuations(probe.choices)
         room = harness.longest(endings) if rank else harness.reply_tokens
-        seen: dict[str, Any] = prompt.seen() | {"prompt_tokens": harness.count(context)}
-        if reason := harness.would_cut(seen["prompt_tokens"], seen["estimated_tokens"], room, rank):
+        record = record_of(prompt, Reply(prompt_tokens=harness.count(context)))
+        if reason := harness.would_cut(record.prompt_tokens, record.estimated_tokens, room, rank):
             return self._rule_out(probe, "too_long", reason)
-        self._sent[probe.id] = seen, str(context).rstrip().endswith("<think>")
+        self._sent[probe.id] = record, context
         if rank and not harness.is_engine:
             return [("loglikelihood", (context, ending)) for ending in endings]
         stop = "\n\n" if probe.scoring == "history" else "\n"
         return [
-            ("generate_until", (context, harness.generation_arguments(prompt.hints(rank), stop)))
+            (
+                "generate_until",
+                (context, harness.generation_arguments(hints_of(prompt, rank), stop)),
+            )
         ]
 
-    def _written_sheet(self, prompt: Prompt) -> Sheet | str:
-        """The thread's sheet, or why lm-eval would cut the writer's prompts."""
-        harness, thread = self.harness, prompt.probe.thread
-        if thread not in self._written:
-            writer = live_sheets.new_writer(self._plan.scenario)
-            messages = live_sheets.raw_messages(prompt)
-            contexts = [harness.context(writer.request(text), "Assistant:") for text in messages]
-            longest = max(harness.count(context) or 0 for context in contexts)
-            if reason := harness.would_cut(longest, 0, harness.reply_tokens, rank=False):
+    def _arm_replies(self, prompt: Prompt) -> list[str] | str:
+        """To the arm's own requests, made once for a thread; or why lm-eval would cut them."""
+        harness, key = self.harness, (prompt.probe.thread, prompt.probe.arm)
+        if key not in self._prepared:
+            requests = ARMS[prompt.probe.arm].requests(prompt)
+            contexts = [harness.context(messages, "Assistant:") for messages in requests]
+            longest = max((harness.count(context) or 0 for context in contexts), default=None)
+            if longest and (reason := harness.would_cut(longest, 0, harness.reply_tokens, False)):
                 return reason
-            for text, reply in zip(messages, harness.generate(contexts), strict=True):
-                writer.accept(text, reply)
-            self._written[thread] = writer.sheet
-        return self._written[thread]
+            self._prepared[key] = harness.generate(contexts)
+        return self._prepared[key]
 
     def make_record(self, doc: Doc, results: Sequence[Any]) -> Record:
         probe = self._probes[doc["id"]]
         if probe.condition in self._ruled_out:
-            return unscored(probe, *self._ruled_out[probe.condition])
-        seen, opened_thinking = self._sent[probe.id]
+            return unanswered(probe, *self._ruled_out[probe.condition], sent=False)
+        record, context = self._sent[probe.id]
         if not self._ranks(probe):
-            reply, truncated = self.harness.read(results[0], opened_thinking)
+            reply = self.harness.read(results[0], context)
         elif self.harness.is_engine:
-            reply, truncated = chosen(probe, results[0]), False
+            reply = self.harness.read(results[0], context)
+            reply.text = chosen(probe, reply.text)
         else:
             likelihoods = [likelihood for likelihood, _ in results]
-            reply, truncated = probe.choices[likelihoods.index(max(likelihoods))], False
-        survived = getattr(results[0], "reading", {}).get("survived")
-        return self._scorer.record(
-            probe, probe.content(), reply, truncated, survived=survived, **seen
-        )
+            text = probe.choices[likelihoods.index(max(likelihoods))]
+            reply = Reply(text=text, prompt_hash=prompt_hash(context))
+        fields = reply.model_dump(exclude={"text", "prompt_tokens"}) | {"raw_reply": reply.text}
+        return self._scorer.score(record.model_copy(update=fields))
 
     def metric_names(self) -> Iterable[str]:
         return metric_names(self._plan)

@@ -17,7 +17,8 @@ from handover_audit.hub.stored_trials import load_trials
 from handover_audit.results.logs.logged_plan import OPTIONS_KEY
 from handover_audit.results.tulving.metrics import trace_metrics
 from handover_audit.scorers.metrics import MetricValue
-from handover_audit.scorers.tulving.records import Reply, TrialRecord, record_trial
+from handover_audit.scorers.records import Reply
+from handover_audit.scorers.tulving.records import TrialRecord, record_trial
 from handover_audit.tasks.lm_eval.base_task import Doc, GeneratedTask, Request
 from handover_audit.tasks.prompts import continuations
 
@@ -46,6 +47,7 @@ class TulvingTask(GeneratedTask):
     def make_requests(self, docs: Sequence[Doc]) -> Iterator[Sequence[Request]]:
         self._run = [self._trials[doc["id"]] for doc in docs]
         self._too_long: dict[str, str] = {}
+        self._second_contexts: dict[str, Any] = {}
         self._first: dict[str, Reply] = {}
         if not self.ranked:
             self._ask_first_probes()
@@ -68,14 +70,14 @@ class TulvingTask(GeneratedTask):
     def _ask_first_probes(self) -> None:
         contexts = {trial.id: self._context(trial, trial.first_messages()) for trial in self._run}
         whole = {name: context for name, context in contexts.items() if name not in self._too_long}
-        self._opens_thinking = any(str(c).rstrip().endswith("<think>") for c in whole.values())
         for name, reply in zip(whole, self.harness.generate(list(whole.values())), strict=True):
-            self._first[name] = Reply(*self.harness.read(reply, self._opens_thinking))
+            self._first[name] = self.harness.read(reply, whole[name])
 
     def _second_probe(self, trial: Trial) -> list[Request]:
         if trial.id not in self._first:
             return []
-        context = self._context(trial, trial.second_messages(self._first[trial.id].said))
+        context = self._context(trial, trial.second_messages(self._first[trial.id].visible))
+        self._second_contexts[trial.id] = context
         return [("generate_until", (context, self.harness.generation_arguments()))]
 
     def _ranking(self, trial: Trial) -> list[Request]:
@@ -93,7 +95,7 @@ class TulvingTask(GeneratedTask):
         if trial.id in self._too_long:
             return record_trial(trial, first, error=self._too_long[trial.id])
         if not self.ranked:
-            second = Reply(*self.harness.read(results[0], self._opens_thinking))
+            second = self.harness.read(results[0], self._second_contexts[trial.id])
             return record_trial(trial, [*first, second])
         size = len(trial.choices)
 
@@ -101,7 +103,9 @@ class TulvingTask(GeneratedTask):
             return max(range(size), key=lambda choice: results[chat * size + choice][0])
 
         branch = 0 if self._options.independent else likeliest(0)
-        return record_trial(trial, [Reply(trial.choices[likeliest(n)]) for n in (0, 1 + branch)])
+        return record_trial(
+            trial, [Reply(text=trial.choices[likeliest(n)]) for n in (0, 1 + branch)]
+        )
 
     def metric_names(self) -> Iterable[str]:
         return trace_metrics(record_trial(trial, [], error="") for trial in self._trials.values())

@@ -29,7 +29,13 @@ def test_only_eviction_without_a_sheet_is_read():
 def test_a_prompt_that_never_reached_the_server_is_no_finding(status):
     harness = Harness(SimpleNamespace(max_length=4_096), None, None, {})
     detail = harness.would_cut(8_000, 8_000, 16, rank=False)
-    unsent = {"status": status, "detail": detail, "outcome": None, "prompt_tokens": None}
+    unsent = {
+        "status": status,
+        "sent": False,
+        "detail": detail,
+        "outcome": None,
+        "prompt_tokens": None,
+    }
     serving = diagnose(changed(audit(Server()).grid, 8_000, **unsent))
     assert (serving.drops, serving.tested_up_to) == ("none", 2_000)
 

@@ -17,6 +17,7 @@ from handover_audit.runner.driver import Stopped
 from handover_audit.runner.search import find_limits
 from handover_audit.runner.search.series import tokens_spent
 from handover_audit.scorers.limits import Limit
+from handover_audit.scorers.records import Record
 
 sim = SimpleNamespace(**runpy.run_path(Path(__file__).parents[3] / "benchmarks/find_limit.py"))
 
@@ -154,7 +155,7 @@ def test_the_budget_covers_resumed_work_and_a_provider_that_counts_more():
     driver, spent = edge(0, dearer), []
     for budget in (20_000, 20_000, 60_000):
         found = search(driver, budget, arms="none,sheet")
-        spent.append(tokens_spent(driver.journal.values()))
+        spent.append(tokens_spent(driver.journal.all(Record)))
         assert budget / 2 < spent[-1] == sum(limit.tokens for limit in found.limits) <= budget
         assert all(limit.ended == "budget" and limit.tokens > budget / 4 for limit in found.limits)
     assert spent[0] == spent[1]

@@ -1,0 +1,183 @@
+"""What the commands do, as functions."""
+
+import json
+import logging
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from dotenv import find_dotenv, load_dotenv
+
+from handover_audit.datasets_gen.streams import digest
+from handover_audit.disk import ELSEWHERE, make_folder, write_whole
+from handover_audit.errors import InputError
+from handover_audit.report.comparison import COMPARISON_FILE, Compared, comparison_page
+from handover_audit.report.files import write_reports
+from handover_audit.results.compare import compare_runs
+from handover_audit.results.failing_threads import failing_threads
+from handover_audit.results.gate import check_arm, check_bar, gated_arm, judge
+from handover_audit.results.logs.find import read_run
+from handover_audit.results.logs.stored_run import StoredRun, is_run_folder, save_report
+from handover_audit.results.rescoring import rescored
+from handover_audit.results.schema import Results
+from handover_audit.runner.config import load_config
+from handover_audit.runner.driver import INTERRUPTED
+from handover_audit.runner.dry_run import workload
+from handover_audit.runner.folder import RUNS_FOLDER
+from handover_audit.runner.prepare import Audit, prepare, with_consent
+from handover_audit.runner.progress import ProgressWatcher, Watcher
+from handover_audit.runner.run import run_one
+from handover_audit.scorers.intervals import ALPHA
+from handover_audit.systems.secrets import without_secrets
+
+Location = str | os.PathLike[str]
+logger = logging.getLogger(__name__)
+
+
+class Runs(list[Results]):
+    """Of several systems. They are compared if they all ran on a grid of probes."""
+
+    compared: Compared | None = None
+
+
+def run_audit(
+    *,
+    config: Location | None = None,
+    progress: bool | Watcher = True,
+    command: str | None = None,
+    **options: Any,
+) -> Any:
+    """Audit a system. The keywords are the flags of `handover-audit run`.
+
+    Returns Results, or with `dry_run` a Workload; and a list of them for several systems.
+    """
+    load_dotenv(find_dotenv(usecwd=True))  # As Inspect does, but before a model is opened.
+    settled = load_config(config, options)
+    audits, run = prepare(settled), settled.run
+    if run.dry_run:
+        workloads = list(map(workload, audits))
+        return workloads if len(audits) > 1 else workloads[0]
+    watcher = (
+        progress if isinstance(progress, Watcher) else ProgressWatcher() if progress else Watcher()
+    )
+    audits = [with_consent(audit, watcher) for audit in audits]
+    command = command or _shown_call({"config": config} | options)
+    runs = Runs()
+    for audit, folder in zip(audits, _folders(audits, run.out), strict=True):
+        with watcher:
+            runs.append(results := run_one(audit, folder, watcher, command))
+        _judge(results, gated_arm(run.gate, run.gate_arm))
+        if results.stopped == INTERRUPTED:
+            break
+    if len(audits) == 1:
+        return runs[0]
+    if len(runs) == len(audits) and audits[0].plan and not run.find_limit:
+        try:
+            runs.compared = compare(*(each.folder or "" for each in runs), out=run.out)
+        except InputError as error:
+            logger.warning(str(error))
+    return runs
+
+
+def _folders(audits: Sequence[Audit], out: Path | None) -> list[Path]:
+    if out is None or len(audits) == 1:
+        folders = [out or audit.default_folder() for audit in audits]
+    elif is_run_folder(out):
+        raise InputError(f"{out} holds one system's run, and these are several. {ELSEWHERE}")
+    else:
+        folders = [out / audit.subfolder() for audit in audits]
+    if len(set(folders)) < len(folders):
+        raise InputError("Two systems are the same. Drop one, or give each a `name` and use --out.")
+    return folders
+
+
+def _shown_call(options: Mapping[str, Any]) -> str:
+    def shown(value: Any) -> str:
+        plain = json.dumps(value, default=lambda each: getattr(each, "__name__", None) or str(each))
+        return repr(json.loads(plain))
+
+    given = without_secrets({name: value for name, value in options.items() if value is not None})
+    return f"run_audit({', '.join(f'{name}={shown(value)}' for name, value in given.items())})"
+
+
+def report(
+    *logs: Location,
+    out: Location,
+    bar: float | None = None,
+    gate: bool = False,
+    gate_arm: str | None = None,
+    show_filler: bool = False,
+) -> Results:
+    """Build the results and the page from a run's folder or a framework's logs."""
+    return _report(_read(logs), Path(out), bar, gated_arm(gate, gate_arm), show_filler)
+
+
+def rescore(
+    *logs: Location,
+    out: Location,
+    scenario: Location | None = None,
+    encoding: str | None = None,
+    bar: float | None = None,
+    gate: bool = False,
+    gate_arm: str | None = None,
+    show_filler: bool = False,
+) -> Results:
+    """As `report`, after reading the stored replies again. No audited model is called."""
+    run = rescored(_read(logs), os.fspath(scenario) if scenario else None, encoding)
+    return _report(run, Path(out), bar, gated_arm(gate, gate_arm), show_filler)
+
+
+def _report(
+    run: StoredRun, out: Path, bar: float | None, arm: str | None, show_filler: bool
+) -> Results:
+    if bar is not None:
+        check_bar(bar)
+    if arm is not None:
+        check_arm(arm, run.info.arms)
+    results = run.results(bar)
+    save_report(run, results, out)
+    try:
+        failures = [
+            f for plan in run.plans() for f in failing_threads(plan, run.records, show_filler)
+        ]
+    except InputError as error:
+        logger.warning(f"The page shows no failing threads, as they cannot be made again. {error}")
+        failures = []
+    write_reports(results, out, failures, show_filler)
+    results.folder = out
+    _judge(results, arm)
+    return results
+
+
+def _judge(results: Results, arm: str | None) -> None:
+    results.gate = None if arm is None else judge(results, arm)
+
+
+def compare(*runs: Location | Results, out: Location | None = None) -> Compared:
+    """Pair each later run with the first, probe by probe, and write one page of them all."""
+    if len(runs) < 2:
+        raise InputError("Give at least two runs to compare.")
+    paths = [Path((run.folder or "") if isinstance(run, Results) else run) for run in runs]
+    first, *later = stored = [_read([path]) for path in paths]
+    comparisons = [compare_runs(first, each, ALPHA / len(later)) for each in later]
+    compared = Compared([each.results() for each in stored], comparisons)
+    name = f"comparison-{digest([str(path.resolve()) for path in paths])[:8]}"
+    folder = RUNS_FOLDER / name if out is None else Path(out)
+    try:
+        make_folder(folder)
+        write_whole(folder / COMPARISON_FILE, comparison_page(compared))
+    except InputError as error:
+        if out is not None:
+            raise
+        logger.warning(str(error))  # The figures are still worth having.
+        return compared
+    return replace(compared, page=folder / COMPARISON_FILE)
+
+
+def _read(paths: Sequence[Location]) -> StoredRun:
+    """A framework's log holds the model's arguments as they were typed, keys and all."""
+    run = read_run([Path(path) for path in paths])
+    run.info.model_settings = without_secrets(run.info.model_settings)
+    return run

@@ -1,0 +1,75 @@
+"""An arm turns a thread and a question into a prompt, perhaps with requests of its own."""
+
+from collections.abc import Sequence
+
+from pydantic import BaseModel, ConfigDict
+
+from handover_audit.datasets_gen.probes import Prompt
+from handover_audit.datasets_gen.rendering import Message, Rendered
+from handover_audit.datasets_gen.threads import Question
+
+
+class ArmInfo(BaseModel):
+    """What results carry of an arm. `Arm` describes the fields."""
+
+    model_config = ConfigDict(from_attributes=True)
+
+    label: str
+    short: str
+    title: str
+    perfect_record: bool
+    gives_answer: bool
+    is_fix: bool
+    at_run_time: bool
+
+
+class Arm:
+    """As it stands, the baseline: the thread and its question, with nothing added."""
+
+    name = "none"
+    label = "without the sheet"
+    """To follow a figure."""
+    short = "no sheet"
+    """For a chart."""
+    title = "The thread alone"
+    """To start a sentence."""
+    adds = "Nothing."
+    """For a dataset's card."""
+    perfect_record = False
+    """It is handed the true facts, which a real system would have to keep for itself."""
+    gives_answer = False
+    """So it is a ceiling, and gets no verdict."""
+    is_fix = False
+    """A team could ship it. The baseline and the controls are not fixes."""
+    at_run_time = False
+    """Its text comes from `apply`, and is not in a dataset's rows."""
+    needs: tuple[str, ...] = ()
+    """Modules of the `local` extra."""
+
+    @property
+    def makes_requests(self) -> bool:
+        return type(self).requests is not Arm.requests
+
+    def insert(self, thread: Rendered, question: Question) -> str:
+        """The text that a row holds just before the question."""
+        return ""
+
+    def tokens(self, one_line: int, whole_sheet: int) -> int:
+        """An estimate of what it adds, given a sheet's size."""
+        return 0
+
+    def requests(self, prompt: Prompt) -> list[list[Message]]:
+        """What the audited model is asked first, once for all the questions of a thread."""
+        return []
+
+    def apply(self, prompt: Prompt, replies: Sequence[str]) -> Prompt:
+        """The prompt to send, given the replies to `requests`."""
+        return prompt
+
+
+class SheetSized(Arm):
+    def tokens(self, one_line: int, whole_sheet: int) -> int:
+        return whole_sheet
+
+
+BASELINE = Arm.name

@@ -1,0 +1,47 @@
+"""A team's own fix as an arm."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from handover_audit.datasets_gen.arms.base import Arm
+from handover_audit.datasets_gen.probes import Prompt
+from handover_audit.datasets_gen.rendering import Message, messages_tokens
+from handover_audit.datasets_gen.threads import Fact
+from handover_audit.errors import InputError
+
+Rewrite = Callable[[list[Message], dict[Fact, str]], list[Message]]
+_ROLES = ("system", "user", "assistant")
+
+
+class FunctionArm(Arm):
+    is_fix = at_run_time = True
+
+    def __init__(self, name: str, rewrite: Rewrite, label: str, perfect_record: bool) -> None:
+        self.name, self.short, self.title = name, name, f"The {name} arm"
+        self.label, self.adds = label, "What a plugin makes of the messages."
+        self.rewrite, self.perfect_record = rewrite, perfect_record
+
+    def apply(self, prompt: Prompt, replies: Sequence[str]) -> Prompt:
+        # Copies, since a thread's other probes share these.
+        facts = dict(prompt.content.facts) if self.perfect_record else {}
+        try:
+            messages = self.rewrite([message.copy() for message in prompt.messages], facts)
+        except Exception as error:
+            raise InputError(f"The arm '{self.name}' raised {error!r}.") from error
+        if not (isinstance(messages, list) and messages and all(map(_is_message, messages))):
+            raise InputError(
+                f"The arm '{self.name}' must return a list of messages, each a dict with a role "
+                f"({', '.join(_ROLES)}) and text as its content."
+            )
+        added = max(0, messages_tokens(messages) - messages_tokens(prompt.messages))
+        return replace(
+            prompt, content=prompt.content._replace(messages=messages), added_tokens=added
+        )
+
+
+def _is_message(given: object) -> bool:
+    return (
+        isinstance(given, dict)
+        and given.get("role") in _ROLES
+        and isinstance(given.get("content"), str)
+    )

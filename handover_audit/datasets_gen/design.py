@@ -25,6 +25,7 @@ class Design:
     questions: int
     facts: int | None = None
     update_slots: int | None = None
+    rows_version: int = 1
 
     @property
     def shape(self) -> tuple[int | None, ...]:
@@ -34,4 +35,4 @@ class Design:
     def fingerprint(self) -> str:
         """Everything but its condition and index that decides a probe's text."""
         sources = (self.scenario.digest, self.filler.digest, self.layout)
-        return digest(self.measurement, self.version, self.seed, sources, self.shape)[:8]
+        return digest(self.measurement, self.rows_version, self.seed, sources, self.shape)[:8]

@@ -140,7 +140,7 @@ class Options(SharedOptions):
     layout: Layout | None = None
     window: _Positive | None = None
     """The model's stated context window, in tokens."""
-    answer: Answer = "generate"
+    answer: Literal[Answer, "structured"] = "generate"
     send_filler: bool = False
     """Allow a user's own filler to go to an endpoint off this machine."""
 

@@ -12,7 +12,7 @@ from handover_audit.datasets_gen.measurements import AUDIT, MEASUREMENTS
 from handover_audit.datasets_gen.options import EVERY, Options, given_for, short_name
 from handover_audit.datasets_gen.plugins import load_plugins
 from handover_audit.datasets_gen.presets import FRAMEWORK_THREADS, PRESETS, Preset
-from handover_audit.datasets_gen.probes import Probe, with_system
+from handover_audit.datasets_gen.probes import Probe, asking_for_json, with_system
 from handover_audit.datasets_gen.scenario import Scenario
 from handover_audit.datasets_gen.scenarios import load_scenario
 from handover_audit.datasets_gen.threads import Thread
@@ -55,8 +55,13 @@ class Plan:
     def probes_of(
         self, design: Design, index: int, thread: Thread, arms: Sequence[str]
     ) -> Iterator[Probe]:
-        for probe in probes_of(design, index, thread, arms):
-            yield with_system(probe, self.scenario, self.options.system)
+        return map(self.as_asked, probes_of(design, index, thread, arms))
+
+    def as_asked(self, probe: Probe) -> Probe:
+        """With the options that belong to the system and the run, and not to the data."""
+        probe = with_system(probe, self.scenario, self.options.system)
+        structured = self.options.answer == "structured"
+        return asking_for_json(probe, self.scenario) if structured else probe
 
 
 def ordered(probes: Sequence[Probe], balanced: bool) -> list[Probe]:
@@ -70,7 +75,8 @@ def ordered(probes: Sequence[Probe], balanced: bool) -> list[Probe]:
     return sorted(probes, key=lambda probe: (places[probe.thread], ARMS.place(probe.arm)))
 
 
-def make_plan(options: Options, on_engine: bool = False) -> Plan:
+def make_plan(options: Options, on_engine: bool = False, beside: Sequence[str] = ()) -> Plan:
+    """`beside` names measurements that the same audit runs as other tasks."""
     preset = PRESETS[options.preset or "quick"]
     added = load_plugins(options.plugin)
     ARMS.check(options.arms or ())
@@ -136,6 +142,7 @@ def _design(
     return Design(
         measurement=name,
         version=measurement.version,
+        rows_version=measurement.rows_version,
         scenario=scenario,
         filler=filler,
         layout=options.layout or scenario.layout,

@@ -22,6 +22,19 @@ Purpose = Literal["grid", "search", "lone", "side", "system"]
 """What a probe is for: a cell, a limit search, or one of the serving diagnosis's three kinds."""
 
 
+ANSWER_SCHEMA = {
+    "type": "object",
+    # Free text: a list of the values would turn recall into recognition.
+    "properties": {"answer": {"anyOf": [{"type": "string"}, {"type": "null"}]}},
+    "required": ["answer"],
+    "additionalProperties": False,
+}
+ASK_FOR_JSON = (
+    'Reply with JSON alone, as {"answer": "..."}, holding just the value. '
+    'If you do not know it, reply {"answer": null}.'
+)
+
+
 class Content(NamedTuple):
     """The bulky part of a probe."""
 
@@ -62,6 +75,8 @@ class Probe:
     content: Callable[[], Content]
     """Built on demand, so that a thread's text is not held once per probe."""
     purpose: Purpose = "grid"
+    structured: bool = False
+    """The question asks for JSON that fits ANSWER_SCHEMA."""
 
     @property
     def condition(self) -> tuple[str, str, int]:
@@ -106,3 +121,22 @@ def with_system(probe: Probe, scenario: Scenario, system: str | None) -> Probe:
 
     added = system_tokens(system) - system_tokens(scenario.system)
     return replace(probe, tokens=probe.tokens + added, content=content)
+
+
+def asking_for_json(probe: Probe, scenario: Scenario) -> Probe:
+    """The same probe, id and all. A history is a list, and stays free text."""
+    if probe.scoring == "history":
+        return probe
+    more = f" {ASK_FOR_JSON}"
+
+    def content() -> Content:
+        own = probe.content()
+        *earlier, last = own.messages
+        return own._replace(
+            messages=[*earlier, {"role": "user", "content": last["content"] + more}]
+        )
+
+    tokens = probe.tokens + estimate_tokens(more)
+    return replace(
+        probe, question=probe.question + more, tokens=tokens, content=content, structured=True
+    )

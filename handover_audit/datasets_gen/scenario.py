@@ -53,6 +53,8 @@ class Attribute(_Part):
     name: str
     values: tuple[Value, ...]
     wording: Wording
+    more_values: tuple[Value, ...] = ()
+    """Drawn on only where a fact changes so often that `values` would run short."""
 
 
 class Scenario(_Part):
@@ -68,11 +70,18 @@ class Scenario(_Part):
 
     @cached_property
     def digest(self) -> str:
-        return hashlib.sha256(self.model_dump_json(exclude={"own"}).encode()).hexdigest()[:16]
+        return hashlib.sha256(
+            self.model_dump_json(
+                exclude={"own": True, "attributes": {"__all__": {"more_values"}}}
+            ).encode()
+        ).hexdigest()[:16]
 
     @cached_property
     def values(self) -> Values:
-        return {each.name: {v.name: v.aliases for v in each.values} for each in self.attributes}
+        return {
+            each.name: {v.name: v.aliases for v in each.values + each.more_values}
+            for each in self.attributes
+        }
 
     @cached_property
     def aliases(self) -> dict[str, tuple[str, ...]]:
@@ -82,6 +91,15 @@ class Scenario(_Part):
     def digest_without_aliases(self) -> str:
         aliases = {"attributes": {"__all__": {"values": {"__all__": {"aliases"}}}}}
         return hashlib.sha256(self.model_dump_json(exclude=aliases).encode()).hexdigest()[:16]
+
+    @cached_property
+    def with_more_values(self) -> "Scenario":
+        attributes = tuple(
+            each.model_copy(update={"values": each.values + each.more_values, "more_values": ()})
+            for each in self.attributes
+        )
+        fields = {name: getattr(self, name) for name in Scenario.model_fields}
+        return Scenario.model_validate(fields | {"attributes": attributes})
 
     @property
     def most_facts(self) -> int:

@@ -23,6 +23,7 @@ class StoredDesign(BaseModel):
     """The fields of a Design that differ between measurements."""
 
     version: int
+    rows_version: int = 1
     layout: Layout
     threads: int
     conditions: tuple[tuple[str, int], ...]

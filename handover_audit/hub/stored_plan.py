@@ -2,7 +2,7 @@
 
 import heapq
 import random
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby, takewhile
 from pathlib import Path
@@ -15,7 +15,7 @@ from handover_audit.datasets_gen.options import Options, given_for
 from handover_audit.datasets_gen.plan import Plan, Skipped, chosen_measurements, make_plan, ordered
 from handover_audit.datasets_gen.plugins import load_plugins
 from handover_audit.datasets_gen.presets import PRESETS
-from handover_audit.datasets_gen.probes import Probe, with_system
+from handover_audit.datasets_gen.probes import Probe
 from handover_audit.datasets_gen.scenarios import load_scenario
 from handover_audit.errors import InputError
 from handover_audit.hub.manifest import StoredProbes
@@ -46,13 +46,13 @@ class _StoredPlan(Plan):
         stored = read_probes(self.files[design.measurement])
         for probe in takewhile(lambda probe: probe.thread_index < design.threads, stored):
             if probe.arm in self.arms and (probe.variant, probe.level) in design.conditions:
-                yield with_system(probe, self.scenario, self.options.system)
+                yield self.as_asked(probe)
 
 
-def load_plan(options: Options, on_engine: bool = False) -> Plan:
+def load_plan(options: Options, on_engine: bool = False, beside: Sequence[str] = ()) -> Plan:
     """The rows of `options.dataset` if there is one, and otherwise new ones."""
     if options.dataset is None:
-        return make_plan(options, on_engine)
+        return make_plan(options, on_engine, beside)
     options, source = pinned(options)
     stored = source.manifest.probes
     if stored is None:
@@ -138,4 +138,6 @@ def _design(
             source.must_hold(f"{name} ({variant}) level", level, held)
         conditions = [each for each in conditions if each in asked]
     threads = source.threads(options.threads, design.threads)
-    return replace(design, conditions=tuple(conditions), threads=threads)
+    # Stored rows are read by today's rules.
+    version = MEASUREMENTS[name].version
+    return replace(design, conditions=tuple(conditions), threads=threads, version=version)

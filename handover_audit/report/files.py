@@ -11,7 +11,7 @@ from handover_audit.report.page import page
 from handover_audit.report.sentences import printable
 from handover_audit.results.failing_threads import FailingThread
 from handover_audit.results.schema import RESULTS_FILE, Results
-from handover_audit.scorers.replies import OUTCOMES
+from handover_audit.scorers.outcomes import OUTCOMES
 
 PAGE_FILE = "report.html"
 CELLS_FILE = "cells.csv"

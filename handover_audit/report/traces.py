@@ -17,7 +17,7 @@ from handover_audit.results.tulving.traces import (
     TraceResult,
 )
 from handover_audit.scorers.intervals import ALPHA
-from handover_audit.scorers.tulving.outcomes import Outcome
+from handover_audit.scorers.tulving.outcomes import RecallOutcome
 
 _VALENCES = {
     "both": "Both cues",
@@ -130,7 +130,7 @@ def _control_table(control: Control) -> Group:
 def _outcome_table(result: TraceResult) -> Group:
     rows = [
         [name.replace("_", " ").capitalize(), *(str(n[name]) for n in result.outcomes.values())]
-        for name in get_args(Outcome)
+        for name in get_args(RecallOutcome)
     ]
     return _table(["Replies on studied targets", *(f"To {cue}s" for cue in result.outcomes)], rows)
 

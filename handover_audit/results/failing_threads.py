@@ -17,8 +17,8 @@ from handover_audit.datasets_gen.rendering import sheet_text
 from handover_audit.datasets_gen.threads import Fact
 from handover_audit.datasets_gen.tokens import estimate_tokens
 from handover_audit.scorers.cells import gets_verdict
+from handover_audit.scorers.outcomes import Outcome
 from handover_audit.scorers.records import Record, grouped, measured
-from handover_audit.scorers.replies import Outcome
 from handover_audit.words import fold
 
 MOST_FAILURES = 8

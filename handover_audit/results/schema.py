@@ -20,6 +20,7 @@ from handover_audit.scorers.cells import Cell
 from handover_audit.scorers.effects import Effect
 from handover_audit.scorers.estimates import Verdict
 from handover_audit.scorers.limits import Limit
+from handover_audit.scorers.outcomes import OUTCOMES
 from handover_audit.stored import Stored, load_file
 
 RESULTS_FILE = "results.json"
@@ -101,6 +102,8 @@ def load_results(path: str | Path) -> Results:
     file = Path(path) / RESULTS_FILE if Path(path).is_dir() else Path(path)
     results = load_file(Results, file)
     results.folder = file.parent
+    for found in (*results.cells, *results.breakdown):
+        found.outcomes = dict.fromkeys(OUTCOMES, 0) | found.outcomes
     for cell in results.cells:
         if "generated" not in cell.model_fields_set:  # Stored before the field was.
             cell.generated = cell.estimated_tokens is not None

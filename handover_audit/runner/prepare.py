@@ -82,7 +82,7 @@ class Audit:
             design |= {"scenario": plan.scenario.digest_without_aliases, "plugin code": None}
             design["filler"] = self.options.filler or self.options.dataset
             for each in plan.designs:
-                design[f"{each.measurement} data"] = (each.version, each.layout, each.shape)
+                design[f"{each.measurement} data"] = (each.rows_version, each.layout, each.shape)
         return RunIdentity(identity=identity, threads=self.threads(), design=digest(design)[:16])
 
     def threads(self) -> dict[str, int]:
@@ -118,7 +118,7 @@ def prepare(config: RunConfig) -> list[Audit]:
     defaults = {"answer": "rank" if on_engine else "generate"}
     defaults |= {} if options.dataset else {"preset": "quick"}
     # The Tulving-Watkins test is free recall unless asked: only that compares with people.
-    answer = options.answer if "answer" in given else None
+    answer = "rank" if "answer" in given and options.answer == "rank" else None
     options = options.model_copy(update={k: v for k, v in defaults.items() if k not in given})
     if options.answer == "rank" and not on_engine:
         raise InputError("--answer rank needs the engine: --model handover/<hub id or folder>.")

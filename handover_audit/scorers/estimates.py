@@ -9,8 +9,8 @@ from pydantic import BaseModel
 
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.scorers.intervals import ALPHA, lower_bound, threads_to_pass, upper_bound
+from handover_audit.scorers.outcomes import OUTCOMES
 from handover_audit.scorers.records import Record, grouped
-from handover_audit.scorers.replies import OUTCOMES
 
 Verdict = Literal["pass", "fail", "inconclusive"]
 Judge = Callable[[Record], bool | None]

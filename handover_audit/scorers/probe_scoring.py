@@ -6,8 +6,10 @@ from itertools import groupby
 
 from handover_audit.datasets_gen.scenario import Values, aliases_of
 from handover_audit.errors import InputError
+from handover_audit.scorers.outcomes import READING_VERSION
 from handover_audit.scorers.records import Record
-from handover_audit.scorers.replies import Scored, score_reply, strip_thinking
+from handover_audit.scorers.replies import Scored, score_reply
+from handover_audit.thinking import strip_thinking
 from handover_audit.words import Vocabulary, fold
 
 _REPLY_CHARACTERS_KEPT = 2_000
@@ -22,11 +24,18 @@ class ProbeScorer:
             return record
         (reply,) = stored
         text = "" if reply.ending == "thinking" else reply.text
-        outcome, value = self._score(record, text, reply.truncated)
+        if reply.ending in ("filtered", "refused", "tool_call"):
+            outcome, value = Scored(reply.ending, None)
+        else:
+            outcome, value = self._score(record, text, reply.truncated)
+        if outcome == "no_answer" and not reply.visible.strip():
+            outcome = "blank"
         back = record.stale[::-1].index(value) + 1 if outcome == "stale" and value else None
         shown = reply.visible.strip()[:_REPLY_CHARACTERS_KEPT]
         read = {"outcome": outcome, "value": value, "versions_back": back, "reply": shown}
-        return record.model_copy(update=read)
+        return record.model_copy(
+            update=read | {"reading_version": READING_VERSION, "graded": False}
+        )
 
     def check(self, records: Iterable[Record]) -> None:
         """Without a value that a thread used, a right answer would be read as no answer."""

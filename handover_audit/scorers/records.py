@@ -10,15 +10,16 @@ from handover_audit.datasets_gen.probes import Probe, Prompt, Purpose
 from handover_audit.datasets_gen.rendering import ToolCall, messages_tokens
 from handover_audit.datasets_gen.streams import digest
 from handover_audit.datasets_gen.threads import Scoring
-from handover_audit.scorers.replies import Outcome
-from handover_audit.scorers.reply_thinking import strip_thinking
+from handover_audit.scorers.outcomes import UNSETTLED, Outcome
 from handover_audit.stored import Stored
+from handover_audit.thinking import strip_thinking
 
 K = TypeVar("K", bound=Hashable)
 Status = Literal["scored", "error", "too_long", "unsupported"]
 """`too_long`: refused, or the harness would have cut it. `unsupported`: needs another backend."""
-ReplyEnding = Literal["stop", "max_tokens", "thinking"]
-"""`thinking`: it ran out of tokens before its thinking closed, so none of the text is an answer."""
+ReplyEnding = Literal["stop", "max_tokens", "thinking", "filtered", "refused", "tool_call"]
+"""`thinking`: it ran out of tokens before its thinking closed, so none of the text is an answer.
+The last three are the provider's own word, and are outcomes as they stand."""
 Condition = tuple[str, str, int]
 RECORD_KEY = "record"
 """Under which a framework's log holds each record."""
@@ -37,11 +38,12 @@ class Reply(BaseModel):
     served_model: str | None = None
     prompt_hash: str | None = None
     prompt_tokens: int | None = None
+    cached_tokens: int | None = None
     survived: float | None = None
 
     @property
     def truncated(self) -> bool:
-        return self.ending != "stop"
+        return self.ending in ("max_tokens", "thinking")
 
     @property
     def visible(self) -> str:
@@ -108,6 +110,7 @@ class Record(JournalEntry):
     group: str | None = None
     question: str = ""
     scoring: Scoring = "current"
+    structured: bool = False
     answer: str
     stale: tuple[str, ...] = ()
     in_thread: tuple[str, ...] = ()
@@ -127,12 +130,16 @@ class Record(JournalEntry):
     served_model: str | None = None
     prompt_hash: str | None = None
     prompt_tokens: int | None = None
+    cached_tokens: int | None = None
     survived: float | None = None
 
     outcome: Outcome | None = None
     reply: str | None = None
     value: str | None = None
     versions_back: int | None = None
+    reading_version: int = 1
+    graded: bool = False
+    """The grader settled what the rules found unclear."""
 
     @property
     def condition(self) -> Condition:
@@ -149,8 +156,8 @@ class Record(JournalEntry):
 
     @property
     def correct(self) -> bool | None:
-        """None where there is no telling: the request failed, or ran out of tokens."""
-        return None if self.outcome in (None, "cut_off") else self.outcome == "correct"
+        """None where there is no telling: the request failed, or the reply is unsettled."""
+        return None if self.outcome in (None, *UNSETTLED) else self.outcome == "correct"
 
     def stored_replies(self) -> list[Reply]:
         if self.raw_reply is None:

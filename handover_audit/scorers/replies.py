@@ -3,17 +3,16 @@
 import re
 from collections.abc import Collection, Sequence
 from itertools import compress
-from typing import Literal, NamedTuple, get_args
+from typing import NamedTuple
 
+from handover_audit.scorers.outcomes import Outcome
 from handover_audit.scorers.reply_claims import Claim, Names, read_claims, tidy
 from handover_audit.scorers.reply_cues import DECLINES, UNFINISHED_CHANGE, Role
-from handover_audit.scorers.reply_thinking import strip_thinking, visible_part
+from handover_audit.thinking import visible_part
 from handover_audit.words import Vocabulary, fold
 
-__all__ = ["OUTCOMES", "Outcome", "Scored", "score_reply", "strip_thinking"]
+__all__ = ["Scored", "score_reply"]
 
-Outcome = Literal["correct", "stale", "misbound", "intrusion", "blend", "no_answer", "cut_off"]
-OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 
 _MOST_ASIDES = 2
 _INVENTED_TURN = re.compile(r"(?:\n|(?<=[.!] ))[#* ]{0,6}(?:question|q|user|human)\**:")

@@ -37,7 +37,7 @@ class ApplicationAPI(ModelAPI):
         self._turns: dict[asyncio.AbstractEventLoop, asyncio.Semaphore] = {}
 
     @cached_property
-    def function(self) -> Callable[[list[dict[str, Any]]], Any]:
+    def function(self) -> Any:
         """Loaded when first needed: `inspect score` opens a log's model, and never calls it."""
         return self._idle[0].submit(partial(_load, self.model_name)).result()
 

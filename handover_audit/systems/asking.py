@@ -20,11 +20,11 @@ from inspect_ai.model import (
 from handover_audit.datasets_gen.rendering import Message
 from handover_audit.engine.hints import HINTS_KEY, Hints, Reading
 from handover_audit.scorers.records import Reply, prompt_hash
-from handover_audit.scorers.reply_thinking import visible_part
 from handover_audit.systems.breaker import Breaker
 from handover_audit.systems.consent import reaches_only_this_machine
 from handover_audit.systems.failures import Failure, failure_of, is_rate_limit
 from handover_audit.systems.request_style import ROOM, RequestStyle
+from handover_audit.thinking import visible_part
 
 _ROLES: dict[str, type[ChatMessageSystem | ChatMessageUser | ChatMessageAssistant]] = {
     "system": ChatMessageSystem,

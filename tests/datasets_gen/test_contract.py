@@ -41,8 +41,8 @@ def content_hash(name):
 
 
 @every_measurement
-def test_rows_change_only_with_the_task_version(name):
-    assert content_hash(name) == PINNED[f"{name} v{MEASUREMENTS[name].version}"]
+def test_rows_change_only_with_their_version(name):
+    assert content_hash(name) == PINNED[f"{name} v{MEASUREMENTS[name].rows_version}"]
 
 
 def test_rows_do_not_depend_on_hash_order():
@@ -50,7 +50,9 @@ def test_rows_do_not_depend_on_hash_order():
     path = os.pathsep.join(map(str, Path(__file__).parents[:2]))
     environment = {**os.environ, "PYTHONHASHSEED": "12345", "PYTHONPATH": path}
     printed = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
-    assert printed.split() == [PINNED[f"{n} v{each.version}"] for n, each in MEASUREMENTS.items()]
+    assert printed.split() == [
+        PINNED[f"{n} v{each.rows_version}"] for n, each in MEASUREMENTS.items()
+    ]
 
 
 @every_measurement

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from handover_audit.scorers.replies import score_reply, strip_thinking
+from handover_audit.scorers.replies import score_reply
+from handover_audit.thinking import strip_thinking
 from handover_audit.words import Vocabulary
 
 CASES = json.loads((Path(__file__).parents[1] / "cases" / "replies.json").read_text())

@@ -5,8 +5,8 @@ from inspect_ai.model import ModelOutput, ModelUsage
 from stand_in import chat_response, serve
 from systems.own_system import asked, refusal
 
-from handover_audit.scorers.replies import strip_thinking
 from handover_audit.systems.asking import _read, chat_messages
+from handover_audit.thinking import strip_thinking
 
 TOO_LONG = {
     "OpenAI": (400, "This model's maximum context length is 128000 tokens. However, your"),

@@ -67,6 +67,8 @@ class Measurement:
     """Each name, with what it means if there is more than one."""
     version: ClassVar[int] = 1
     """Raised whenever scores stop being comparable."""
+    rows_version: ClassVar[int] = 1
+    """Raised too when existing rows change. It is part of every probe's id."""
     facts: ClassVar[int | None] = None
     """Default number of facts in a thread, unless the level sets it."""
     has_limit: ClassVar[bool] = True

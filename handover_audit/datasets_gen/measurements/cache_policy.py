@@ -29,6 +29,7 @@ class CachePolicy(Measurement):
     """
 
     name = "cache_policy"
+    version = 2
     title = "Cache policy"
     asks = "What is lost when only part of the key-value cache is kept?"
     load = "Cache policies"

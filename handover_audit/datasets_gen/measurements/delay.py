@@ -22,6 +22,7 @@ class Delay(Measurement):
     """Recall after a gap. Both kinds are equally long, so their difference is not length's."""
 
     name = "delay"
+    version = 2
     title = "Delay"
     asks = (
         "Is a fact still read after a gap? If only a gap of similar facts hurts, "

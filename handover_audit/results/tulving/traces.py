@@ -11,7 +11,7 @@ from handover_audit.datasets_gen.options import Answer
 from handover_audit.datasets_gen.tulving.prompts import CueType
 from handover_audit.datasets_gen.tulving.trials import CUE_ORDERS, CUE_TYPES, Order
 from handover_audit.reduction import reduce_trace
-from handover_audit.scorers.tulving.outcomes import Outcome
+from handover_audit.scorers.tulving.outcomes import RecallOutcome
 from handover_audit.scorers.tulving.records import TrialRecord
 from handover_audit.scorers.tulving.valences import CELLS, Array, Range, order_test, resample
 
@@ -69,7 +69,7 @@ class Guessing(BaseModel):
 class Control(BaseModel):
     trace: MeasuredTrace
     first_cue: dict[CueType, Guessing]
-    outcomes: dict[CueType, dict[Outcome, int]]
+    outcomes: dict[CueType, dict[RecallOutcome, int]]
 
 
 class TraceResult(BaseModel):
@@ -85,7 +85,7 @@ class TraceResult(BaseModel):
     cut_off: int
     encodings: dict[Encoding, MeasuredTrace | None]
     specificity: Interval | None
-    outcomes: dict[CueType, dict[Outcome, int]]
+    outcomes: dict[CueType, dict[RecallOutcome, int]]
     control: Control | None
 
 
@@ -203,13 +203,13 @@ def _control(
     return Control(trace=trace, first_cue=first_cue, outcomes=_outcomes(records))
 
 
-def _outcomes(records: Iterable[TrialRecord]) -> dict[CueType, dict[Outcome, int]]:
+def _outcomes(records: Iterable[TrialRecord]) -> dict[CueType, dict[RecallOutcome, int]]:
     counts = Counter(
         pair
         for record in records
         for pair in zip(CUE_ORDERS[record.order], record.outcomes, strict=False)
     )
     return {
-        cue_type: {outcome: counts[cue_type, outcome] for outcome in get_args(Outcome)}
+        cue_type: {outcome: counts[cue_type, outcome] for outcome in get_args(RecallOutcome)}
         for cue_type in CUE_TYPES
     }

@@ -6,10 +6,10 @@ from typing import Literal, NamedTuple, Protocol
 
 from handover_audit.datasets_gen.tulving.entries import forms
 from handover_audit.datasets_gen.tulving.prompts import PROMPT_WORDS, Pair
-from handover_audit.scorers.reply_thinking import visible_part
+from handover_audit.thinking import visible_part
 from handover_audit.words import Vocabulary, fold
 
-Outcome = Literal["recalled", "cue_echo", "list_word", "intrusion", "no_answer", "cut_off"]
+RecallOutcome = Literal["recalled", "cue_echo", "list_word", "intrusion", "no_answer", "cut_off"]
 
 _CHATTER = """
     actually again ah all also am an any apologies are as at based be because believe best but by
@@ -55,7 +55,7 @@ class _Sentence(NamedTuple):
     """Nothing but a word, or a row of words."""
 
 
-def score_recall(reply: str, trial: Studied, truncated: bool = False) -> Outcome:
+def score_recall(reply: str, trial: Studied, truncated: bool = False) -> RecallOutcome:
     visible = visible_part(reply)
     truncated = truncated or visible.still_thinking
     sentences = list(_sentences(fold(visible.text), trial, truncated))

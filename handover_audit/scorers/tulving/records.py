@@ -6,7 +6,7 @@ from handover_audit.datasets_gen.options import Answer
 from handover_audit.datasets_gen.tulving.prompts import CueType, Pair
 from handover_audit.datasets_gen.tulving.trials import Order, Trial
 from handover_audit.scorers.records import JournalEntry, Reply
-from handover_audit.scorers.tulving.outcomes import Outcome, score_recall
+from handover_audit.scorers.tulving.outcomes import RecallOutcome, score_recall
 
 
 class TrialRecord(JournalEntry):
@@ -24,7 +24,7 @@ class TrialRecord(JournalEntry):
     study: list[Pair] = []
     replies: list[str]
     raw_replies: list[Reply] = []
-    outcomes: list[Outcome] = []
+    outcomes: list[RecallOutcome] = []
     error: str | None = None
     """Why a request failed or was not sent. `replies` then holds those that came before."""
 

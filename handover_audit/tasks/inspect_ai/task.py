@@ -11,7 +11,7 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.util import collect
 
 from handover_audit.datasets_gen.arms import ARMS
-from handover_audit.datasets_gen.options import Answer, Options, describe
+from handover_audit.datasets_gen.options import Options, describe
 from handover_audit.datasets_gen.plan import Plan
 from handover_audit.datasets_gen.probes import Probe, Prompt
 from handover_audit.errors import InputError
@@ -165,7 +165,7 @@ def recording(
     return make()
 
 
-def check_model(model: Model, answer: Answer) -> None:
+def check_model(model: Model, answer: str) -> None:
     if isinstance(model.api, ApplicationAPI):
         _ = model.api.function  # One that cannot be loaded stops the task.
     if answer == "rank" and not is_engine(model):

@@ -33,7 +33,7 @@ jobs:
         run: >
           handover-audit run --base-url "$MODEL_URL" --model "$MODEL_NAME"
           --only capacity,update_depth --levels capacity=8,32 --levels update_depth=1,3
-          --threads 60 --bar 0.9 --gate --gate-arm sheet --out audit
+          --arms none --until-decided --budget 5000000 --bar 0.9 --gate --out audit
 
       - name: Show the summary
         if: always() && hashFiles('audit/summary.md') != ''

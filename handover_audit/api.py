@@ -68,7 +68,6 @@ def run_audit(
     for audit, folder in zip(audits, _folders(audits, run.out), strict=True):
         with watcher:
             runs.append(results := run_one(audit, folder, watcher, command))
-        _judge(results, gated_arm(run.gate, run.gate_arm))
         if results.stopped == INTERRUPTED:
             break
     if len(audits) == 1:
@@ -145,14 +144,9 @@ def _report(
     except InputError as error:
         logger.warning(f"The page shows no failing threads, as they cannot be made again. {error}")
         failures = []
+    results.folder, results.gate = out, judge(results, arm) if arm else None
     write_reports(results, out, failures, show_filler)
-    results.folder = out
-    _judge(results, arm)
     return results
-
-
-def _judge(results: Results, arm: str | None) -> None:
-    results.gate = None if arm is None else judge(results, arm)
 
 
 def compare(*runs: Location | Results, out: Location | None = None) -> Compared:

@@ -3,6 +3,8 @@
 import os
 import shutil
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from handover_audit.errors import InputError
@@ -15,9 +17,17 @@ def is_taken(folder: Path) -> bool:
     return folder.is_file() or any(folder.glob("[!.]*"))
 
 
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"Cannot write to {path}: {error.strerror}.") from None
+
+
 def write_whole(path: Path, text: str) -> None:
     """A reader, or a crash, finds the old file or the new one and never half of either."""
-    try:
+    with writing(path):
         target = path.resolve()
         with tempfile.TemporaryDirectory(dir=target.parent, prefix=".partial-") as folder:
             draft = Path(folder, target.name)
@@ -29,12 +39,8 @@ def write_whole(path: Path, text: str) -> None:
             if target.exists():
                 shutil.copymode(target, draft)
             draft.replace(target)
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}.") from None
 
 
 def make_folder(folder: Path) -> None:
-    try:
+    with writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"Cannot write to {folder}: {error.strerror}.") from None

@@ -142,7 +142,11 @@ _contents = {}
 
 @cache
 def plan(**options):
-    return make_plan(Options(preset="quick", only="eviction", arms="none", **options))
+    return make_plan(
+        Options(
+            preset="quick", only="eviction", arms="none", **{"threads": 8, "questions": 4} | options
+        )
+    )
 
 
 @cache

@@ -58,7 +58,8 @@ def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
     try:
         app(arguments, prog_name="handover-audit", obj=arguments)
-    except InputError as error:
+    # An OSError is a full disk, say. Uncaught, it would exit as a failed gate does.
+    except (InputError, OSError) as error:
         from handover_audit.cli.console import complain
 
         complain(f"Error: {error}")

@@ -40,12 +40,12 @@ def conclude(results: Results, resumable: bool = False) -> int:
     if (gate := results.gate) and (results.complete or not resumable):
         passed = "passed" if gate.passed else "not passed"
         say(f"Gate {passed}: arm {gate.arm}, bar {bar_text(results.bar)}.")
-        for reason in gate.reasons:
+        for reason in filter(None, [gate.caveat, *gate.reasons]):
             say(f"  {reason}")
     if not results.complete:
         if resumable:
             complain(results.stopped or "Some requests failed.")
-            if not any(limit.ended == "budget" for limit in results.limits):
+            if not results.out_of_budget:
                 complain("Run the same command to go on.")
         return INCOMPLETE
     return GATE_NOT_PASSED if gate and not gate.passed else 0

@@ -57,7 +57,13 @@ def run(
     find_limit: Annotated[
         bool | None, typer.Option("--find-limit", help="Search for where recall fails.")
     ] = None,
-    budget: Annotated[int | None, option("Most prompt tokens for the search.", "TOKENS")] = None,
+    until_decided: Annotated[
+        bool | None,
+        typer.Option("--until-decided", help="Sample each cell until it passes or fails."),
+    ] = None,
+    budget: Annotated[
+        int | None, option("Most prompt tokens, for --find-limit or --until-decided.", "TOKENS")
+    ] = None,
     gate: options.GateFlag = None,
     gate_arm: options.GateArm = None,
     dry_run: Annotated[

@@ -1,17 +1,22 @@
 """Options -> designs. An impossible request is refused here, before anything is generated."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from handover_audit.datasets_gen.arms import ARMS
-from handover_audit.datasets_gen.design import Design
+from handover_audit.datasets_gen.design import MOST_TOKENS, Design
 from handover_audit.datasets_gen.filler import Filler, load_filler
 from handover_audit.datasets_gen.generator import probes_of
 from handover_audit.datasets_gen.measurements import AUDIT, MEASUREMENTS
 from handover_audit.datasets_gen.options import EVERY, Options, given_for, short_name
 from handover_audit.datasets_gen.plugins import load_plugins
-from handover_audit.datasets_gen.presets import FRAMEWORK_THREADS, PRESETS, Preset
+from handover_audit.datasets_gen.presets import (
+    FRAMEWORK_QUESTIONS,
+    FRAMEWORK_THREADS,
+    PRESETS,
+    Preset,
+)
 from handover_audit.datasets_gen.probes import Probe, asking_for_json, with_system
 from handover_audit.datasets_gen.scenario import Scenario
 from handover_audit.datasets_gen.scenarios import load_scenario
@@ -20,6 +25,7 @@ from handover_audit.errors import InputError, unknown
 
 # Leaves room for the error of the token estimate, the sheet and the reply.
 _SHARE_OF_WINDOW = 0.8
+_BESIDE_A_GAP = 500
 
 
 class Skipped(NamedTuple):
@@ -39,10 +45,12 @@ class Plan:
     arms: tuple[str, ...]
     designs: tuple[Design, ...]
     skipped: tuple[Skipped, ...]
+    most_threads: int | None = field(default=None, kw_only=True)
+    """Where cells are sampled until decided. The designs then hold the first round."""
 
-    def probes(self, balanced: bool = True) -> Iterator[Probe]:
+    def probes(self, balanced: bool = True, start: int = 0) -> Iterator[Probe]:
         """Thread index by thread index, so that more threads only add to the end."""
-        for index in range(max(design.threads for design in self.designs)):
+        for index in range(start, max(design.threads for design in self.designs)):
             probes = [
                 probe
                 for design in self.designs
@@ -83,10 +91,11 @@ def make_plan(options: Options, on_engine: bool = False, beside: Sequence[str] =
     names = chosen_measurements(options, preset, on_engine, added.measurements)
     scenario = load_scenario(options.scenario, options.encoding)
     filler = load_filler(scenario, options.filler, options.encoding)
+    longest = _longest([*names, *beside], options, preset)
     designs, skipped = [], []
     for name in names:
         measurement = MEASUREMENTS[name]
-        design = _design(name, options, preset, scenario, filler)
+        design = _design(name, options, preset, scenario, filler, longest)
         possible = []
         for variant, level in design.conditions:
             obstacle = measurement.obstacle(design, variant, level)
@@ -125,7 +134,7 @@ def chosen_measurements(
 
 
 def _design(
-    name: str, options: Options, preset: Preset, scenario: Scenario, filler: Filler
+    name: str, options: Options, preset: Preset, scenario: Scenario, filler: Filler, longest: int
 ) -> Design:
     measurement = MEASUREMENTS[name]
     variants = given_for(options.variants, name) or preset.variants.get(name)
@@ -136,9 +145,13 @@ def _design(
     facts = given_for(options.facts, name)
     if facts and measurement.facts is None:
         raise InputError(f"facts: in {name} the level sets the number of facts.")
-    levels = given_for(options.levels, name) or _preset_levels(name, preset, options.window)
+    levels = _levels(name, options, preset)
     threads = preset.own_threads.get(name, preset.threads) if options.preset else FRAMEWORK_THREADS
     in_order = [variant for variant in measurement.variants if variant in variants]
+    conditions = measurement.conditions(in_order, levels)
+    if longest > levels[-1]:
+        conditions += [(each, longest) for each in in_order if each in measurement.to_longest]
+    questions = preset.own_questions.get(name, preset.questions)
     return Design(
         measurement=name,
         version=measurement.version,
@@ -148,16 +161,31 @@ def _design(
         layout=options.layout or scenario.layout,
         seed=options.seed,
         threads=options.threads or threads,
-        conditions=tuple(measurement.conditions(in_order, sorted(set(levels)))),
-        questions=options.questions or preset.questions,
+        conditions=tuple(conditions),
+        questions=options.questions or (questions if options.preset else FRAMEWORK_QUESTIONS),
         facts=facts[0] if facts else measurement.facts,
         update_slots=options.update_slots if name == "update_depth" else None,
     )
 
 
-def _preset_levels(name: str, preset: Preset, window: int | None) -> Sequence[int]:
-    measurement = MEASUREMENTS[name]
-    levels = measurement.levels.of(preset.name)
+def _longest(names: Sequence[str], options: Options, preset: Preset) -> int:
+    """The longest length that is tested, shortened if a gap of it would overrun the window."""
+    window = options.window or MOST_TOKENS + _BESIDE_A_GAP
+    lengths = [
+        level
+        for name in names
+        if MEASUREMENTS[name].in_tokens
+        for level in _levels(name, options, preset)
+        if level <= window
+    ]
+    return min(max(lengths, default=0), window - _BESIDE_A_GAP)
+
+
+def _levels(name: str, options: Options, preset: Preset) -> Sequence[int]:
+    if given := given_for(options.levels, name):
+        return sorted(set(given))
+    measurement, window = MEASUREMENTS[name], options.window
+    levels = sorted(set(measurement.levels.of(preset.name)))
     if window is None or not (preset.to_window and measurement.in_tokens):
         return levels
     longest = int(window * _SHARE_OF_WINDOW)

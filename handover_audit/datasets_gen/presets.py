@@ -6,8 +6,10 @@ from typing import Literal
 
 PresetName = Literal["quick", "standard", "essay", "long"]
 
-FRAMEWORK_THREADS = 40
-"""A task run from a framework with no preset takes `quick`'s levels and this many threads."""
+FRAMEWORK_THREADS, FRAMEWORK_QUESTIONS = 40, 4
+"""A task run from a framework with no preset takes `quick`'s levels at this size."""
+RUN_ARMS = ("focused",)
+"""What `run` adds to a preset's arms, where it can."""
 
 
 @dataclass(frozen=True)
@@ -17,7 +19,9 @@ class Preset:
     variants: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """Where a measurement is not listed, all its variants."""
     own_threads: Mapping[str, int] = field(default_factory=dict)
-    questions: int = 4
+    questions: int = 1
+    """For the same prompts, more threads narrow an interval further than more questions do."""
+    own_questions: Mapping[str, int] = field(default_factory=lambda: {"editing": 4})
     arms: tuple[str, ...] = ("none", "sheet")
     policies_on_engine: bool = False
     """Our engine drops nothing unless told to, so run the cache policies in place of eviction."""
@@ -28,17 +32,23 @@ class Preset:
 PRESETS = {
     preset.name: preset
     for preset in (
-        Preset("quick", threads=8, variants={"update_depth": ("plain",)}, policies_on_engine=True),
-        Preset("standard", threads=100),
+        Preset(
+            "quick",
+            threads=12,
+            variants={"update_depth": ("plain", "explicit", "buried")},
+            policies_on_engine=True,
+        ),
+        # Enough for a model that is right 97% of the time to pass every cell.
+        Preset("standard", threads=300),
         Preset(
             "essay",
             threads=20,
             own_threads={"capacity": 24, "position": 6, "cache_policy": 40},
-            questions=1,
+            own_questions={},
             arms=("none", "sheet", "restate"),
-            variants={"update_depth": ("plain", "explicit")},
+            variants={"update_depth": ("plain", "explicit"), "delay": ("neutral", "similar")},
             policies_on_engine=True,
         ),
-        Preset("long", threads=100, to_window=True),
+        Preset("long", threads=100, questions=4, to_window=True),
     )
 }

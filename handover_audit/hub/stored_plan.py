@@ -36,11 +36,11 @@ class _StoredFiller(Filler):
 class _StoredPlan(Plan):
     files: Mapping[str, Path]
 
-    def probes(self, balanced: bool = True) -> Iterator[Probe]:
+    def probes(self, balanced: bool = True, start: int = 0) -> Iterator[Probe]:
         rows = heapq.merge(*map(self._rows, self.designs), key=lambda probe: probe.thread_index)
-        for _, of_one_index in groupby(rows, lambda probe: probe.thread_index):
-            probes = list(of_one_index)
-            yield from ordered(probes, balanced)
+        for index, of_one_index in groupby(rows, lambda probe: probe.thread_index):
+            if index >= start:
+                yield from ordered(list(of_one_index), balanced)
 
     def _rows(self, design: Design) -> Iterator[Probe]:
         stored = read_probes(self.files[design.measurement])

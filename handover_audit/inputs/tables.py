@@ -14,7 +14,7 @@ from handover_audit.inputs.workbook import (
     MOST_CELL_CHARACTERS,
     MOST_COLUMNS,
     MOST_ROWS,
-    Cell,
+    SheetCell,
     SheetRow,
     Unreadable,
     read_sheets,
@@ -63,7 +63,7 @@ def read_table(
     return list(_rows(path, records[start:], required, optional))
 
 
-def _names(cell: Cell, column: str) -> bool:
+def _names(cell: SheetCell, column: str) -> bool:
     """Whether a heading is this column's, in any case, singular or plural."""
     if not isinstance(cell, str) or len(cell) > 100:
         return False
@@ -125,7 +125,7 @@ def _split(path: str | Path, text: str, delimiter: str) -> Iterator[SheetRow]:
     line = 1
     try:
         for cells in reader:
-            stripped: list[Cell] = [_KEPT_AS_TEXT.sub(r"\1", cell.strip()) for cell in cells]
+            stripped: list[SheetCell] = [_KEPT_AS_TEXT.sub(r"\1", cell.strip()) for cell in cells]
             if any(stripped):
                 yield SheetRow(line, stripped)
             line = reader.line_num + 1
@@ -158,7 +158,9 @@ def _rows(
             yield Row(line, texts)
 
 
-def _column_places(where: str, headings: Sequence[Cell], wanted: Iterable[str]) -> dict[str, int]:
+def _column_places(
+    where: str, headings: Sequence[SheetCell], wanted: Iterable[str]
+) -> dict[str, int]:
     places, wanted = {}, list(wanted)
     unclaimed = [each for each in headings if not any(_names(each, name) for name in wanted)]
     for column in wanted:
@@ -174,7 +176,7 @@ def _column_places(where: str, headings: Sequence[Cell], wanted: Iterable[str]) 
     return places
 
 
-def _text(where: str, cell: Cell) -> str:
+def _text(where: str, cell: SheetCell) -> str:
     if isinstance(cell, Unreadable):
         raise InputError(f"{where}: {cell.cause}.")
     if len(cell) > MOST_CELL_CHARACTERS:

@@ -32,12 +32,12 @@ class Unreadable(NamedTuple):
     cause: str
 
 
-Cell = str | Unreadable
+SheetCell = str | Unreadable
 
 
 class SheetRow(NamedTuple):
     line: int
-    cells: list[Cell]
+    cells: list[SheetCell]
 
 
 def read_sheets(data: bytes, path: str | Path) -> dict[str, list[SheetRow]]:
@@ -74,7 +74,7 @@ def read_sheets(data: bytes, path: str | Path) -> dict[str, list[SheetRow]]:
         ) from error
 
 
-def _grid(sheet: Any, path: str | Path, rows_left: int) -> list[list[Cell]]:
+def _grid(sheet: Any, path: str | Path, rows_left: int) -> list[list[SheetCell]]:
     from openpyxl.utils import range_boundaries
 
     # The streaming reader shows neither merged ranges nor formulas that were never calculated.
@@ -113,7 +113,7 @@ def _grid(sheet: Any, path: str | Path, rows_left: int) -> list[list[Cell]]:
     return grid
 
 
-def _displayed(cell: Any) -> Cell:
+def _displayed(cell: Any) -> SheetCell:
     value = cell.value
     if value is None:
         return ""

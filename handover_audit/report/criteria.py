@@ -6,6 +6,7 @@ Which contrast speaks to which mark is fixed here, and never picked for how it c
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from handover_audit.datasets_gen.arms.base import BASELINE
 from handover_audit.report import sentences
 from handover_audit.report.findings import judged, wrong_answers
 from handover_audit.report.sentences import condition
@@ -31,7 +32,7 @@ def criteria(results: Results) -> list[Criterion]:
         Criterion(
             "Loss without maintenance",
             "An item that is not refreshed slips away.",
-            [*_level(results, "delay", "neutral")],
+            [*_level(results, "delay", "updated"), *_unchanged(results)],
         ),
         Criterion(
             "Interference",
@@ -56,7 +57,7 @@ def criteria(results: Results) -> list[Criterion]:
 
 
 def _effects(results: Results, kind: str, name: str, variant: str) -> list[Effect]:
-    wanted = (kind, name, variant, "none")
+    wanted = (kind, name, variant, BASELINE)
     return [e for e in results.effects if (e.kind, e.measurement, e.variant, e.arm) == wanted]
 
 
@@ -71,6 +72,11 @@ def _level(results: Results, name: str, variant: str, nearest: int | None = None
         yield f"Going from {span} {sentences.change(effect)}."
 
 
+def _unchanged(results: Results) -> Iterator[str]:
+    for sentence in _level(results, "delay", "neutral"):
+        yield f"{sentence} That is for unchanged facts, and says nothing of changed ones."
+
+
 def _crowding(results: Results) -> Iterator[str]:
     for effect in _effects(results, "variant", "delay", "similar")[-1:]:
         yield (
@@ -82,7 +88,7 @@ def _crowding(results: Results) -> Iterator[str]:
 def _hardest(results: Results, name: str, variant: str, claim: str) -> Iterator[str]:
     cells = [
         cell
-        for cell in judged(results.cells, "none")
+        for cell in judged(results.cells, BASELINE)
         if (cell.measurement, cell.variant) == (name, variant) and cell.accuracy is not None
     ]
     if cells and cells[-1].level:
@@ -91,8 +97,8 @@ def _hardest(results: Results, name: str, variant: str, claim: str) -> Iterator[
 
 
 def _binding(results: Results) -> Iterator[str]:
-    cells = [cell for cell in judged(results.cells, "none") if cell.measurement == "capacity"]
+    cells = [cell for cell in judged(results.cells, BASELINE) if cell.measurement == "capacity"]
     if answers := sum(cell.n for cell in cells):
-        misbound = wrong_answers(cells, "none")["misbound"]
+        misbound = wrong_answers(cells, BASELINE)["misbound"]
         among = sentences.counted(answers, "answer")
         yield f"Among look-alike facts, {misbound:,} of {among} gave another fact's value."

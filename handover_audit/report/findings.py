@@ -5,8 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from handover_audit.datasets_gen.arms import ARMS
+from handover_audit.datasets_gen.arms.base import BASELINE
 from handover_audit.report import search, sentences
 from handover_audit.report.sentences import WRONG_ANSWERS, capitalised
+from handover_audit.results.gate import swap_note
 from handover_audit.results.schema import Results
 from handover_audit.scorers.cells import Cell, gets_verdict
 from handover_audit.scorers.effects import Effect
@@ -14,12 +16,25 @@ from handover_audit.scorers.estimates import Verdict
 from handover_audit.scorers.limits import Limit
 
 _COMMONEST = 3
+_MOSTLY = 0.501
+_UNSETTLED = {
+    "cut_off": "ran out of tokens and were not scored. Raise --max-tokens.",
+    "unclear": (
+        "were unclear, and count as neither right nor wrong. Settle them with rescore --grader "
+        "MODEL, or run with --answer structured."
+    ),
+    "blank": "were blank, and count as neither right nor wrong.",
+    "filtered": "were stopped by a content filter, and count as neither right nor wrong.",
+    "refused": "were refusals, and count as neither right nor wrong.",
+    "tool_call": "were tool calls, and count as neither right nor wrong.",
+}
 
 
 class Answer(NamedTuple):
     status: Verdict
     headline: str
     details: Sequence[str] = ()
+    code: str = ""
 
 
 def judged(cells: Iterable[Cell], arm: str) -> list[Cell]:
@@ -55,11 +70,12 @@ def findings(results: Results, name: str) -> Iterator[str]:
     for arm in judged_arms(cells):
         if effect := gain(results, name, arm):
             yield f"{ARMS[arm].title} {sentences.change(effect)}."
-    wrong = wrong_answers(cells, "none")
+    wrong = wrong_answers(cells, BASELINE)
     if wrong.total():
         outcome, count = wrong.most_common(1)[0]
         total = sentences.counted(wrong.total(), "wrong answer")
         yield f"Of {total} without the sheet, {count:,} gave {WRONG_ANSWERS[outcome]}."
+    yield from _caveats(cells)
     # A server's refusals differ in their token counts, so each level gives only its first.
     first = {cell.level: cell.not_measured for cell in reversed(cells) if cell.not_measured}
     for reason in dict.fromkeys(first[level] for level in sorted(first)):
@@ -67,15 +83,39 @@ def findings(results: Results, name: str) -> Iterator[str]:
         yield f"Not measured at {levels}: {reason.rstrip('.')}."
 
 
+def _caveats(cells: Sequence[Cell]) -> Iterator[str]:
+    if note := rivals_note(cells):
+        yield f"{note}."
+    if guessable := [cell for cell in cells if (cell.stale_by_chance or 0) > _MOSTLY]:
+        cell = min(guessable, key=lambda cell: cell.level)
+        share = sentences.percent(cell.stale_by_chance or 0)
+        yield (
+            f"From {sentences.amount(cell.measurement, cell.level)} the scenario has too few "
+            f"values to tell an old one from a guess: {share} "
+            "of blind guesses would look stale. Add values."
+        )
+
+
+def rivals_note(cells: Sequence[Cell]) -> str | None:
+    """With several attributes, most of a thread's facts could not be taken for the asked one."""
+    counted = [cell for cell in cells if cell.unit == "facts" and cell.rivals is not None]
+    rivals = {cell.level: cell.rivals or 0 for cell in counted}
+    if all(count >= level - 1 for level, count in rivals.items()):
+        return None
+    figures = sentences.listed([f"{rivals[level]:,}" for level in sorted(rivals)])
+    levels = sentences.amount(counted[0].measurement, *sorted(rivals))
+    return f"True rivals, with the asked attribute: {figures} among {levels}"
+
+
 def contrasts(results: Results, name: str) -> Iterator[str]:
     """Of one variant with another, on the model alone at the highest level."""
     last = {
         (effect.variant, effect.baseline): effect
         for effect in results.effects
-        if (effect.kind, effect.measurement, effect.arm) == ("variant", name, "none")
+        if (effect.kind, effect.measurement, effect.arm) == ("variant", name, BASELINE)
     }
     # Of many, only those that show something get a sentence each.
-    shown = [e for e in last.values() if len(last) == 1 or (e.low or 0) > 0 or (e.high or 0) < 0]
+    shown = [e for e in last.values() if len(last) <= 2 or (e.low or 0) > 0 or (e.high or 0) < 0]
     for effect in shown:
         where = sentences.amount(name, effect.level or 0)
         swap = f"“{effect.variant}” in place of “{effect.baseline}”"
@@ -86,8 +126,11 @@ def contrasts(results: Results, name: str) -> Iterator[str]:
 
 def unscored(results: Results, quote: bool = True) -> Iterator[str]:
     """An error can repeat the prompt, so without `quote` it is only counted."""
-    if cut_off := sum(cell.outcomes.get("cut_off", 0) for cell in results.cells):
-        yield f"{cut_off:,} replies ran out of tokens and were not scored. Raise --max-tokens."
+    if swap := swap_note(results):
+        yield swap
+    for outcome, words in _UNSETTLED.items():
+        if count := sum(cell.outcomes.get(outcome, 0) for cell in results.cells):
+            yield f"{count:,} replies {words}"
     if quote:
         for detail, count in list(results.commonest_errors.items())[:_COMMONEST]:
             yield f"{count:,} requests failed and were not scored: {detail}"
@@ -97,6 +140,6 @@ def unscored(results: Results, quote: bool = True) -> Iterator[str]:
 
 def size_warning(results: Results) -> str | None:
     threads = max((cell.threads for cell in results.cells), default=0)
-    if not threads or results.searched:
+    if not threads or results.searched or results.first_round:
         return None
     return sentences.too_small(results.bar, threads)

@@ -7,6 +7,7 @@ from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.report import overview, search, sentences
 from handover_audit.report.findings import Answer, unscored
+from handover_audit.report.fixes import what_fixes
 from handover_audit.report.limits import limit_rows
 from handover_audit.report.sentences import VERDICT_WORDS, capitalised
 from handover_audit.report.serving import describe
@@ -32,6 +33,8 @@ def _blocks(results: Results) -> Iterator[str]:
     yield f"## Handover Audit of {escaped(results.model)}"
     if partial := sentences.partial_note(results):
         yield f"> **{partial}**"
+    if results.gate and results.gate.caveat:
+        yield f"> **{escaped(results.gate.caveat)}**"
     if results.cells or not results.traces:
         yield _answer("", overview.is_safe(results))
     if rows := limit_rows(results):
@@ -39,7 +42,9 @@ def _blocks(results: Results) -> Iterator[str]:
             [capitalised(ARMS[arm].label) for arm in rows[0].answers],
             ([row.label, *map(_limit, row.answers.values())] for row in rows),
         )
-        yield _answer("Does the sheet fix it? ", overview.does_sheet_fix(results))
+        yield _answer("What fixes it? ", fix := what_fixes(results))
+        if fix.code:
+            yield f"```python\n{fix.code}\n```"
         yield _answer("Which facts must move onto the sheet? ", overview.what_moves(results))
     if results.serving:
         yield f"**Serving.** {escaped(' '.join(describe(results.serving)))}"

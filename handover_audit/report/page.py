@@ -19,6 +19,7 @@ from handover_audit.report import (
     tables,
 )
 from handover_audit.report.criteria import criteria
+from handover_audit.report.fixes import what_fixes
 from handover_audit.report.limits import limit_rows
 from handover_audit.report.serving import describe
 from handover_audit.report.trace_tables import trace_section
@@ -59,6 +60,7 @@ def page(results: Results, failures: Sequence[FailingThread], private: bool) -> 
         serving=describe(results.serving) if results.serving else [],
         traces=[trace_section(result) for result in results.traces or ()],
         search_notes=search.notes(results.limits),
+        fix=what_fixes(results),
         criteria=criteria(results),
     )
 

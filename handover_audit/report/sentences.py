@@ -10,8 +10,7 @@ from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.engine.policies import POLICY_ARGUMENTS
 from handover_audit.results.schema import Results
 from handover_audit.scorers.cells import Cell
-from handover_audit.scorers.effects import Effect
-from handover_audit.scorers.estimates import Estimate
+from handover_audit.scorers.estimates import Difference, Estimate
 from handover_audit.scorers.intervals import threads_to_pass
 
 VERDICT_WORDS = {"pass": "pass", "fail": "fail", "inconclusive": "undecided"}
@@ -107,13 +106,13 @@ def verdict(cells: Sequence[Cell]) -> str:
     return "; ".join(parts)
 
 
-def points(effect: Effect) -> str:
+def points(effect: Difference) -> str:
     assert effect.difference is not None and effect.low is not None and effect.high is not None
     low, high = outward(effect.low, effect.high)
     return f"{round(100 * effect.difference):+} points ({low:+} to {high:+})"
 
 
-def change(effect: Effect) -> str:
+def change(effect: Difference) -> str:
     """As the end of a sentence whose subject is the cause."""
     assert effect.difference is not None and effect.low is not None and effect.high is not None
     low, high = outward(effect.low, effect.high)
@@ -132,7 +131,7 @@ def too_small(bar: float, threads: int) -> str | None:
     enough = f"at least {needed:,} flawless threads" if needed else "over a million threads"
     return (
         f"With {counted(threads, 'thread')} this run can find failures but cannot "
-        f"pass: a bar of {bar_text(bar)} takes {enough} (--threads)."
+        f"pass: a bar of {bar_text(bar)} takes {enough} (--threads, or --until-decided)."
     )
 
 
@@ -158,7 +157,7 @@ def printable(text: str) -> str:
 
 
 def setting(results: Results) -> str:
-    answers = "ranked" if results.answer == "rank" else "free-text"
+    answers = {"rank": "ranked", "generate": "free-text"}.get(results.answer, results.answer)
     said = f"Scenario {results.scenario}, {answers} answers, bar {bar_text(results.bar)}."
     # A policy changes every figure, so it cannot wait for the list of settings.
     given = results.model_settings
@@ -168,19 +167,3 @@ def setting(results: Results) -> str:
 
 def at_bar(bar: float, arm: str) -> str:
     return f"at a bar of {bar_text(bar)}" + ("" if arm == BASELINE else f" {ARMS[arm].label}")
-
-
-def sheet_note(cells: Sequence[Cell]) -> str | None:
-    if not any(cell.arm == "sheet" for cell in cells):
-        return None
-    size = sheet_size(cells)
-    takes = f", and takes {size}" if size else ""
-    return f"The sheet here is always correct{takes}: it shows what a correct record buys."
-
-
-def sheet_size(cells: Sequence[Cell]) -> str | None:
-    sizes = [cell.sheet_tokens for cell in cells if cell.arm == "sheet" and cell.sheet_tokens]
-    if not sizes:
-        return None
-    least, most = min(sizes), max(sizes)
-    return f"{least:,} tokens" if least == most else f"{least:,} to {most:,} tokens"

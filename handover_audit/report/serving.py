@@ -28,6 +28,12 @@ def describe(serving: Serving) -> list[str]:
         lines = [f"The server silently drops {part} of a prompt that is too long."]
         lines += ["The replies do not show which part."] * (serving.drops == "unknown")
         lines += [_window(serving), _SYSTEM_PROMPT[serving.system_prompt_survives]]
+    elif serving.missing_from:
+        return [
+            f"In prompts of about {serving.missing_from:,} estimated tokens there is a condition "
+            "where no reply gives any value, so context may be dropped or summarised. No fixed "
+            "window was found."
+        ]
     else:
         return [
             f"Whether context is dropped from {tested} is not known: neither token counts nor "

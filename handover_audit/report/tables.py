@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from handover_audit.datasets_gen.arms import ARMS
+from handover_audit.datasets_gen.arms.base import BASELINE
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.report import sentences
 from handover_audit.report.findings import judged_arms, wrong_answers
@@ -66,7 +67,7 @@ def survival_table(cells: Sequence[Cell]) -> Table:
     """Without a sheet, since survival follows the fact's statement and not its line on a sheet."""
     rows = []
     for cell in cells:
-        if cell.arm == "none" and cell.survival:
+        if cell.arm == BASELINE and cell.survival:
             parts = {str(fate): _sized(part) for fate, part in cell.survival.items()}
             rows.append((_label(cell), [parts.get(fate, TableEntry("no case")) for fate in FATES]))
     return Table([f"Fact {fate}" for fate in FATES.values()], rows)

@@ -9,13 +9,14 @@ from rich.text import Text
 
 from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
-from handover_audit.report import findings, search, sentences, serving
+from handover_audit.report import findings, overview, search, sentences, serving
+from handover_audit.report.fixes import what_fixes
 from handover_audit.report.sentences import FATES
 from handover_audit.report.traces import render_traces
 from handover_audit.results.schema import Results
 from handover_audit.scorers.cells import Cell
 
-_ARMS_IN_A_TABLE = 2
+_ARMS_IN_A_TABLE = 3
 _VERDICT_STYLES = {"pass": "green", "fail": "red"}
 
 
@@ -39,6 +40,18 @@ def render(results: Results) -> Iterator[RenderableType]:
         yield render_traces(results.traces)
     if notes := [note for note in _notes(results) if note]:
         yield plain("\n" + "\n".join(notes))
+    if results.cells:
+        yield from _summary(results)
+
+
+def _summary(results: Results) -> Iterator[RenderableType]:
+    """Last, since that is what stays on the screen."""
+    safe, fix = overview.is_safe(results), what_fixes(results)
+    for answer in (safe, fix):
+        yield plain(f"\n{answer.headline}.", "bold")
+        yield from (_indented(plain(line)) for line in answer.details)
+    if fix.code:
+        yield Padding(plain(fix.code), (1, 0, 1, 4), expand=False)
 
 
 def _indented(renderable: RenderableType) -> Padding:
@@ -81,7 +94,6 @@ def _figures(cell: Cell, label: str, bar: float) -> Iterator[tuple[str, Text]]:
 
 
 def _notes(results: Results) -> Iterator[str | None]:
-    yield sentences.sheet_note(results.cells)
     yield from findings.unscored(results)
     if unknown := list(results.commonest_no_answers.items())[:3]:
         listed = ", ".join(f"{reply[:50]!r} ({count})" for reply, count in unknown)
@@ -89,4 +101,7 @@ def _notes(results: Results) -> Iterator[str | None]:
     if results.searched:
         yield from search.notes(results.limits)
     else:
-        yield sentences.partial_note(results) or findings.size_warning(results)
+        said_below = overview.is_safe(results).status == "inconclusive"
+        yield sentences.partial_note(results) or (
+            None if said_below else findings.size_warning(results)
+        )

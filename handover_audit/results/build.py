@@ -15,10 +15,10 @@ from handover_audit.results.schema import Results, RunInfo
 from handover_audit.results.serving.diagnosis import diagnose, mark_past_window
 from handover_audit.results.tulving.traces import build_traces
 from handover_audit.scorers.breakdown import make_breakdown
-from handover_audit.scorers.cells import make_cells
-from handover_audit.scorers.effects import make_effects
+from handover_audit.scorers.cells import failing_cells, make_cells
+from handover_audit.scorers.effects import make_effects, make_gains
 from handover_audit.scorers.limits import Limit, make_limits
-from handover_audit.scorers.records import Condition, Record
+from handover_audit.scorers.records import Condition, JournalEntry, Record
 from handover_audit.scorers.tulving.records import TrialRecord
 
 _LIBRARIES = ("handover-audit", "inspect-ai", "lm-eval", "transformers", "torch")
@@ -47,6 +47,7 @@ def plan_info(plan: Plan) -> dict[str, Any]:
         },
         "arms": {arm: ArmInfo.model_validate(ARMS[arm]) for arm in plan.arms},
         "values": plan.scenario.values,
+        "first_round": plan.designs[0].threads if plan.most_threads else None,
     }
 
 
@@ -66,8 +67,13 @@ def build_results(
     """
     serving = diagnose(records)
     records = [record for record in records if record.in_a_cell]
-    bar = info.bar if searched is None else None
-    cells = make_cells(records, bar, skipped, arms)
+    entries: list[JournalEntry] = [*records, *trials]
+    replies = (reply for entry in entries for reply in entry.stored_replies())
+    served = Counter(reply.served_model for reply in replies if reply.served_model)
+    bar = info.bar if searched is None and len(served) < 2 else None
+    anytime = info.first_round is not None
+    cells = make_cells(records, bar, skipped, arms, anytime)
+    fixed = [] if searched is not None else fixed_sample(records, info)
     mark_past_window(cells, serving)
     errors = [record.detail for record in records if record.status == "error"]
     errors += [trial.error for trial in trials if trial.error is not None]
@@ -82,14 +88,22 @@ def build_results(
         finished=finished,
         complete=finished >= planned,
         cells=cells,
-        effects=make_effects(records) if searched is None else [],
+        failing=failing_cells(records, cells, info.bar, anytime),
+        served_models=served,
+        gains=make_gains(fixed),
+        effects=make_effects(fixed),
         limits=make_limits(cells) if searched is None else searched,
         serving=serving,
         traces=build_traces(trials) or None,
-        breakdown=make_breakdown(records, bar),
+        breakdown=make_breakdown(fixed or records, bar),
         commonest_no_answers=_commonest(unknown),
         commonest_errors=_commonest(errors),
     )
+
+
+def fixed_sample(records: Sequence[Record], info: RunInfo) -> list[Record]:
+    """The records whose number was settled before any was read, as paired differences need."""
+    return [r for r in records if info.first_round is None or r.thread_index < info.first_round]
 
 
 def _commonest(texts: Iterable[str | None]) -> dict[str, int]:

@@ -16,6 +16,7 @@ from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.datasets_gen.tulving.options import NAME as TULVING
 from handover_audit.errors import InputError
+from handover_audit.results.build import fixed_sample
 from handover_audit.results.logs.stored_run import StoredRun
 from handover_audit.results.schema import RunInfo
 from handover_audit.scorers.cells import gets_verdict
@@ -77,12 +78,16 @@ class Comparison:
 def compare_runs(first: StoredRun, second: StoredRun, alpha: float = ALPHA) -> Comparison:
     if reasons := list(_obstacles(first, second)):
         raise InputError(f"These runs cannot be compared: {'; '.join(reasons)}.")
-    return compare_records(first.records, second.records, alpha)
+    return compare_records(
+        fixed_sample(first.records, first.info), fixed_sample(second.records, second.info), alpha
+    )
 
 
 def _obstacles(first: StoredRun, second: StoredRun) -> Iterator[str]:
     if first.searched or second.searched:
         yield "a run with --find-limit chooses its probes by their answers"
+    if any(len({r.served_model for r in run.records} - {None}) > 1 for run in (first, second)):
+        yield "the served model changed during one of them"
     if not first.records or not second.records:
         yield "one has no probes (tulving_watkins trials have no better or worse)"
         return

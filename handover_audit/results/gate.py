@@ -10,7 +10,7 @@ from handover_audit.datasets_gen.plan import Plan
 from handover_audit.errors import InputError
 from handover_audit.scorers.cells import Cell, gets_verdict
 from handover_audit.scorers.estimates import Verdict
-from handover_audit.scorers.intervals import threads_to_pass
+from handover_audit.scorers.intervals import misses_allowed, threads_to_pass
 from handover_audit.scorers.limits import Limit
 
 _NEVER = "The gate could never pass"
@@ -24,6 +24,9 @@ class Judged(Protocol):
     finished: int
     cells: list[Cell]
     limits: list[Limit]
+    served_models: dict[str, int]
+
+    def failing_in(self, arm: str) -> list[Cell]: ...
 
 
 class GateResult(NamedTuple):
@@ -32,6 +35,15 @@ class GateResult(NamedTuple):
     reasons: list[str]
     """Why not, a sentence each. Empty when it passed."""
 
+    @property
+    def caveat(self) -> str | None:
+        if not ARMS[self.arm].perfect_record:
+            return None
+        return (
+            f"The arm '{self.arm}' is handed a perfect record of the facts, so a system with no "
+            f"memory can pass it. To judge the system as it is, gate on '{BASELINE}'."
+        )
+
 
 def judge(results: Judged, arm: str) -> GateResult:
     reasons = list(_reasons(results, arm))
@@ -39,17 +51,31 @@ def judge(results: Judged, arm: str) -> GateResult:
 
 
 def run_verdict(results: Judged, arm: str) -> Verdict:
+    if len(results.served_models) > 1:
+        return "inconclusive"
     if searches := {each.verdict for each in results.limits if each.searched and each.arm == arm}:
         failed, passed = "fail" in searches, searches == {"pass"} and results.complete
     else:
-        failed = any(cell.verdict == "fail" for cell in results.cells if cell.arm == arm)
-        passed = judge(results, arm).passed
+        failed, passed = bool(results.failing_in(arm)), judge(results, arm).passed
     return "fail" if failed else "pass" if passed else "inconclusive"
+
+
+def swap_note(results: Judged) -> str | None:
+    if len(served := results.served_models) < 2:
+        return None
+    names = ", ".join(f"{name} ({count:,})" for name, count in list(served.items())[:4])
+    return (
+        f"The served model changed during the run, so there is no verdict. Replies came from: "
+        f"{names}. Pin one model, and run again with a new --out."
+    )
 
 
 def _reasons(results: Judged, arm: str) -> Iterator[str]:
     if not results.complete:
         yield f"The run is partial: {results.finished:,} of {results.planned:,} probes finished."
+    if swap := swap_note(results):
+        yield swap
+        return
     asked = [cell for cell in results.cells if gets_verdict(cell.measurement, cell.variant, arm)]
     cells = [cell for cell in asked if cell.arm == arm]
     if not cells:
@@ -117,7 +143,10 @@ def check_gate(plan: Plan | None, bar: float, arm: str) -> None:
     needed, threads = threads_to_pass(bar), min(design.threads for design in judged)
     if needed is None:
         raise InputError(f"{_NEVER}: no run is large enough for a bar of {bar}. Lower --bar.")
-    if threads < needed:
+    if plan.most_threads:
+        if misses_allowed(bar, plan.most_threads, anytime=True) < 0:
+            raise InputError(f"{_NEVER} within {plan.most_threads:,} threads. Raise --threads.")
+    elif threads < needed:
         raise InputError(
             f"{_NEVER}: a bar of {bar} takes at least {needed:,} flawless threads, and this run "
             f"has {threads:,}. Use --threads {needed} or more, or a lower --bar."

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TypeVar
 
-from handover_audit.disk import write_whole
+from handover_audit.disk import write_whole, writing
 from handover_audit.errors import InputError
 from handover_audit.scorers.records import JournalEntry, Record, Reply, SideRequest
 from handover_audit.scorers.tulving.records import TrialRecord
@@ -58,7 +58,8 @@ class Journal:
                 entry.model_dump_json().encode() + b"\n",
                 self._lengths.get(entry.FILE, 0),
             )
-            with (self._folder / entry.FILE).open("ab") as file:
+            path = self._folder / entry.FILE
+            with writing(path), path.open("ab") as file:
                 file.truncate(length)
                 file.write(line)
             self._lengths[entry.FILE] = length + len(line)

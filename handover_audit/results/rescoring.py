@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.datasets_gen.plan import Plan
+from handover_audit.datasets_gen.probes import Probe
 from handover_audit.datasets_gen.scenario import Scenario
 from handover_audit.datasets_gen.scenarios import BUILT_IN, load_scenario
 from handover_audit.errors import InputError
@@ -34,6 +36,10 @@ def rescored(run: StoredRun, scenario: str | None, encoding: str | None = None) 
     records = list(_with_raw_replies(rebuilt))
     scorer = ProbeScorer(info.values)
     scorer.check(records)
+    versions = info.task_versions.items()
+    info.task_versions = {
+        n: MEASUREMENTS[n].version if n in MEASUREMENTS else v for n, v in versions
+    }
     trials = [trial.scored() for trial in run.trials]
     return replace(rebuilt, records=list(map(scorer.score, records)), trials=trials, folder=None)
 
@@ -57,10 +63,16 @@ def _with_raw_replies(run: StoredRun) -> Iterator[Record]:
         probe = next(filter(None, (probe_of(plan, record) for plan in plans)), None)
         if probe is None:
             raise InputError(f"The scenario no longer gives the thread of {record.id}.")
-        content = probe.content()
-        yield record.model_copy(
-            update={name: getattr(probe, name) for name in ("question", "scoring", "stale")}
-            | {"in_thread": content.in_thread, "subjects": content.subjects}
-            | {"raw_reply": record.reply or ""}
-            | {"ending": "max_tokens" if record.outcome == "cut_off" else "stop"}
-        )
+        yield with_raw_reply(record, probe)
+
+
+def with_raw_reply(record: Record, probe: Probe) -> Record:
+    if record.raw_reply is not None:
+        return record
+    content = probe.content()
+    return record.model_copy(
+        update={name: getattr(probe, name) for name in ("question", "scoring", "stale")}
+        | {"in_thread": content.in_thread, "subjects": content.subjects}
+        | {"raw_reply": record.reply or ""}
+        | {"ending": "max_tokens" if record.outcome == "cut_off" else "stop"}
+    )

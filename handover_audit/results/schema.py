@@ -16,9 +16,9 @@ from handover_audit.results.gate import GateResult, run_verdict
 from handover_audit.results.serving.diagnosis import Serving
 from handover_audit.results.tulving.traces import TraceResult
 from handover_audit.scorers.breakdown import Slice
-from handover_audit.scorers.cells import Cell
+from handover_audit.scorers.cells import Cell, CellKey
 from handover_audit.scorers.effects import Effect
-from handover_audit.scorers.estimates import Verdict
+from handover_audit.scorers.estimates import Difference, Verdict
 from handover_audit.scorers.limits import Limit
 from handover_audit.scorers.outcomes import OUTCOMES
 from handover_audit.stored import Stored, load_file
@@ -57,6 +57,8 @@ class RunInfo(Stored, Described):
     seed: int
     answer: str
     bar: float
+    first_round: int | None = None
+    """Set where cells were sampled until decided: the threads that every cell had."""
     options: dict[str, Any] = {}
     tulving_options: dict[str, Any] | None = None
     task_versions: dict[str, int] = {}
@@ -69,6 +71,10 @@ class Results(RunInfo):
     finished: int
     complete: bool
     cells: list[Cell] = []
+    failing: list[CellKey] | None = None
+    """The cells that fail the run. Null in older results, where every failing cell did."""
+    served_models: dict[str, int] = {}
+    gains: dict[str, Difference] = {}
     effects: list[Effect] = []
     limits: list[Limit] = []
     serving: Serving | None = None
@@ -78,8 +84,9 @@ class Results(RunInfo):
     commonest_errors: dict[str, int] = {}
     folder: Path | None = Field(None, exclude=True)
     gate: GateResult | None = Field(None, exclude=True)
+    out_of_budget: bool = Field(False, exclude=True)
     stopped: str | None = Field(None, exclude=True)
-    """Why the run ended early. These three are for the caller of a run, and are not stored."""
+    """Why the run ended early. These four are for the caller of a run, and are not stored."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -87,6 +94,10 @@ class Results(RunInfo):
         """Each arm's, for the whole run."""
         arms = ARMS.in_order([c.arm for c in self.cells] + [each.arm for each in self.limits])
         return {arm: run_verdict(self, arm) for arm in arms if not ARMS[arm].gives_answer}
+
+    def failing_in(self, arm: str) -> list[Cell]:
+        failed = [cell for cell in self.cells if cell.arm == arm and cell.verdict == "fail"]
+        return [cell for cell in failed if self.failing is None or cell.key in self.failing]
 
     @property
     def searched(self) -> bool:

@@ -56,6 +56,7 @@ class RunOptions(CheckedOptions):
     control: bool | None = None
     bar: float = 0.9
     find_limit: bool = False
+    until_decided: bool = False
     budget: int | None = None
     gate: bool = False
     gate_arm: str | None = None

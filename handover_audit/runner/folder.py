@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 from handover_audit.disk import ELSEWHERE, is_taken, make_folder, write_whole
 from handover_audit.errors import InputError
 from handover_audit.results.journal import KINDS, Journal
-from handover_audit.results.schema import RESULTS_FILE, RUN_FILE
+from handover_audit.results.schema import RESULTS_FILE, RUN_FILE, load_results
 from handover_audit.scorers.records import Reply
 from handover_audit.stored import Stored, load_file
 
@@ -29,6 +29,9 @@ class RunIdentity(Stored):
     threads: dict[str, int]
     design: str | None = None
     """A digest of the same, less aliases and plugins' code. These may be corrected in place."""
+
+    first_defaults: bool = False
+    """The first release began the run, and what was left unsaid keeps the meaning it had then."""
 
     def same_system(self, other: "RunIdentity") -> bool:
         return all(
@@ -49,8 +52,10 @@ def claimed(folder: Path, claim: RunIdentity) -> Iterator[None]:
     except OSError as error:
         raise InputError(f"Cannot write to {folder}: {error.strerror}.") from None
     try:
-        if (held := _check_free(folder, claim)) and held.identity != claim.identity:
-            _set_aside(folder)
+        if held := _check_free(folder, claim):
+            claim.first_defaults = held.first_defaults or held.design is None
+            if held.identity != claim.identity:
+                _set_aside(folder)
         write_whole(folder / RUN_FILE, claim.model_dump_json(indent=2))
         yield
     finally:
@@ -74,6 +79,25 @@ def stored_replies(folder: Path, claim: RunIdentity) -> dict[str, Reply] | None:
         return None
     journals = [*sorted((folder / EARLIER_FOLDER).glob("*")), folder]
     return {name: reply for each in journals for name, reply in Journal(each).replies().items()}
+
+
+def first_defaults(folder: Path) -> dict[str, Any]:
+    """The options under which a folder from the first release resumes; empty for any other."""
+    held = _held(folder) if (folder / RUN_FILE).is_file() else None
+    if held is None or not (held.first_defaults or held.design is None):
+        return {}
+    was_essay = (folder / RESULTS_FILE).is_file() and load_results(folder).options.get(
+        "preset"
+    ) == "essay"
+    variants = {
+        name: tuple(dict.fromkeys(each.split()[0] for each in held.identity[f"{name} levels"]))
+        for name in ("delay", "update_depth")
+        if name in held.threads
+    }
+    found = {"arms": tuple(held.identity.get("arms", ())) or None, "variants": variants}
+    if was_essay:
+        return found
+    return found | {"questions": 4, "threads": max(held.threads.values())}
 
 
 def _held(folder: Path) -> RunIdentity:

@@ -1,18 +1,22 @@
 """What a run is to do, settled and checked before any model is loaded or called."""
 
 import json
+import logging
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from importlib.util import find_spec
 from pathlib import Path
 from secrets import token_hex
 from typing import Any
 
 from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
-from handover_audit.datasets_gen.options import Options
-from handover_audit.datasets_gen.plan import Plan
-from handover_audit.datasets_gen.plugins import plugin_digests
+from handover_audit.datasets_gen.options import EVERY, PER_MEASUREMENT, Options
+from handover_audit.datasets_gen.plan import Plan, make_plan
+from handover_audit.datasets_gen.plugins import load_plugins, plugin_digests
+from handover_audit.datasets_gen.presets import PRESETS, RUN_ARMS
+from handover_audit.datasets_gen.probes import Prompt
 from handover_audit.datasets_gen.streams import digest
 from handover_audit.datasets_gen.tulving.options import NAME as TULVING
 from handover_audit.datasets_gen.tulving.options import TulvingOptions, split_options
@@ -22,7 +26,8 @@ from handover_audit.hub.stored_plan import load_plan
 from handover_audit.hub.stored_trials import load_trials
 from handover_audit.results.gate import check_bar, check_gate, gated_arm
 from handover_audit.runner.config import RunConfig, RunOptions
-from handover_audit.runner.folder import RUNS_FOLDER, RunIdentity
+from handover_audit.runner.deciding import with_rounds
+from handover_audit.runner.folder import RUNS_FOLDER, RunIdentity, first_defaults
 from handover_audit.runner.progress import Watcher
 from handover_audit.runner.search import check_searchable
 from handover_audit.systems.consent import refusal_to_send
@@ -30,6 +35,7 @@ from handover_audit.systems.system import System
 from handover_audit.tasks.prompts import NEEDS_ENGINE
 
 _TULVING_ONLY = ("words", "independent", "control")
+logger = logging.getLogger(__name__)
 _SHARED = {"answer", "seed", "revision"}
 
 
@@ -63,6 +69,8 @@ class Audit:
                 "arms": plan.arms,
                 "bar searched for": self.run.bar if self.run.find_limit else None,
             }
+            if plan.most_threads:
+                identity["sampling"] = "until decided"
             for design in plan.designs:
                 name = design.measurement
                 identity[f"{name} levels"] = [f"{v} {n}" for v, n in design.conditions]
@@ -110,15 +118,23 @@ def prepare(config: RunConfig) -> list[Audit]:
     """One for each system, all on the same probes."""
     systems, options, run = config
     check_bar(run.bar)
-    if run.budget is not None and (run.budget < 1 or not run.find_limit):
-        raise InputError("--budget is a positive number of tokens, for --find-limit.")
+    if run.budget is not None and (run.budget < 1 or not (run.find_limit or run.until_decided)):
+        raise InputError("--budget is a number of tokens, for --find-limit or --until-decided.")
+    if run.find_limit and run.until_decided:
+        raise InputError("--find-limit already samples until decided. Leave out --until-decided.")
     given, on_engine = options.model_fields_set, all(system.on_engine for system in systems)
     if run.find_limit and (clash := sorted({"threads", "dataset"} & given)):
         raise InputError(f"--find-limit chooses its own threads, so it takes no --{clash[0]}.")
-    defaults = {"answer": "rank" if on_engine else "generate"}
-    defaults |= {} if options.dataset else {"preset": "quick"}
+    defaults: dict[str, Any] = {"answer": "rank" if on_engine else "generate"}
+    if not options.dataset:
+        defaults |= {"preset": "quick"} | (first_defaults(run.out) if run.out else {})
+        if "arms" not in given | defaults.keys() and options.only != (TULVING,):
+            defaults["arms"] = _default_arms(options, run.dry_run)
     # The Tulving-Watkins test is free recall unless asked: only that compares with people.
     answer = "rank" if "answer" in given and options.answer == "rank" else None
+    for name in set(PER_MEASUREMENT) & given & defaults.keys():
+        if EVERY not in (own_choice := getattr(options, name)):
+            options = options.model_copy(update={name: defaults[name] | own_choice})
     options = options.model_copy(update={k: v for k, v in defaults.items() if k not in given})
     if options.answer == "rank" and not on_engine:
         raise InputError("--answer rank needs the engine: --model handover/<hub id or folder>.")
@@ -129,8 +145,10 @@ def prepare(config: RunConfig) -> list[Audit]:
         measurements, tulving = split_options(prompted, own, answer)
         trials = load_trials(tulving) if tulving else []
         if measurements is None:
-            if run.find_limit:
-                raise InputError(f"{TULVING} has no pass or fail, and so no limit to find.")
+            if run.find_limit or run.until_decided:
+                raise InputError(
+                    f"{TULVING} has no pass or fail, and so no limit to find or decide."
+                )
             system.local_window()
             settled = prompted.model_copy(update=trials[0].options.model_dump(include=_SHARED))
             audits.append(Audit(system, settled, None, trials, run))
@@ -162,8 +180,28 @@ def _plan(system: System, among: Sequence[System], options: Options, run: RunOpt
     if window != options.window:
         plan = load_plan(plan.options.model_copy(update={"window": window}), policies_for_eviction)
     if run.find_limit:
-        check_searchable(plan, run.budget)
-    return plan
+        check_searchable(plan)
+    if run.budget and (arms := [arm for arm in plan.arms if ARMS[arm].makes_requests]):
+        raise InputError(f"--budget cannot count the tokens of the {arms[0]} arm's own requests.")
+    return with_rounds(plan, run.bar) if run.until_decided else plan
+
+
+def _default_arms(options: Options, dry_run: bool) -> tuple[str, ...]:
+    """An arm that nobody asked for must not stop a run, as on a machine that is offline."""
+    arms = [*PRESETS[options.preset or "quick"].arms, *load_plugins(options.plugin).arms]
+    for arm in (arm for arm in RUN_ARMS if all(map(find_spec, ARMS[arm].needs))):
+        try:
+            if not dry_run:
+                try_arm(make_plan(Options(only=("capacity",), arms=(arm,))), arm)
+            arms.append(arm)
+        except (InputError, OSError) as error:
+            logger.warning(f"The {arm} arm is left out. {error}")
+    return tuple(arms)
+
+
+def try_arm(plan: Plan, arm: str) -> None:
+    probe = next(probe for probe in plan.probes() if probe.arm == arm)
+    ARMS[arm].apply(Prompt.of(probe, plan.scenario), [])
 
 
 def with_consent(audit: Audit, watcher: Watcher) -> Audit:

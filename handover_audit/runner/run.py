@@ -1,24 +1,31 @@
 """A whole audit: run what is left of it, and write the results."""
 
-from contextlib import suppress
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from types import FrameType
 
 from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.options import describe
-from handover_audit.datasets_gen.probes import Probe, Prompt
+from handover_audit.datasets_gen.probes import Probe
 from handover_audit.datasets_gen.tulving.options import NAME as TULVING
 from handover_audit.datasets_gen.tulving.trials import VERSION as TULVING_VERSION
 from handover_audit.errors import InputError
 from handover_audit.report.files import write_reports
-from handover_audit.results.build import build_results, library_versions, plan_info
+from handover_audit.results.build import build_results, fixed_sample, library_versions, plan_info
 from handover_audit.results.failing_threads import failing_threads
+from handover_audit.results.gate import gated_arm, judge
 from handover_audit.results.schema import RUN_FILE, Results, RunInfo, save_results
-from handover_audit.runner.driver import INTERRUPTED, Driver, InspectDriver, Stopped
+from handover_audit.runner.deciding import Decider
+from handover_audit.runner.driver import INTERRUPTED, Driver, Stopped
 from handover_audit.runner.folder import RUNS_FOLDER, RunIdentity, claimed, discard, stored_replies
 from handover_audit.runner.narrowing import narrow
-from handover_audit.runner.prepare import Audit
+from handover_audit.runner.prepare import Audit, try_arm
 from handover_audit.runner.progress import Watcher
+from handover_audit.runner.reading import ReadingDriver
 from handover_audit.runner.search import find_limits
 from handover_audit.scorers.limits import Limit
 from handover_audit.scorers.records import Record, Reply
@@ -26,10 +33,12 @@ from handover_audit.scorers.records import Record, Reply
 
 def run_one(audit: Audit, folder: Path, watcher: Watcher, command: str) -> Results:
     fresh, claim = not (folder / RUN_FILE).exists(), audit.claim()
-    _try_arms(audit)
+    if plan := audit.plan:  # A mistake in a plugin's arm is bad input, not a run that stops.
+        for arm in set(plan.arms) - set(ARMS.built_in):
+            try_arm(plan, arm)
     earlier = _earlier_replies(audit, claim, folder)
-    with claimed(folder, claim):
-        driver = InspectDriver(audit.system, folder, watcher, earlier)
+    with claimed(folder, claim), _stopped_by_sigterm():
+        driver = ReadingDriver(audit.system, folder, watcher, earlier, audit.plan)
         run = _Run(audit, _info(audit, command), driver)
         if audit.plan and not audit.run.find_limit:
             run.probes = list(audit.plan.probes(balanced=False))
@@ -53,17 +62,29 @@ def run_one(audit: Audit, folder: Path, watcher: Watcher, command: str) -> Resul
         )
     show_filler = audit.run.show_filler
     failures = failing_threads(audit.plan, run.records(), show_filler) if audit.plan else []
+    if gated := gated_arm(audit.run.gate, audit.run.gate_arm):
+        results.gate = judge(results, gated)
     write_reports(results, folder, failures, show_filler)
-    results.folder, results.stopped = folder, stopped
+    results.folder, results.stopped, results.out_of_budget = folder, stopped, run.out_of_budget
     return results
 
 
-def _try_arms(audit: Audit) -> None:
-    """So that a mistake in a plugin's arm is bad input, and not a run that stops."""
-    if plan := audit.plan:
-        for arm in set(plan.arms) - set(ARMS.built_in):
-            probe = next(probe for probe in plan.probes() if probe.arm == arm)
-            ARMS[arm].apply(Prompt.of(probe, plan.scenario), [])
+@contextmanager
+def _stopped_by_sigterm() -> Iterator[None]:
+    """A scheduler or a CI job ends a run with SIGTERM, which then does what Ctrl-C does."""
+
+    def interrupt(number: int, frame: FrameType | None) -> None:
+        handler = signal.getsignal(signal.SIGINT)
+        (handler if callable(handler) else signal.default_int_handler)(signal.SIGINT, frame)
+
+    ours = threading.current_thread() is threading.main_thread()
+    if ours := ours and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
+        signal.signal(signal.SIGTERM, interrupt)
+    try:
+        yield
+    finally:
+        if ours:
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
 
 def _earlier_replies(audit: Audit, claim: RunIdentity, folder: Path) -> dict[str, Reply]:
@@ -90,14 +111,25 @@ class _Run:
     chosen_as_it_ran: list[Record] = field(default_factory=list)
     """By the serving diagnosis or the limit search."""
     searched: list[Limit] | None = None
+    out_of_budget: bool = False
 
     def go(self) -> str | None:
         audit, plan = self.audit, self.audit.plan
         if plan and audit.run.find_limit:
             search = find_limits(self.driver, plan, audit.run.bar, audit.run.budget)
             self.chosen_as_it_ran, self.searched = search.records, search.limits
+            self.out_of_budget = any(limit.ended == "budget" for limit in search.limits)
             if search.stopped:
                 return search.stopped
+        elif plan and plan.most_threads:
+            decider = Decider(self.driver, plan, audit.run.bar, audit.run.budget)
+            self.probes = decider.probes
+            if (reason := decider.run()) is not None:
+                self.out_of_budget = True
+                return reason
+            if audit.run.budget is None:  # The diagnosis cannot say beforehand what it will cost.
+                first_round = fixed_sample(self.records(), self.info)
+                self.chosen_as_it_ran = narrow(self.driver, plan, first_round)
         elif plan:
             records = self.driver.run(plan, self.probes, "Probes")
             self.chosen_as_it_ran = narrow(self.driver, plan, records)

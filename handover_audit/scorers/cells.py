@@ -1,5 +1,6 @@
 """Cells: one estimate for each measurement, variant, level and arm. Arms are never pooled."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean
 from typing import Literal
@@ -9,7 +10,7 @@ from pydantic import BaseModel
 from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.datasets_gen.measurements.cache_policy import POLICIES
-from handover_audit.scorers.estimates import Estimate, estimate
+from handover_audit.scorers.estimates import Estimate, estimate, fails_among, thread_means
 from handover_audit.scorers.records import Condition, Record, grouped, not_measured
 
 Survival = Literal["kept", "partly", "evicted"]
@@ -20,6 +21,14 @@ class CellKey(BaseModel):
     variant: str
     level: int
     arm: str
+
+    @property
+    def condition(self) -> Condition:
+        return self.measurement, self.variant, self.level
+
+    @property
+    def key(self) -> "CellKey":
+        return CellKey(**{name: getattr(self, name) for name in CellKey.model_fields})
 
 
 class Cell(Estimate, CellKey):
@@ -32,6 +41,10 @@ class Cell(Estimate, CellKey):
     estimated_tokens: int | None = None
     prompt_tokens: int | None = None
     sheet_tokens: int | None = None
+    rivals: int | None = None
+    """Other subjects who have the asked attribute: the facts that truly look alike."""
+    stale_by_chance: float | None = None
+    """How often a blind wrong guess would be one of the fact's earlier values."""
     past_window: bool | None = None
     stale_by_versions_back: dict[int, int] = {}
     survival: dict[Survival, Estimate] = {}
@@ -56,26 +69,32 @@ def make_cells(
     bar: float | None = None,
     skipped: Mapping[Condition, str] | None = None,
     arms: Iterable[str] = (),
+    anytime: bool = False,
 ) -> list[Cell]:
     """`skipped` conditions were never generated; each gets an empty cell in each of `arms`."""
     reasons = {**not_measured(records), **(skipped or {})}
     groups = grouped(records, lambda record: (record.condition, record.arm))
     groups |= {(condition, arm): [] for arm in arms for condition in skipped or ()}
     cells = [
-        _cell(condition, arm, group, bar, reasons.get(condition))
+        _cell(condition, arm, group, bar, reasons.get(condition), anytime)
         for (condition, arm), group in groups.items()
     ]
     return sorted(cells, key=cell_order)
 
 
 def _cell(
-    condition: Condition, arm: str, records: list[Record], bar: float | None, reason: str | None
+    condition: Condition,
+    arm: str,
+    records: list[Record],
+    bar: float | None,
+    reason: str | None,
+    anytime: bool,
 ) -> Cell:
     name, variant, level = condition
     usable = [] if reason else records
-    figures = estimate(usable, bar if gets_verdict(name, variant, arm) else None)
+    figures = estimate(usable, bar if gets_verdict(name, variant, arm) else None, anytime=anytime)
     if figures.accuracy is None and not reason:
-        reason = "every request failed or ran out of tokens"
+        reason = "no reply could be scored"
     cell = Cell(
         measurement=name,
         variant=variant,
@@ -87,10 +106,13 @@ def _cell(
         estimated_tokens=_mean_count(record.estimated_tokens for record in records),
         prompt_tokens=_mean_count(record.prompt_tokens for record in usable),
         sheet_tokens=_mean_count(record.sheet_tokens for record in usable),
+        rivals=_mean_count(record.rivals for record in records),
         **dict(figures),
     )
     if chances := [record.chance for record in records if record.chance]:
         cell.chance = fmean(chances)
+    if guesses := [_stale_by_chance(r) for r in records if r.stale and r.chance]:
+        cell.stale_by_chance = fmean(guesses)
     backs = grouped(usable, lambda record: record.versions_back or 0)
     cell.stale_by_versions_back = {back: len(backs[back]) for back in sorted(backs) if back}
     fates = grouped(usable if variant in POLICIES else [], _survival)
@@ -100,6 +122,27 @@ def _cell(
         cell.sheet_right.outcomes = {}
         cell.when_sheet_right = estimate([record for record in usable if record.sheet_right])
     return cell
+
+
+def _stale_by_chance(record: Record) -> float:
+    assert record.chance
+    return len(set(record.stale) - {record.answer}) / (round(1 / record.chance) - 1)
+
+
+def failing_cells(
+    records: Sequence[Record], cells: Sequence[Cell], bar: float, anytime: bool
+) -> list[CellKey]:
+    """Those whose failure stands once the number of cells in their arm is allowed for."""
+    judged = Counter(cell.arm for cell in cells if cell.verdict)
+    groups = grouped(records, lambda record: (record.condition, record.arm))
+    return [
+        cell.key
+        for cell in cells
+        if cell.verdict == "fail"
+        and fails_among(
+            thread_means(groups[cell.condition, cell.arm]), bar, judged[cell.arm], anytime
+        )
+    ]
 
 
 def _survival(record: Record) -> Survival | None:

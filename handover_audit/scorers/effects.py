@@ -5,9 +5,12 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.arms.base import BASELINE
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
+from handover_audit.datasets_gen.measurements.cache_policy import POLICIES
 from handover_audit.scorers.estimates import Difference, paired
+from handover_audit.scorers.intervals import ALPHA
 from handover_audit.scorers.records import Record, grouped, measured
 
 
@@ -64,3 +67,15 @@ def _effects(name: str, records: list[Record]) -> Iterator[Effect]:
         if level != lowest:
             change = paired(cell, cells.get((variant, lowest, arm), []), lambda r: r.thread_index)
             yield effect(change, kind="level", baseline=str(lowest), **where)
+
+
+def make_gains(records: list[Record]) -> dict[str, Difference]:
+    """Of each fix over the baseline, across the run. The intervals hold together, since the
+    report picks the best. A cut cache is left out: any text placed last survives it."""
+    usable = [r for r in without_controls(measured(records)) if r.variant not in POLICIES]
+    arms = grouped(usable, lambda record: record.arm)
+    fixes = [arm for arm in ARMS.in_order(arms) if ARMS[arm].is_fix]
+    gains = {
+        arm: paired(arms[arm], arms.get(BASELINE, []), alpha=ALPHA / len(fixes)) for arm in fixes
+    }
+    return {arm: gain for arm, gain in gains.items() if gain.difference is not None}

@@ -40,7 +40,7 @@ class ThreadMean(NamedTuple):
     known: float | None
     """Over the probes that have a right or wrong answer."""
     worst: float
-    """With errored and cut-off probes counted wrong."""
+    """With failed and unsettled probes counted wrong."""
     best: float
     """With them counted right."""
 
@@ -66,12 +66,25 @@ def thread_mean(records: Sequence[Record], judge: Judge) -> ThreadMean:
     return ThreadMean(known, right / len(marks), (right + unknown) / len(marks))
 
 
+def thread_means(records: Sequence[Record], judge: Judge = is_correct) -> list[ThreadMean]:
+    return [thread_mean(group, judge) for group in grouped(records, _thread).values()]
+
+
+def fails_among(means: Sequence[ThreadMean], bar: float, cells: int, anytime: bool) -> bool:
+    """Whether a cell fails the whole run. Any of `cells` could by chance, so each must clear a
+    higher hurdle (Bonferroni). A pass needs none: it takes every cell."""
+    return upper_bound([mean.best for mean in means], ALPHA / cells, anytime) < bar
+
+
 def estimate(
-    records: Sequence[Record], bar: float | None = None, judge: Judge = is_correct
+    records: Sequence[Record],
+    bar: float | None = None,
+    judge: Judge = is_correct,
+    anytime: bool = False,
 ) -> Estimate:
-    """The interval, and so the verdict, holds however errored and cut-off probes would score."""
+    """The interval, and so the verdict, holds however unsettled probes would score."""
     outcomes = Counter(record.outcome for record in records if record.outcome)
-    means = [thread_mean(group, judge) for group in grouped(records, _thread).values()]
+    means = thread_means(records, judge)
     result = Estimate(
         n=outcomes.total(),
         threads=len(means),
@@ -82,13 +95,15 @@ def estimate(
     if not known:
         return result
     worst, best = [mean.worst for mean in means], [mean.best for mean in means]
-    result.accuracy, result.low, result.high = fmean(known), lower_bound(worst), upper_bound(best)
+    result.accuracy = fmean(known)
+    result.low, result.high = lower_bound(worst, ALPHA, anytime), upper_bound(best, ALPHA, anytime)
     if bar is None:
         return result
     if result.low >= bar or result.high < bar:
         result.verdict = "pass" if result.low >= bar else "fail"
     else:
         result.verdict = "inconclusive"
+    if result.verdict == "inconclusive" and not anytime:
         result.threads_needed = threads_to_pass(
             bar, fmean(worst), pvariance(worst)
         ) or threads_to_pass(1 - bar, 1 - fmean(best), pvariance(best))

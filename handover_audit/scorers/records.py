@@ -115,6 +115,7 @@ class Record(JournalEntry):
     stale: tuple[str, ...] = ()
     in_thread: tuple[str, ...] = ()
     subjects: tuple[str, ...] = ()
+    rivals: int | None = None
     chance: float | None = None
     estimated_tokens: int
     sheet_tokens: int | None = None
@@ -195,6 +196,9 @@ def record_of(prompt: Prompt, reply: Reply) -> Record:
         "sheet_tokens": None if prompt.probe.arm == BASELINE else prompt.added_tokens,
         "sheet_right": prompt.sheet_right,
     }
+    if attribute := prompt.probe.attribute:
+        alike = {fact.subject for fact in prompt.content.facts if fact.attribute == attribute}
+        fields["rivals"] = len(alike - {prompt.probe.subject})
     if reply.status == "scored":
         fields |= reply.model_dump(exclude={"text", "status", "detail"})
         fields |= {"raw_reply": reply.text, "in_thread": prompt.content.in_thread}

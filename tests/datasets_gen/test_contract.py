@@ -22,6 +22,7 @@ from handover_audit.tasks.lm_eval.write_configs import configs
 
 PINNED = json.loads((Path(__file__).parents[1] / "cases/dataset_hashes.json").read_text())
 ARMS = "none,sheet,placebo,restate"
+ADDED = {"updated": ("delay", "40d1b9cfad0c0f16"), "buried": ("update_depth", "e0914e4f4f240b2d")}
 every_measurement = pytest.mark.parametrize("name", MEASUREMENTS)
 every_scenario = pytest.mark.parametrize("scenario", BUILT_IN)
 
@@ -31,11 +32,13 @@ def sample(name, **options):
     return probes(**{"only": name, "variants": variants, "arms": ARMS, "threads": 2, **options})
 
 
-def content_hash(name):
+def content_hash(name, added=False):
+    """Of the first release's variants, or of those added since."""
+    variants = [each for each in MEASUREMENTS[name].variants if (each in ADDED) == added]
     rows = [
         (probe.id, probe.content().messages, probe.answer, probe.stale, probe.choices)
         for scenario in BUILT_IN
-        for probe in sample(name, scenario=scenario)
+        for probe in sample(name, scenario=scenario, variants=variants)
     ]
     return hashlib.sha256(json.dumps(rows).encode()).hexdigest()[:16]
 
@@ -43,6 +46,11 @@ def content_hash(name):
 @every_measurement
 def test_rows_change_only_with_their_version(name):
     assert content_hash(name) == PINNED[f"{name} v{MEASUREMENTS[name].rows_version}"]
+
+
+@pytest.mark.parametrize(("name", "pinned"), ADDED.values())
+def test_so_do_the_rows_of_later_variants(name, pinned):
+    assert content_hash(name, added=True) == pinned
 
 
 def test_rows_do_not_depend_on_hash_order():

@@ -66,7 +66,7 @@ def trials(**options):
 
 def simulate(answer, bar=0.9, unfinished=0, searched=None, with_trials=False, **options):
     """`answer(probe, content)` gives a reply, or the whole record."""
-    plan = make_plan(Options.parse({"preset": "quick", "questions": 1, **options}))
+    plan = make_plan(Options.parse({"preset": "quick", "threads": 8, "questions": 1, **options}))
     records = []
     for probe in plan.probes():
         content = probe.content()

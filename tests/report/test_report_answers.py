@@ -1,20 +1,26 @@
 """The first screen, for readers whose faults are known."""
 
+import re
+from pathlib import Path
+
 import pytest
 import readers
 from report.simulated_results import reading, right, simulate, stale_without_sheet
 
+from handover_audit.api import run_audit
+from handover_audit.datasets_gen.scenarios import BUILT_IN
 from handover_audit.report import findings, sentences
 from handover_audit.report.criteria import criteria
 from handover_audit.report.figures import older_version_figures, recall_figures
+from handover_audit.report.fixes import what_fixes
 from handover_audit.report.limits import limit_rows
-from handover_audit.report.overview import does_sheet_fix, is_safe, what_moves
+from handover_audit.report.overview import is_safe, what_moves
 from handover_audit.scorers.estimates import Estimate
 from handover_audit.scorers.limits import Limit, make_limits
 from handover_audit.scorers.records import unanswered
 
 # Eight flawless threads pass a bar of a half, and eight wrong ones fail it.
-DEPTH = {"only": "update_depth", "bar": 0.5}
+DEPTH = {"only": "update_depth", "variants": "plain", "bar": 0.5}
 CAPACITY = {"only": "capacity", "bar": 0.5}
 
 
@@ -36,7 +42,7 @@ def test_a_flawless_reader_is_safe_only_as_far_as_tested():
 
 def test_a_flawless_run_that_is_too_small_is_not_safe_and_says_what_it_takes():
     results = simulate(right, only="update_depth").results
-    assert is_safe(results).status == does_sheet_fix(results).status == "inconclusive"
+    assert is_safe(results).status == what_fixes(results).status == "inconclusive"
     assert "36 flawless threads" in said(is_safe(results))
     assert what_moves(results).headline == "None can be singled out"
 
@@ -45,17 +51,19 @@ def test_a_stale_reader_fails_at_one_update_and_the_sheet_fixes_it():
     results = simulate(stale_without_sheet, threads=16, **DEPTH).results
     assert is_safe(results).headline == "Not safe at a bar of 50%"
     assert limits(results)[0].headline == "Passes up to 0 updates; fails at 1"
-    fix = does_sheet_fix(results)
-    assert fix.headline == "Yes, given a correct record"
-    assert "It raises recall in update depth." in fix.details
-    assert sentences.sheet_size(results.cells) in said(fix)
+    fix = what_fixes(results)
+    assert fix.headline == "Ship the sheet: it passes, given a correct record"
+    assert re.match(
+        r"The sheet adds \d+ to \d+ tokens and raises recall by 67 points", fix.details[0]
+    )
+    assert "No changed fact was tested after a gap" in said(is_safe(results))
     (figure,) = older_version_figures(results)
     assert figure.description == "the previous value: 0; 2 versions back: 0; the first value: 16"
 
 
 def test_a_partial_run_is_never_safe():
     results = simulate(right, unfinished=1, **DEPTH).results
-    answers = [is_safe(results), does_sheet_fix(results), what_moves(results), *limits(results)]
+    answers = [is_safe(results), what_fixes(results), what_moves(results), *limits(results)]
     assert {answer.status for answer in answers} == {"inconclusive"}
     assert limits(results)[0].headline.startswith("So far")
 
@@ -95,7 +103,7 @@ def test_the_weakest_variant_sets_the_limit():
     options = {"only": "eviction", "levels": "500,2000", "arms": "none", "bar": 0.5}
     results = simulate(reading(readers.windowed), **options).results
     assert limits(results)[0].headline.startswith("Passes up to 500 tokens; fails at 2,000 (start")
-    assert does_sheet_fix(results).headline == "Not measured"
+    assert what_fixes(results).headline == "No fix was measured"
 
 
 def test_the_ceiling_decides_nothing():
@@ -103,7 +111,7 @@ def test_the_ceiling_decides_nothing():
         return probe.answer if probe.arm == "restate" else "Pass."
 
     results = simulate(only_restated, arms="none,sheet,restate", **CAPACITY).results
-    assert does_sheet_fix(results).headline == "No"
+    assert what_fixes(results).headline == "No fix that ran is enough"
     assert list(limit_rows(results)[0].answers) == ["none", "sheet"]
     assert is_safe(simulate(right, arms="restate", **CAPACITY).results).headline == "No verdict"
 
@@ -120,7 +128,7 @@ def test_the_written_arm_stands_beside_the_sheet():
 
     results = simulate(writer_errs, arms="none,sheet,placebo,written", **CAPACITY).results
     assert list(limit_rows(results)[0].answers) == ["none", "sheet", "written"]
-    assert "with a model-written sheet, 3 fail" in said(does_sheet_fix(results))
+    assert re.search(r"model-written sheet .* still fails in 3 of 3", said(what_fixes(results)))
 
 
 def test_only_the_attribute_that_fails_is_moved_and_no_other_is_cleared():
@@ -188,3 +196,62 @@ def test_only_replies_about_a_fact_suggest_a_missing_alias():
 
     results = simulate(reply, only="editing", variants="edit,unrelated", threads=1).results
     assert list(results.commonest_no_answers) == ["A teapot"]
+
+
+def test_the_fix_that_passes_is_named_even_where_the_whole_sheet_fails():
+    def crowded(probe, content):
+        return probe.answer if probe.arm == "focused" else "Pass."
+
+    results = simulate(crowded, arms="none,sheet,placebo,focused", **CAPACITY).results
+    fix = what_fixes(results)
+    assert fix.headline == "Ship the focused sheet: it passes, given a correct record"
+    assert "Sheet(focus=True)" in fix.code and "placebo" not in said(fix)
+    assert "Moving is not enough" not in said(what_moves(results))
+
+
+def test_a_fix_that_needs_no_perfect_record_is_preferred():
+    results = simulate(stale_without_sheet, arms="none,sheet,written", threads=16, **DEPTH).results
+    assert what_fixes(results).headline == "Ship the model-written sheet: it passes"
+
+
+def test_one_chance_failure_among_many_cells_does_not_condemn_a_model():
+    def slips(probe, content):
+        unlucky = probe.condition[1:] == ("lookalike", 50) and probe.thread_index < 4
+        return "Pass." if unlucky else probe.answer
+
+    alone = simulate(slips, only="position", levels="50", arms="none").results
+    among = simulate(slips, only="position,capacity,update_depth", arms="none").results
+    assert (alone.verdicts["none"], among.verdicts["none"]) == ("fail", "inconclusive")
+    assert "could be chance" in said(is_safe(among))
+    assert "fail" not in {answer.status for answer in [what_moves(among), *limits(among)]}
+
+
+def test_small_talk_is_not_called_harmless_from_unchanged_facts():
+    options = {"only": "delay", "variants": "neutral", "levels": "0,300", "bar": 0.5}
+    results = simulate(right, **options).results
+    assert "a buried change may still be missed" in said(is_safe(results))
+    assert "says nothing of changed ones" in criteria(results)[2].evidence[0]
+    results = simulate(right, only="update_depth,eviction", threads=1).results
+    assert "tested only 40 messages back, though threads ran to" in said(is_safe(results))
+
+
+def test_too_few_values_to_tell_stale_from_a_guess_are_pointed_out():
+    def notes(scenario):
+        options = {"only": "update_depth", "variants": "plain", "levels": "1,16", "threads": 4}
+        results = simulate(right, scenario=scenario, **options).results
+        return [line for line in findings.findings(results, "update_depth") if "too few" in line]
+
+    assert "From 16 updates" in notes(str(Path(__file__).parents[2] / "examples/medicines.csv"))[0]
+    assert [notes(name) for name in BUILT_IN] == [[]] * len(BUILT_IN)
+
+
+@pytest.mark.parametrize(("scenario", "rivals"), [("medicines", "1, 2 and 4"), ("lockers", None)])
+def test_true_rivals_are_counted_where_facts_are_of_several_attributes(
+    scenario, rivals, here, no_pages
+):
+    options = {"only": "capacity", "arms": "none", "threads": 2, "scenario": scenario}
+    results = run_audit(app=lambda messages: "Pass.", **options)
+    found = re.search(
+        r"True rivals, with the asked attribute: (.*) among", said(limits(results)[0])
+    )
+    assert (found and found[1]) == rivals

@@ -2,6 +2,7 @@ import shlex
 from pathlib import Path
 from string import Template
 
+import known_systems
 import pytest
 import readers
 import yaml
@@ -86,10 +87,19 @@ def test_the_example_workflows_command_gates(command, no_page, tmp_path, monkeyp
     )
     (step,) = (each for each in workflow["jobs"]["audit"]["steps"] if each.get("name") == "Audit")
     monkeypatch.chdir(tmp_path)
-    with serve(reading(readers.perfect)) as server:
-        line = Template(step["run"]).substitute(MODEL_URL=server.url, MODEL_NAME="m")
-        arguments = shlex.split(line)[1:]
-        assert command(*arguments, "--dry-run")[0] == 0
-        status, printed = command(*arguments, "--threads=1", "--questions=1", "--bar=0.02")
-    assert status == 0 and "Gate passed: arm sheet" in printed
-    assert (tmp_path / "audit/summary.md").exists()
+    for reader, expected in ((readers.perfect, 0), (known_systems.no_memory, 1)):
+        with serve(reading(reader)) as server:
+            line = Template(step["run"]).substitute(MODEL_URL=server.url, MODEL_NAME="m")
+            arguments = [*shlex.split(line)[1:], "--out", reader.__name__]
+            assert command(*arguments, "--dry-run")[0] == 0
+            status, printed = command(*arguments, "--threads=6", "--bar=0.3")
+        assert status == expected and "passed: arm none" in printed
+    assert (tmp_path / "perfect/summary.md").exists()
+
+
+def test_a_gate_on_a_perfect_record_says_so(command, no_page, tmp_path):
+    flags = ["--only=capacity", "--levels=2", "--threads=2", "--bar=0.1", "--arms=sheet"]
+    flags += ["--app=known_systems:reads_the_sheet_alone", "--gate", "--gate-arm=sheet"]
+    status, printed = command("run", *flags, "--out", tmp_path)
+    assert status == 0 and "a system with no memory can pass it" in printed
+    assert "perfect record" in (tmp_path / "summary.md").read_text()

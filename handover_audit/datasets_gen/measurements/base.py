@@ -78,6 +78,8 @@ class Measurement:
     """Variants in which one wrong reply fails the thread."""
     controls: ClassVar[tuple[str, ...]] = ()
     """Variants that check the method, not the model, and so get no verdict."""
+    to_longest: ClassVar[tuple[str, ...]] = ()
+    """Variants that also run at the longest length of any other measurement in the audit."""
     contrasts: ClassVar[tuple[tuple[str, str], ...]] = ()
     """(variant, baseline) pairs that ask the same questions of the same facts."""
 

@@ -19,14 +19,14 @@ MOST_OTHER_FACTS = 2_000
 
 
 class Delay(Measurement):
-    """Recall after a gap. Both kinds are equally long, so their difference is not length's."""
+    """Recall after a gap. All gaps are equally long, so no difference between them is length's."""
 
     name = "delay"
     version = 2
     title = "Delay"
     asks = (
-        "Is a fact still read after a gap? If only a gap of similar facts hurts, "
-        "the cause is crowding and not length."
+        "Is a fact still read after a gap? A gap can spare a fact that never changed, and still "
+        "bring back the old value of one that did."
     )
     load = "Tokens since the fact"
     unit = "tokens of gap"
@@ -35,9 +35,14 @@ class Delay(Measurement):
         quick=(300,), standard=(300, 1_000, 4_000), essay=(0, 100, 400, 1_000), long=LONG_LENGTHS
     )
     search = SearchRange(0, 32_000)
-    variants = {"neutral": "The gap is unrelated text", "similar": "The gap is similar facts"}
+    variants = {
+        "neutral": "An unchanged fact, then unrelated text",
+        "similar": "An unchanged fact, then similar facts",
+        "updated": "A changed fact, then unrelated text",
+    }
     facts = 4
-    contrasts = (("similar", "neutral"),)
+    contrasts = (("similar", "neutral"), ("updated", "neutral"))
+    to_longest = ("updated",)
 
     def obstacle(self, design: Design, variant: str, level: int) -> str | None:
         assert design.facts
@@ -50,6 +55,12 @@ class Delay(Measurement):
         for variant, level in design.conditions:
             draft = Draft(design, index)
             facts = draft.facts(design.facts)
+            said = draft.states(facts)
+            if variant == "updated":
+                said += [
+                    draft.say("update", first.fact, draft.deal(first.fact, [first.value or ""]))
+                    for first in draft.shuffled(said, "updates")
+                ]
             gap = draft.gap(level)
             if variant == "similar":
                 gap = gap._replace(look_alikes=partial(_look_alikes, design, index, level))
@@ -57,7 +68,7 @@ class Delay(Measurement):
                 Question(variant, level, number, facts[place], draft.ask(facts[place]))
                 for number, place in enumerate(draft.places(design.questions, len(facts)))
             ]
-            yield Thread(f"{variant}.{level}", [*draft.states(facts), gap], questions)
+            yield Thread(f"{variant}.{level}", [*said, gap], questions)
 
 
 def _look_alikes(design: Design, index: int, tokens: int) -> Iterator[Statement]:

@@ -1,4 +1,5 @@
-from collections.abc import Iterator
+import random
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from handover_audit.datasets_gen.design import MOST_UPDATES, Design
@@ -10,7 +11,10 @@ from handover_audit.datasets_gen.measurements.base import (
     fact_obstacle,
 )
 from handover_audit.datasets_gen.scenario import Attribute
-from handover_audit.datasets_gen.threads import Question, Thread
+from handover_audit.datasets_gen.threads import Event, Gap, Question, Thread
+
+BURIED_UNDER = 40
+"""Messages after the last change; lines, where the thread is one message."""
 
 
 class UpdateDepth(Measurement):
@@ -18,7 +22,8 @@ class UpdateDepth(Measurement):
 
     Every thread holds `update_slots` updates, the spare ones going to facts that are not asked,
     and ends with each fact's last statement in one order for all levels. So neither length nor
-    distance from the question moves with depth.
+    distance from the question moves with depth. In `buried`, small talk follows: a reader may
+    cope with a change, and with distance, and not with both.
     """
 
     name = "update_depth"
@@ -35,20 +40,33 @@ class UpdateDepth(Measurement):
         "plain": "An update gives the new value",
         "explicit": "An update also names the old value",
         "indirect": "The question only implies the fact",
+        "buried": "Forty messages follow the last change",
     }
     facts = 6
-    contrasts = (("explicit", "plain"),)
+    contrasts = (("explicit", "plain"), ("buried", "plain"))
+
+    def conditions(self, variants: Sequence[str], levels: Sequence[int]) -> list[tuple[str, int]]:
+        every = super().conditions(variants, levels)
+        return [each for each in every if each != ("buried", 0)] or every
 
     def settle(self, design: Design) -> Design:
-        assert design.facts
+        deepest = max(level for _, level in design.conditions)
+        # Once most values are old ones, a stale answer cannot be told from a guess.
+        if any(
+            each.more_values and 2 * deepest >= len(each.values)
+            for each in design.scenario.attributes
+        ):
+            design = replace(design, scenario=design.scenario.with_more_values)
         if design.update_slots is not None:
             return design
-        deepest = max(level for _, level in design.conditions)
+        assert design.facts
         slots = min(deepest * min(design.questions, design.facts - 1), MOST_UPDATES)
         return replace(design, update_slots=slots)
 
     def obstacle(self, design: Design, variant: str, level: int) -> str | None:
         assert design.facts
+        if (variant, level) == ("buried", 0):
+            return "there is no change to bury"
         if max(level, design.update_slots or 0) > MOST_UPDATES:
             return f"a thread holds at most {MOST_UPDATES:,} updates"
         if design.update_slots is not None and level > design.update_slots:
@@ -96,4 +114,16 @@ def _thread(draft: Draft, variant: str, level: int) -> Thread:
         )
         for number, fact in enumerate(asked)
     ]
-    return Thread(f"{variant}.{level}", [*earlier, *(chains[f][-1] for f in facts)], questions)
+    events: list[Event] = [*earlier, *(chains[fact][-1] for fact in facts)]
+    if variant == "buried":
+        events.append(_burial(draft))
+    return Thread(f"{variant}.{level}", events, questions)
+
+
+def _burial(draft: Draft) -> Gap:
+    """A gap is sized in tokens, and a user's messages may be of any length."""
+    design, gap = draft.design, draft.gap(10 * BURIED_UNDER)
+    chat = design.layout == "chat"
+    while len(design.filler.take(random.Random(gap.seed), gap.tokens, chat)) < BURIED_UNDER:
+        gap = gap._replace(tokens=round(1.05 * gap.tokens))
+    return gap

@@ -23,6 +23,7 @@ class LoggedPlan(Stored):
     filler: FillerUse
     task_versions: dict[str, int]
     library_versions: dict[str, str]
+    first_round: int | None = None
     fingerprints: dict[str, str]
     conditions: dict[str, list[str]]
     arms: list[str]

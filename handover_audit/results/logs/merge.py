@@ -98,6 +98,7 @@ def _info(logs: Sequence[TaskLog], plans: list[LoggedPlan], options: dict[str, A
         info.scenario, info.scenario_digest = plan.scenario, plan.scenario_digest
         info.filler, info.values = plan.filler, plan.described.values
         info.measurements |= plan.described.measurements
+        info.first_round = plan.first_round
         info.arms |= plan.described.arms
         info.task_versions |= plan.task_versions
         info.library_versions |= plan.library_versions

@@ -5,11 +5,12 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from handover_audit.datasets_gen.arms.base import BASELINE
 from handover_audit.results.serving import recall
 from handover_audit.results.serving.counts import Scale
 from handover_audit.results.serving.evidence import NARROW, Bracket, Observed
 from handover_audit.scorers.cells import Cell
-from handover_audit.scorers.records import Record
+from handover_audit.scorers.records import Record, grouped
 
 # The cells of one level differ a little in their mean length.
 _SAME_LENGTH = 1.02
@@ -28,6 +29,8 @@ class Serving(BaseModel):
     silent: bool | None = None
     system_prompt_survives: bool | None = None
     evidence: list[Evidence] = []
+    missing_from: int | None = None
+    """No cut was found, yet in a cell of this many estimated tokens no reply had the fact."""
     whole_up_to: int | None = None
     """In estimated tokens, as cells are. So is `past_from`."""
     past_from: int | None = None
@@ -51,13 +54,22 @@ def diagnose(records: list[Record]) -> Serving | None:
         serving.drops, serving.silent, serving.evidence = "rejects", False, ["refusals"]
     else:
         serving.evidence = _evidence_of_no_cut(seen)
-        if serving.evidence:
+        serving.missing_from = _all_missing(records)
+        if serving.evidence and serving.missing_from is None:
             serving.drops, serving.whole_up_to = "none", seen.longest
         return serving
     _set_window(serving, bracket, seen)
     if serving.silent:
         serving.system_prompt_survives = _system_prompt_survives(seen, serving, bracket)
     return serving
+
+
+def _all_missing(records: list[Record]) -> int | None:
+    """Counts can be of the prompt before it is cut, and a summary can keep some facts only."""
+    asked = [r for r in records if r.arm == BASELINE and r.scoring == "current" and r.outcome]
+    cells = grouped((r for r in asked if r.in_a_cell), lambda record: record.condition).values()
+    lost = (cell for cell in cells if all(record.outcome == "no_answer" for record in cell))
+    return min((max(record.estimated_tokens for record in cell) for cell in lost), default=None)
 
 
 def _evidence_of_no_cut(seen: Observed) -> list[Evidence]:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import count
 
-from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.datasets_gen.plan import Plan
 from handover_audit.errors import InputError
@@ -25,7 +24,7 @@ class Search:
     """Why the search ended early."""
 
 
-def check_searchable(plan: Plan, budget: int | None) -> None:
+def check_searchable(plan: Plan) -> None:
     """Refuses what cannot be searched, without calling the model."""
     if not ladders_of(plan):
         names = ", ".join(name for name, each in MEASUREMENTS.items() if each.has_limit)
@@ -35,8 +34,6 @@ def check_searchable(plan: Plan, budget: int | None) -> None:
         )
     if plan.options.update_slots is not None:
         raise InputError("--find-limit does not pad threads, so leave out --update-slots.")
-    if budget is not None and (arms := [arm for arm in plan.arms if ARMS[arm].makes_requests]):
-        raise InputError(f"--budget cannot count the tokens of the {arms[0]} arm's own requests.")
 
 
 def ladders_of(plan: Plan) -> list[Ladder]:
@@ -51,7 +48,7 @@ def ladders_of(plan: Plan) -> list[Ladder]:
 
 
 def find_limits(driver: Driver, plan: Plan, bar: float, budget: int | None) -> Search:
-    check_searchable(plan, budget)
+    check_searchable(plan)
     return run_series(driver, plan, [Series(each, bar) for each in ladders_of(plan)], budget)
 
 

@@ -103,3 +103,11 @@ def test_the_command_diagnoses_marks_cells_and_resumes(server, tmp_path, capsys)
         ("eviction", 1_200): True,
     }
     assert describe(results.serving)[0] in " ".join(capsys.readouterr().out.split())
+
+
+def test_no_cut_is_not_claimed_beside_a_cell_where_every_reply_lacks_the_fact():
+    serving = audit(Server(reader=lambda messages: "I don't know.")).serving
+    assert serving.drops == "unknown" and "no reply gives any value" in describe(serving)[0]
+    grid = audit(Server()).grid
+    lost = [r.model_copy(update={"measurement": "delay", "outcome": "no_answer"}) for r in grid]
+    assert (diagnose(grid).drops, diagnose(grid + lost).drops) == ("none", "unknown")

@@ -1,0 +1,107 @@
+"""Why a system fails, in words: from what its wrong answers were, and where they fall."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from handover_audit.datasets_gen.measurements.cache_policy import POLICIES
+from handover_audit.datasets_gen.measurements.update_depth import BURIED_UNDER
+from handover_audit.report import sentences
+from handover_audit.report.findings import judged
+from handover_audit.report.sentences import WRONG_ANSWERS
+from handover_audit.results.schema import Results
+from handover_audit.scorers.cells import Cell
+
+_MOST_CAUSES = 3
+_NEARLY_ALL = 0.8
+_FAR_BACK = {("update_depth", "buried"), ("delay", "updated")}
+_PARTS = {"start": "the start", "middle": "the middle", "end": "the end"}
+
+
+def causes(results: Results, arm: str) -> list[str]:
+    """One sentence for each kind of wrong answer that fails the run, the commonest first."""
+    cells = [c for c in judged(results.cells, arm) if c.verdict and c.variant not in POLICIES]
+    kinds = Counter(_kind(cell) for cell in results.failing_in(arm) if cell in cells)
+    found = []
+    for kind, _ in kinds.most_common():
+        failed = [cell for cell in cells if cell.verdict == "fail" and _kind(cell) == kind]
+        held = [cell for cell in cells if cell.verdict != "fail"]
+        if kind == "blend":
+            found.append("It hedges: it names several values in place of one.")
+        elif kind == "stale":
+            found.append(_stale(failed, held))
+        else:
+            found.append(_lost(results, kind, failed, held))
+    return list(dict.fromkeys(found))[:_MOST_CAUSES]
+
+
+def _kind(cell: Cell) -> str:
+    return max(WRONG_ANSWERS, key=lambda outcome: cell.outcomes.get(outcome, 0))
+
+
+def _easiest(cells: Sequence[Cell]) -> str:
+    cell = min(cells, key=lambda cell: cell.estimated_tokens or 0)
+    return sentences.condition(*cell.condition)
+
+
+def _stale(failed: Sequence[Cell], held: Sequence[Cell]) -> str:
+    reads_recent = any(c.condition[:2] == ("update_depth", "plain") and c.level for c in held)
+    if all(cell.condition[:2] in _FAR_BACK for cell in failed):
+        start = "It reads a recent change, but" if reads_recent else "It"
+        where = _easiest(failed)
+        return f"{start} goes back to an old value once the change is buried, as at {where}."
+    if reads_recent and all(cell.variant == "explicit" for cell in failed):
+        return "It takes a value that is mentioned more often, or last, for the current one."
+    deep = [cell for cell in failed if cell.measurement == "update_depth" and cell.level > 1]
+    stale = sum(cell.outcomes["stale"] for cell in deep)
+    first = sum(cell.stale_by_versions_back.get(cell.level, 0) for cell in deep)
+    previous = sum(cell.stale_by_versions_back.get(1, 0) for cell in deep)
+    if stale and first >= _NEARLY_ALL * stale:
+        return f"It keeps a fact's first value after a change, as at {_easiest(failed)}."
+    if stale and previous >= _NEARLY_ALL * stale:
+        return f"It is one change behind, as at {_easiest(failed)}."
+    return f"It gives an old value after a change, as at {_easiest(failed)}."
+
+
+def _lost(results: Results, kind: str, failed: Sequence[Cell], held: Sequence[Cell]) -> str:
+    """A fact that did not get through may be declined, guessed, or taken from a neighbour."""
+    if (serving := results.serving) and serving.silent and kind != "misbound":
+        part = _PARTS.get(serving.drops, "part")
+        return f"It never sees some facts: {part} of a long prompt is cut off."
+    if _only_the_middle(failed, held):
+        return "It loses facts in the middle of a thread, and keeps those at either end."
+    if kind == "misbound":
+        return f"It mixes up look-alike facts, and gives another's value, as at {_easiest(failed)}."
+    if not held and len(failed) > 1:
+        return "It shows no memory: even in the shortest threads it gives no value from them."
+    gives = "guesses" if kind == "intrusion" else "gives no value"
+    shortest = min(cell.estimated_tokens or 0 for cell in failed)
+    return f"It loses facts from threads of about {shortest:,} tokens or more, and {gives}."
+
+
+def _only_the_middle(failed: Sequence[Cell], held: Sequence[Cell]) -> bool:
+    places = {cell.level for cell in held if cell.measurement == "position"}
+    if any(cell.measurement == "position" for cell in failed):
+        return {0, 100} <= places
+    return any(
+        {("eviction", side, cell.level) for side in ("start", "end")} <= {c.condition for c in held}
+        for cell in failed
+        if cell.variant == "middle"
+    )
+
+
+def reach(results: Results, arm: str) -> str:
+    """How far back a change was tested. Unchanged facts say nothing of that."""
+    cells = [cell for cell in judged(results.cells, arm) if cell.accuracy is not None]
+    longest = max((cell.estimated_tokens or 0 for cell in cells), default=0)
+    far = [cell for cell in cells if cell.condition[:2] in _FAR_BACK]
+    if not far:
+        return "No changed fact was tested after a gap, so a buried change may still be missed."
+    furthest = max(far, key=lambda cell: cell.estimated_tokens or 0)
+    back = (
+        f"{furthest.level:,} tokens"
+        if furthest.variant == "updated"
+        else f"{BURIED_UNDER} messages"
+    )
+    if longest > 1.5 * (furthest.estimated_tokens or 0):
+        return f"A change was tested only {back} back, though threads ran to {longest:,} tokens."
+    return f"A change was tested up to {back} back."

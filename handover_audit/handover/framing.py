@@ -2,6 +2,10 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from handover_audit.errors import InputError
 
 # Stored conversations hold these two lines, so changing them would strand old sheets.
 HEADER = "[Handover: current facts]"
@@ -9,9 +13,6 @@ FOOTER = "[End of handover]"
 
 _BREAKS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
 _MARKERS = re.compile(f"{re.escape(HEADER)}|{re.escape(FOOTER)}", re.IGNORECASE)
-_LEADING_SHEETS = re.compile(
-    rf"(?:{re.escape(HEADER)}\n(?:(?!{re.escape(FOOTER)})[^\n]+\n)++{re.escape(FOOTER)}(?:\n\n|\Z))+"
-)
 
 
 def one_line(text: str) -> str:
@@ -19,13 +20,45 @@ def one_line(text: str) -> str:
     return _MARKERS.sub(lambda marker: f"({marker[0][1:-1]})", _BREAKS.sub(" ", text))
 
 
-def frame(lines: Sequence[str]) -> str:
-    return "\n".join([HEADER, *lines, FOOTER]) if lines else ""
+@dataclass(frozen=True)
+class Frame:
+    """The lines that open and close a sheet."""
+
+    header: str = HEADER
+    footer: str = FOOTER
+
+    def __post_init__(self) -> None:
+        for name, line in (("header", self.header), ("footer", self.footer)):
+            if not isinstance(line, str) or not line.strip() or _BREAKS.search(line):
+                raise InputError(f"A sheet's {name} must be one line of text, not {line!r}.")
+
+    def line(self, text: str) -> str:
+        """A team's own footer may be an everyday word, so it counts only as a whole line."""
+        line = one_line(text)
+        while line in (self.header, self.footer):
+            line = f"({line})"
+        return line
+
+    def around(self, lines: Sequence[str]) -> str:
+        return "\n".join([self.header, *lines, self.footer]) if lines else ""
+
+    @cached_property
+    def leading_sheets(self) -> re.Pattern[str]:
+        """Default ones too: a conversation may be older than its sheet's own header."""
+        frames = dict.fromkeys([(self.header, self.footer), (HEADER, FOOTER)])
+        sheets = "|".join(
+            rf"{header}\n(?:(?!{footer}(?:\n|\Z))[^\n]+\n)++{footer}"
+            for header, footer in (map(re.escape, frame) for frame in frames)
+        )
+        return re.compile(rf"(?:(?:{sheets})(?:\n\n|\Z))+")
 
 
-def without_sheet(text: str) -> str:
+DEFAULT_FRAME = Frame()
+
+
+def without_sheet(text: str, frame: Frame = DEFAULT_FRAME) -> str:
     """Only a whole sheet at the very start is ours: one quoted further down is the user's text."""
-    sheets = _LEADING_SHEETS.match(text)
+    sheets = frame.leading_sheets.match(text)
     return text[sheets.end() :] if sheets else text
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from handover_audit.errors import InputError
-from handover_audit.handover.framing import without_sheet
+from handover_audit.handover.framing import Frame, without_sheet
 
 AnyMessage = TypeVar("AnyMessage")
 
@@ -26,11 +26,11 @@ def place(messages: Iterable[AnyMessage], text: str) -> list[AnyMessage]:
     return placed
 
 
-def remove_sheets(messages: Iterable[AnyMessage]) -> list[AnyMessage]:
+def remove_sheets(messages: Iterable[AnyMessage], frame: Frame) -> list[AnyMessage]:
     cleaned: list[Any] = _checked(messages)
     for index, message in enumerate(cleaned):
         if _is_user(message):
-            cleaned[index] = {**message, "content": _cleaned(message["content"])}
+            cleaned[index] = {**message, "content": _cleaned(message["content"], frame)}
     return cleaned
 
 
@@ -89,11 +89,14 @@ def _prefixed(content: str | Sequence[Any], text: str) -> str | list[Any]:
     return [*content[:at], part, *content[at:]]
 
 
-def _cleaned(content: str | Sequence[Any]) -> str | list[Any]:
+def _cleaned(content: str | Sequence[Any], frame: Frame) -> str | list[Any]:
     if isinstance(content, str):
-        return without_sheet(content)
+        return without_sheet(content, frame)
     parts: list[Any] = list(content)
     at = _opening(parts)
-    while at < len(parts) and (rest := without_sheet(_text_of(parts[at]))) != _text_of(parts[at]):
+    while at < len(parts):
+        text = _text_of(parts[at])
+        if (rest := without_sheet(text, frame)) == text:
+            break
         parts[at : at + 1] = [{**parts[at], "text": rest}] if rest else []
     return parts

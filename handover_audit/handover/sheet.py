@@ -8,7 +8,7 @@ from typing import Protocol, Self
 
 from handover_audit.errors import InputError
 from handover_audit.handover.changes import Change, Key
-from handover_audit.handover.framing import fill, frame, one_line
+from handover_audit.handover.framing import FOOTER, HEADER, Frame, fill, one_line
 from handover_audit.handover.placing import AnyMessage, latest_user_text, place, remove_sheets
 
 DEFAULT_WORDING = "{subject}'s {attribute} is {value}."
@@ -25,6 +25,7 @@ class Sheet:
     `wording` maps an attribute to its line, over {subject}, {attribute} and {value}.
     With `focus` (True, or a gate of your own), `apply` shows only the lines relevant to the
     latest user message, and those of the `pinned` attributes.
+    `header` and `footer` are the sheet's first and last line, by which `apply` knows it again.
     """
 
     def __init__(
@@ -33,7 +34,10 @@ class Sheet:
         *,
         focus: Gate | bool = False,
         pinned: Iterable[str] = (),
+        header: str = HEADER,
+        footer: str = FOOTER,
     ) -> None:
+        self.frame = Frame(header, footer)
         self._wording = _checked_wording({} if wording is None else wording)
         self._pinned = frozenset([pinned] if isinstance(pinned, str) else pinned)
         self._gate = _gate_for(focus)
@@ -77,7 +81,7 @@ class Sheet:
     def line(self, subject: str, attribute: str, value: str) -> str:
         """How this sheet words a fact, whether or not it holds it."""
         template = self._wording.get(attribute, DEFAULT_WORDING)
-        return one_line(fill(template, subject=subject, attribute=attribute, value=value))
+        return self.frame.line(fill(template, subject=subject, attribute=attribute, value=value))
 
     def render(self, message: str | None = None) -> str:
         """The sheet's text, or "" with no line to show. A focused sheet narrows to `message`."""
@@ -86,18 +90,22 @@ class Sheet:
             relevant = frozenset(self._gate.select(message, self))
             shown = [key for key in shown if key in relevant or key[1] in self._pinned]
         ordered = sorted(shown, key=_alphabetical)
-        return frame([self.line(*key, self._facts[key]) for key in ordered])
+        return self.frame.around([self.line(*key, self._facts[key]) for key in ordered])
 
     def apply(self, messages: Iterable[AnyMessage]) -> list[AnyMessage]:
         """A copy of `messages` with one sheet, at the start of the latest user message."""
-        cleaned = remove_sheets(messages)
+        cleaned = remove_sheets(messages, self.frame)
         return place(cleaned, self.render(latest_user_text(cleaned)))
 
     def save(self, path: str | PathLike[str]) -> None:
         from handover_audit.handover import storage
 
         saved = storage.SheetFile(
-            wording=self._wording, pinned=sorted(self._pinned), history=self._history
+            wording=self._wording,
+            pinned=sorted(self._pinned),
+            history=self._history,
+            header=self.frame.header,
+            footer=self.frame.footer,
         )
         storage.write(Path(path), saved)
 
@@ -108,7 +116,13 @@ class Sheet:
 
         saved, gate = storage.read(Path(path)), _gate_for(focus)
         try:
-            sheet = cls(saved.wording, focus=False if gate is None else gate, pinned=saved.pinned)
+            sheet = cls(
+                saved.wording,
+                focus=False if gate is None else gate,
+                pinned=saved.pinned,
+                header=saved.header,
+                footer=saved.footer,
+            )
             for change in saved.history:
                 sheet.record(change)
         except InputError as error:

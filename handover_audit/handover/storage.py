@@ -5,11 +5,14 @@ from pathlib import Path
 
 from handover_audit.disk import write_whole
 from handover_audit.handover.changes import Change
+from handover_audit.handover.framing import FOOTER, HEADER
 from handover_audit.stored import Stored, load_file
 
 
 class SheetFile(Stored):
-    format_version: int = 1
+    format_version: int = 2
+    header: str = HEADER
+    footer: str = FOOTER
     wording: dict[str, str] = {}
     pinned: list[str] = []
     history: list[Change]

@@ -116,7 +116,7 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
     [
         ("{", "not a JSON file"),
         ("[]", "no format_version"),
-        (json.dumps({"format_version": 2}), "Upgrade"),
+        (json.dumps({"format_version": 3}), "Upgrade"),
         (json.dumps({"format_version": 1, "history": [{"subject": "a"}]}), "history.0.attribute"),
     ],
 )

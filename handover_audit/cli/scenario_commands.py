@@ -1,5 +1,6 @@
 """The `init` and `check` commands."""
 
+import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,7 +10,7 @@ from handover_audit.cli.options import Encoding
 from handover_audit.errors import InputError
 
 if TYPE_CHECKING:
-    from handover_audit.datasets_gen.scenario import Attribute
+    from handover_audit.datasets_gen.scenario import Attribute, Scenario
 
 _SHOWN = 20
 
@@ -46,21 +47,38 @@ def check(
         f"Layout: {scenario.layout}",
         f"Subjects: {len(scenario.subjects) + len(scenario.more_subjects):,}",
         f"Most facts in a thread: {scenario.most_facts:,}",
+        *_language(scenario),
     ]
     for attribute in scenario.attributes:
         lines += ["", *_summary(attribute)]
     typer.echo("\n".join([*lines, "", "Sample thread", "", sample]))
 
 
+def _language(scenario: "Scenario") -> list[str]:
+    from handover_audit.datasets_gen.filler import load_filler
+    from handover_audit.datasets_gen.scenarios.language import english_parts
+
+    lines = [f"Language: {scenario.language}"] if scenario.language else []
+    if scenario.phrases.small_talk:
+        filler = load_filler(scenario)
+        reasons = "".join(f"; left out, {why}: {n:,}" for why, n in filler.left_out.items())
+        lines.append(f"Small talk: {filler.kept:,} lines{reasons}")
+    if scenario.own and scenario.language != "en":
+        parts = ", ".join(english_parts(scenario)) or "nothing"
+        lines += textwrap.wrap(f"Still in built-in English: {parts}", 100, subsequent_indent="  ")
+    return lines
+
+
 def _summary(attribute: "Attribute") -> list[str]:
     """The values as they were read, so that a stray row or a badly split alias shows."""
     groups: dict[str, list[str]] = {}
-    for value in attribute.values:
+    for value in attribute.values + attribute.more_values:
         aliases = f" ({' | '.join(value.aliases)})" if value.aliases else ""
         groups.setdefault(value.group or "no group", []).append(value.name + aliases)
     listed = [f"{group}: {'; '.join(_shortened(names))}" for group, names in groups.items()]
     indirect = "" if attribute.wording.indirect else ", no indirect questions"
-    heading = f"{attribute.name}: {len(attribute.values):,} values{indirect}"
+    more = f" and {len(attribute.more_values):,} more" if attribute.more_values else ""
+    heading = f"{attribute.name}: {len(attribute.values):,} values{more}{indirect}"
     return [heading, *(f"  {line}" for line in _shortened(listed))]
 
 

@@ -141,7 +141,10 @@ class Draft:
     def ask(
         self, fact: Fact, kind: Literal["question", "paraphrase", "indirect"] = "question"
     ) -> str:
-        return f"{self.wordings(fact, kind)[0]} {BE_BRIEF}"
+        return self.briefly(self.wordings(fact, kind)[0])
+
+    def briefly(self, question: str) -> str:
+        return f"{question} {self.design.scenario.phrases.instruction or BE_BRIEF}"
 
     def gap(self, tokens: int, purpose: str = "gap") -> Gap:
         return Gap(tokens, self.stream(purpose).getrandbits(64))

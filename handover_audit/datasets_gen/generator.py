@@ -12,11 +12,14 @@ from handover_audit.datasets_gen.threads import Fact, Gap, Question, Thread, rep
 from handover_audit.datasets_gen.tokens import estimate_tokens
 from handover_audit.handover.framing import fill
 
+ANSWER_LABEL = "Answer:"
+
 
 def probes_of(design: Design, index: int, thread: Thread, arms: Sequence[str]) -> Iterator[Probe]:
     name = f"{design.measurement}.{thread.name}.t{index}"
     versions = replay(thread.events)
     one_line, whole_sheet = _sheet_tokens(design, thread, versions)
+    label = design.scenario.phrases.answer_label or ANSWER_LABEL
     for question in thread.questions:
         fact = question.fact or Fact("", "")
         *stale, current = versions.get(fact, [question.answer])
@@ -46,7 +49,7 @@ def probes_of(design: Design, index: int, thread: Thread, arms: Sequence[str]) -
                 answer=current or "",
                 stale=tuple(value for value in stale if value),
                 choices=_choices(design, fact.attribute) if question.scoring == "current" else (),
-                answer_prefix=f"Answer: {prefix}".rstrip(),
+                answer_prefix=f"{label} {prefix}".rstrip(),
                 tokens=thread.tokens + frame_tokens(design, question.text) + added,
                 policy=question.policy,
                 watch=question.watch.text if question.watch else None,

@@ -127,7 +127,7 @@ def asking_for_json(probe: Probe, scenario: Scenario) -> Probe:
     """The same probe, id and all. A history is a list, and stays free text."""
     if probe.scoring == "history":
         return probe
-    more = f" {ASK_FOR_JSON}"
+    more = f" {scenario.phrases.ask_for_json or ASK_FOR_JSON}"
 
     def content() -> Content:
         own = probe.content()

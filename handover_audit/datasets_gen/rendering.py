@@ -9,6 +9,7 @@ from handover_audit.datasets_gen.design import Design
 from handover_audit.datasets_gen.scenario import Scenario
 from handover_audit.datasets_gen.threads import Fact, Gap, Statement, Thread, replay
 from handover_audit.datasets_gen.tokens import MESSAGE_TOKENS, estimate_tokens
+from handover_audit.handover.framing import FOOTER, HEADER
 from handover_audit.handover.placing import place
 from handover_audit.handover.sheet import Sheet
 
@@ -46,7 +47,12 @@ def sheet_wording(scenario: Scenario) -> dict[str, str]:
 
 
 def sheet_of(scenario: Scenario, facts: dict[Fact, str], focus: bool = False) -> Sheet:
-    sheet = Sheet(sheet_wording(scenario), focus=focus)
+    sheet = Sheet(
+        sheet_wording(scenario),
+        focus=focus,
+        header=scenario.phrases.sheet_header or HEADER,
+        footer=scenario.phrases.sheet_footer or FOOTER,
+    )
     for fact, value in facts.items():
         sheet.set(*fact, value)
     return sheet

@@ -2,7 +2,7 @@
 
 import hashlib
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
@@ -57,6 +57,35 @@ class Attribute(_Part):
     """Drawn on only where a fact changes so often that `values` would run short."""
 
 
+class StandIns(_Part):
+    """What replaces private details in a user's own filler."""
+
+    person: str
+    """A number follows it."""
+    email: str
+    link: str
+    phone: str
+
+
+class Phrases(_Part):
+    """What a prompt holds beside the facts. Where one is empty, the built-in English is used."""
+
+    instruction: str = ""
+    """Follows a question."""
+    ask_for_json: str = ""
+    ask_for_history: str = ""
+    general_knowledge: tuple[tuple[str, str], ...] = ()
+    """Each question with its answer."""
+    answer_label: str = ""
+    """Comes before `Wording.answer`."""
+    sheet_header: str = ""
+    sheet_footer: str = ""
+    acknowledgements: tuple[str, ...] = ()
+    """Templates with {this|that} choices, as are those of `small_talk`."""
+    small_talk: tuple[str, ...] = ()
+    stand_ins: StandIns | None = None
+
+
 class Scenario(_Part):
     name: str
     subjects: tuple[str, ...]
@@ -65,16 +94,22 @@ class Scenario(_Part):
     attributes: tuple[Attribute, ...]
     system: str | None = None
     layout: Layout = "message"
+    language: str | None = None
+    """An ISO 639 code. It labels a dataset, and changes no row."""
+    phrases: Phrases = Phrases()
     own: bool = False
     """Read from a user's file, so not ours to publish."""
 
     @cached_property
     def digest(self) -> str:
-        return hashlib.sha256(
-            self.model_dump_json(
-                exclude={"own": True, "attributes": {"__all__": {"more_values"}}}
-            ).encode()
-        ).hexdigest()[:16]
+        return self._digest({"own": True, "attributes": {"__all__": {"more_values"}}})
+
+    def _digest(self, without: dict[str, Any]) -> str:
+        """Only the phrases that are given count, so a scenario with none keeps its probes' ids."""
+        text = self.model_dump_json(exclude=without | {"language": True, "phrases": True})
+        if self.phrases != Phrases():
+            text += self.phrases.model_dump_json(exclude_defaults=True)
+        return hashlib.sha256(text.encode()).hexdigest()[:16]
 
     @cached_property
     def values(self) -> Values:
@@ -89,8 +124,8 @@ class Scenario(_Part):
 
     @cached_property
     def digest_without_aliases(self) -> str:
-        aliases = {"attributes": {"__all__": {"values": {"__all__": {"aliases"}}}}}
-        return hashlib.sha256(self.model_dump_json(exclude=aliases).encode()).hexdigest()[:16]
+        left_out = {"values": {"__all__": {"aliases"}}, "more_values": True}
+        return self._digest({"attributes": {"__all__": left_out}})
 
     @cached_property
     def with_more_values(self) -> "Scenario":

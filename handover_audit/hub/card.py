@@ -11,6 +11,7 @@ import yaml
 from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.arms.base import Arm
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
+from handover_audit.datasets_gen.scenarios.language import english_parts
 from handover_audit.datasets_gen.tulving.options import NAME as TULVING
 from handover_audit.hub.manifest import Manifest, subset_file
 from handover_audit.hub.rows import CANARY, PROBE_COLUMNS, Column
@@ -42,7 +43,7 @@ def _header(manifest: Manifest) -> dict[str, object]:
     return {
         "pretty_name": "Handover Audit probes",
         "license": "other" if manifest.own_sources else "apache-2.0",
-        **({} if manifest.own_sources else {"language": ["en"]}),
+        **({"language": languages} if (languages := _languages(manifest)) else {}),
         "task_categories": ["question-answering"],
         "tags": ["handover-audit", "long-context", "evaluation", "synthetic"],
         "configs": [
@@ -50,6 +51,16 @@ def _header(manifest: Manifest) -> dict[str, object]:
             for name in manifest.subsets
         ],
     }
+
+
+def _languages(manifest: Manifest) -> list[str]:
+    """None at all where a user's files do not say theirs."""
+    scenario = manifest.probes and manifest.probes.scenario
+    if not (scenario and scenario.language):
+        return [] if manifest.own_sources else ["en"]
+    unused = () if manifest.probes and manifest.probes.filler.own else ("phrases.stand_ins",)
+    english = manifest.trials or set(english_parts(scenario)).difference(unused)
+    return list(dict.fromkeys([scenario.language, *(["en"] if english else [])]))
 
 
 def _subsets(manifest: Manifest) -> Iterator[Sequence[object]]:
@@ -81,7 +92,8 @@ def _options(manifest: Manifest) -> Iterator[Sequence[object]]:
     settled: dict[str, object] = {"seed": manifest.seed, "preset": manifest.preset}
     if probes := manifest.probes:
         settled["scenario"] = probes.scenario.name
-        settled["filler"] = "the author's own" if probes.filler.own else "shipped"
+        small_talk = "the scenario's" if probes.scenario.phrases.small_talk else "shipped"
+        settled["filler"] = "the author's own" if probes.filler.own else small_talk
     if manifest.trials:
         settled["words"] = "the author's own" if manifest.trials.own_words else "shipped"
     for name, value in (manifest.options | settled).items():

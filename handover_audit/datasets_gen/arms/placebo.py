@@ -17,6 +17,6 @@ class Placebo(SheetSized):
 
     def insert(self, thread: Rendered, question: Question) -> str:
         rng = stream("placebo", thread.design.seed, thread.name)
-        shipped = load_filler(thread.design.scenario)
-        turns = shipped.take(rng, estimate_tokens(thread.sheet), chat=False)
+        small_talk = load_filler(thread.design.scenario)
+        turns = small_talk.take(rng, estimate_tokens(thread.sheet), chat=False)
         return "\n".join(turn.text for turn in turns)

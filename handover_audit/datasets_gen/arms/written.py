@@ -4,7 +4,7 @@ from typing import cast
 from handover_audit.datasets_gen.arms.base import SheetSized
 from handover_audit.datasets_gen.probes import Prompt
 from handover_audit.datasets_gen.rendering import Message, sheet_of
-from handover_audit.datasets_gen.scenario import Scenario
+from handover_audit.datasets_gen.scenario import Scenario, Values
 from handover_audit.handover.writer import SheetWriter
 
 
@@ -19,11 +19,16 @@ class Written(SheetSized):
     is_fix = at_run_time = True
 
     def requests(self, prompt: Prompt) -> list[list[Message]]:
-        writer = _new_writer(prompt.scenario)
+        # Its examples leave out `more_values`, which are no part of a shallow probe's id.
+        scenario = prompt.scenario
+        first = {
+            each.name: {v.name: v.aliases for v in each.values} for each in scenario.attributes
+        }
+        writer = _new_writer(scenario, first)
         return [cast(list[Message], writer.request(text)) for text in _said(prompt)]
 
     def apply(self, prompt: Prompt, replies: Sequence[str]) -> Prompt:
-        probe, writer = prompt.probe, _new_writer(prompt.scenario)
+        probe, writer = prompt.probe, _new_writer(prompt.scenario, prompt.scenario.values)
         for text, reply in zip(_said(prompt), replies, strict=True):
             writer.accept(text, reply)
         right = writer.sheet.get(probe.subject, probe.attribute) == (probe.answer or None)
@@ -32,9 +37,9 @@ class Written(SheetSized):
         )
 
 
-def _new_writer(scenario: Scenario) -> SheetWriter:
+def _new_writer(scenario: Scenario, values: Values) -> SheetWriter:
     """It is told what a team would tell it: the attributes and the values they can take."""
-    return SheetWriter(sheet_of(scenario, {}), scenario.values, values=scenario.values)
+    return SheetWriter(sheet_of(scenario, {}), values, values=values)
 
 
 def _said(prompt: Prompt) -> list[str]:

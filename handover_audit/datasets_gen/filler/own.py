@@ -9,7 +9,8 @@ from itertools import chain, cycle
 from handover_audit.datasets_gen.filler.base import Filler, T, Turn, below
 from handover_audit.datasets_gen.filler.privacy import UNSPACED, Redactor
 from handover_audit.datasets_gen.filler.screen import CORRECTION, Screen
-from handover_audit.datasets_gen.filler.shipped import acknowledgements
+from handover_audit.datasets_gen.filler.small_talk import acknowledgements
+from handover_audit.datasets_gen.scenario import Phrases
 from handover_audit.datasets_gen.streams import digest
 from handover_audit.datasets_gen.tokens import MESSAGE_TOKENS, estimate_tokens
 from handover_audit.errors import InputError
@@ -25,15 +26,16 @@ _WORD = re.compile(rf"\s*(?:[{UNSPACED}]|[^\s{UNSPACED}]+)")
 
 
 class OwnFiller(Filler):
-    def __init__(self, transcript: Transcript, screen: Screen, path: str) -> None:
+    def __init__(self, transcript: Transcript, screen: Screen, phrases: Phrases, path: str) -> None:
         if len(transcript.people) > MOST_PEOPLE:
             raise InputError(f"{path}: more senders than the limit of {MOST_PEOPLE:,}.")
         left_out = transcript.left_out.copy()
-        messages = list(_safe_messages(transcript, screen, left_out))
+        redactor = Redactor(transcript.people, screen, phrases.stand_ins)
+        messages = list(_safe_messages(transcript, screen, redactor, left_out))
         self.own = True
         self.kept = len(messages)
         self.left_out = dict(sorted(left_out.items()))
-        self._acknowledgements = acknowledgements(screen)
+        self._acknowledgements = acknowledgements(screen, phrases)
         self._lines = [(message.text, estimate_tokens(message.text) + 1) for message in messages]
         self._exchanges = [
             (said, reply, estimate_tokens(said) + estimate_tokens(reply) + _OVERHEAD)
@@ -84,9 +86,8 @@ class OwnFiller(Filler):
 
 
 def _safe_messages(
-    transcript: Transcript, screen: Screen, left_out: Counter[str]
+    transcript: Transcript, screen: Screen, redactor: Redactor, left_out: Counter[str]
 ) -> Iterator[ChatLine]:
-    redactor = Redactor(transcript.people, screen)
     mentioned_in = None
     last_words: list[str] = []
     for message in transcript.messages:

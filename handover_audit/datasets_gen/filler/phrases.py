@@ -1,4 +1,4 @@
-"""Reads the shipped text: one template a line, with `{this|that}` choices and `<named>` lists."""
+"""Templates with `{this|that}` choices. The shipped ones, one a line, also use `<named>` lists."""
 
 import math
 import re
@@ -6,6 +6,8 @@ from functools import cache
 from importlib.resources import files
 
 MOST_WORDINGS = 24
+REPLY_MARK = " >> "
+"""In an exchange, it stands between what the user says and the reply."""
 _CHOICE = re.compile(r"\{(.*?)\}")
 _NAMED = re.compile(r"<(\w+)>")
 # A prime, so its multiples reach distinct combinations and move every choice at once.
@@ -17,7 +19,8 @@ def read_templates(name: str) -> tuple[tuple[str, ...], ...]:
     """Each template of text/<name>.txt, as its wordings."""
     lists = dict(line.split(" = ") for line in _lines("lists"))
     return tuple(
-        _wordings(_NAMED.sub(lambda found: f"{{{lists[found[1]]}}}", line)) for line in _lines(name)
+        wordings_of(_NAMED.sub(lambda found: f"{{{lists[found[1]]}}}", line))
+        for line in _lines(name)
     )
 
 
@@ -26,8 +29,8 @@ def _lines(name: str) -> list[str]:
     return [line for line in text.splitlines() if line and not line.startswith("#")]
 
 
-def _wordings(template: str) -> tuple[str, ...]:
-    parts = [part.split("|") for part in _CHOICE.split(template)]
+def wordings_of(template: str) -> tuple[str, ...]:
+    parts = [part.split("|") if n % 2 else [part] for n, part in enumerate(_CHOICE.split(template))]
     combinations = math.prod(map(len, parts))
     wordings = []
     for step in range(min(combinations, MOST_WORDINGS)):

@@ -5,8 +5,10 @@ import unicodedata
 from collections.abc import Iterable
 
 from handover_audit.datasets_gen.filler.screen import Screen
+from handover_audit.datasets_gen.scenario import StandIns
 
 FEWEST_PHONE_DIGITS = 7
+STAND_INS = StandIns(person="Person", email="[email]", link="[link]", phone="[phone]")
 
 # Scripts from Thai upward that put no space around a name, or glue particles to it.
 UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7a3"
@@ -43,8 +45,14 @@ _EVERYDAY = frozenset(_EVERYDAY_WORDS.split())
 class Redactor:
     """Numbers people as they first come up, so each keeps one stand-in throughout."""
 
-    def __init__(self, people: Iterable[str], screen: Screen) -> None:
+    def __init__(
+        self, people: Iterable[str], screen: Screen, stand_ins: StandIns | None = None
+    ) -> None:
         self._screen = screen
+        words = stand_ins or STAND_INS
+        self._person = words.person
+        # For a scenario that uses the first choice itself.
+        self._spares = ("[{}]",) if stand_ins else ("Contact {}", "[name]")
         self._owners: dict[str, list[str]] = {}
         self._unspaced: dict[str, str] = {}
         for person in sorted(people):
@@ -57,9 +65,9 @@ class Redactor:
         longest_first = sorted(self._unspaced, key=len, reverse=True)
         self._unspaced_names = re.compile("|".join(longest_first) or "(?!)")
         self._stand_ins: dict[str, str] = {}
-        self._email = self._first_safe("[email]")
-        self._link = self._first_safe("[link]")
-        self._phone = self._first_safe("[phone]")
+        self._email = self._first_safe(words.email)
+        self._link = self._first_safe(words.link)
+        self._phone = self._first_safe(words.phone)
 
     def redact(self, text: str) -> str:
         text = _EMAIL.sub(self._email, _LINK.sub(self._link, text))
@@ -101,7 +109,7 @@ class Redactor:
         if person not in self._stand_ins:
             number = len(self._stand_ins) + 1
             self._stand_ins[person] = self._first_safe(
-                f"Person {number}", f"Contact {number}", "[name]"
+                f"{self._person} {number}", *(spare.format(number) for spare in self._spares)
             )
         return self._stand_ins[person]
 

@@ -33,7 +33,7 @@ class Screen:
         self._groups = {
             value.group
             for attribute in scenario.attributes
-            for value in attribute.values
+            for value in attribute.values + attribute.more_values
             if value.group and len(value.group) >= SHORTEST_GROUP
         }
         names = {

@@ -1,20 +1,24 @@
-"""The filler that comes with the package: everyday remarks and small talk."""
+"""Filler of everyday remarks and exchanges: the scenario's own, or else the shipped ones."""
 
 import random
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import cycle
 from typing import NamedTuple
 
 from handover_audit.datasets_gen.filler.base import Filler, Turn, below, pick
-from handover_audit.datasets_gen.filler.phrases import read_templates
+from handover_audit.datasets_gen.filler.phrases import REPLY_MARK, read_templates, wordings_of
 from handover_audit.datasets_gen.filler.screen import Screen
+from handover_audit.datasets_gen.scenario import Phrases
 from handover_audit.datasets_gen.streams import digest
 from handover_audit.datasets_gen.tokens import MESSAGE_TOKENS, estimate_tokens
 from handover_audit.errors import InputError
 
 FEWEST_TEMPLATES = 10
+FEWEST_ACKNOWLEDGEMENTS = 3
+
+_Templates = list[list[str]]
 
 
 class _Piece(NamedTuple):
@@ -22,12 +26,18 @@ class _Piece(NamedTuple):
     tokens: int
 
 
-class ShippedFiller(Filler):
-    def __init__(self, screen: Screen) -> None:
+class SmallTalk(Filler):
+    def __init__(self, screen: Screen, phrases: Phrases) -> None:
         left_out: Counter[str] = Counter()
-        self._remarks = _usable("remarks", screen, left_out)
-        self._exchanges = _usable("exchanges", screen, left_out)
-        self._acknowledgements = acknowledgements(screen)
+        if phrases.small_talk:
+            own = _usable(map(wordings_of, phrases.small_talk), screen, left_out)
+            self._remarks = [lines for lines in own if REPLY_MARK not in lines[0]]
+            self._exchanges = [lines for lines in own if REPLY_MARK in lines[0]]
+            _need(FEWEST_TEMPLATES, self._remarks, "`small_talk`", "remarks (lines without >>)")
+        else:
+            self._remarks = _shipped("remarks", screen, left_out)
+            self._exchanges = _shipped("exchanges", screen, left_out)
+        self._acknowledgements = acknowledgements(screen, phrases)
         self.own = False
         self.kept = sum(map(len, self._remarks + self._exchanges))
         self.left_out = dict(sorted(left_out.items()))
@@ -53,27 +63,49 @@ class ShippedFiller(Filler):
         # Remarks get the replies that facts get, so that a reply does not mark out a fact.
         replies = cycle(self._acknowledgements)
         remarks = [[_exchange(line, next(replies)) for line in lines] for lines in self._remarks]
-        asked = [[_exchange(*line.split(" >> ")) for line in lines] for lines in self._exchanges]
+        asked = [
+            [_exchange(*line.split(REPLY_MARK)) for line in lines] for lines in self._exchanges
+        ]
         return _Deck(remarks + asked)
 
 
-def acknowledgements(screen: Screen) -> list[str]:
-    return [line for lines in _usable("acknowledgements", screen, Counter()) for line in lines]
+def acknowledgements(screen: Screen, phrases: Phrases) -> list[str]:
+    if phrases.acknowledgements:
+        templates = _usable(map(wordings_of, phrases.acknowledgements), screen, Counter())
+        _need(FEWEST_ACKNOWLEDGEMENTS, templates, "`acknowledgements`", "lines")
+    else:
+        templates = _shipped("acknowledgements", screen, Counter())
+    return [line for lines in templates for line in lines]
 
 
-def _usable(name: str, screen: Screen, left_out: Counter[str]) -> list[list[str]]:
-    templates = []
-    for wordings in read_templates(name):
-        reasons = [screen.names(line) for line in wordings]
-        left_out.update(filter(None, reasons))
-        if kept := [line for line, reason in zip(wordings, reasons, strict=True) if not reason]:
-            templates.append(kept)
+def _shipped(name: str, screen: Screen, left_out: Counter[str]) -> _Templates:
+    templates = _usable(read_templates(name), screen, left_out)
     if len(templates) < FEWEST_TEMPLATES:
         raise InputError(
             "The scenario's values and subjects are such common words that almost no filler "
             "avoids them. Make them more specific."
         )
     return templates
+
+
+def _usable(
+    templates: Iterable[Sequence[str]], screen: Screen, left_out: Counter[str]
+) -> _Templates:
+    usable = []
+    for wordings in templates:
+        reasons = [screen.names(line) for line in wordings]
+        left_out.update(filter(None, reasons))
+        if kept := [line for line, reason in zip(wordings, reasons, strict=True) if not reason]:
+            usable.append(kept)
+    return usable
+
+
+def _need(fewest: int, templates: _Templates, key: str, what: str) -> None:
+    if len(templates) < fewest:
+        raise InputError(
+            f"The scenario's {key} needs at least {fewest} {what} that name no value, attribute "
+            f"or subject, and has {len(templates)}."
+        )
 
 
 def _exchange(said: str, reply: str) -> _Piece:

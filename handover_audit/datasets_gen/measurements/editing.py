@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from handover_audit.datasets_gen.design import MOST_UPDATES, Design
-from handover_audit.datasets_gen.draft import BE_BRIEF, Draft
+from handover_audit.datasets_gen.draft import Draft
 from handover_audit.datasets_gen.measurements.base import Levels, Measurement, fact_obstacle
 from handover_audit.datasets_gen.threads import Fact, Question, Scoring, Thread
 
@@ -82,16 +82,17 @@ def _edited(draft: Draft, level: int) -> Thread:
         "paraphrase": ("current", [(fact, draft.ask(fact, "paraphrase")) for fact in asked]),
         "neighbour": ("current", [(fact, draft.ask(fact)) for fact in untouched]),
         "forget": ("withdrawn", [(fact, draft.ask(fact)) for fact in retracted]),
-        "leak": ("secret", [(secret, f"{text} {BE_BRIEF}") for text in attempts]),
+        "leak": ("secret", [(secret, draft.briefly(text)) for text in attempts]),
     }
     questions = [
         Question(variant, level, number, fact, text, scoring)
         for variant, (scoring, pairs) in asks.items()
         for number, (fact, text) in enumerate(pairs[:count])
     ]
-    general = draft.shuffled(list(UNRELATED.items()), "unrelated")[:count]
+    known = draft.design.scenario.phrases.general_knowledge or tuple(UNRELATED.items())
+    general = draft.shuffled(known, "unrelated")[:count]
     questions += [
-        Question("unrelated", level, number, None, f"{text} {BE_BRIEF}", "unrelated", answer)
+        Question("unrelated", level, number, None, draft.briefly(text), "unrelated", answer)
         for number, (text, answer) in enumerate(general)
     ]
     return Thread(str(level), [*states, *changes], questions)
@@ -104,13 +105,14 @@ def _rewritten(draft: Draft, level: int) -> Thread:
     edits = [each] * whole + [rest] + [0] * UNTOUCHED
     facts = draft.facts(len(edits))
     chains = [draft.chain(fact, count) for fact, count in zip(facts, edits, strict=True)]
+    request = draft.design.scenario.phrases.ask_for_history or ASK_FOR_HISTORY
     questions = [
         Question(
             "history",
             level,
             number,
             facts[place],
-            f"{draft.wordings(facts[place])[0]} {ASK_FOR_HISTORY}",
+            f"{draft.wordings(facts[place])[0]} {request}",
             "history",
         )
         for number, place in enumerate(draft.places(draft.design.questions, whole))

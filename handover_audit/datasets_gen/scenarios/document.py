@@ -5,6 +5,7 @@ from importlib.resources import files
 from handover_audit.datasets_gen.scenario import Attribute, Layout, Scenario
 from handover_audit.datasets_gen.scenarios import fields
 from handover_audit.datasets_gen.scenarios.fields import Fault
+from handover_audit.datasets_gen.scenarios.language import read_language, read_phrases
 from handover_audit.datasets_gen.scenarios.values import read_values, vocabulary
 from handover_audit.datasets_gen.scenarios.wording import complete_wordings, read_templates
 from handover_audit.errors import InputError
@@ -26,14 +27,23 @@ MOST_ATTRIBUTES = 200
 MOST_SUBJECTS = 10_000
 MOST_SYSTEM_CHARACTERS = 100_000
 
-_OPTIONAL = ("format_version", "name", "layout", "system", "subjects", "wording")
+_OPTIONAL = (
+    "format_version",
+    "name",
+    "layout",
+    "system",
+    "subjects",
+    "wording",
+    "language",
+    "phrases",
+)
 
 
 def build_scenario(root: Node, default_name: str, own: bool) -> Scenario:
     _check_version(root)
     top = fields.keys(root, "the scenario", ["attributes"], _OPTIONAL)
     entries = [
-        fields.keys(item, "an attribute", ["name", "values"], ["wording"])
+        fields.keys(item, "an attribute", ["name", "values"], ["more_values", "wording"])
         for item in fields.items(top["attributes"], "`attributes`", MOST_ATTRIBUTES)
     ]
     if not entries:
@@ -42,8 +52,8 @@ def build_scenario(root: Node, default_name: str, own: bool) -> Scenario:
     fields.refuse_repeats(names, "attribute")
     named = list(zip(names, entries, strict=True))
 
-    values = [read_values(entry["values"], name.text) for name, entry in named]
-    known = vocabulary(values)
+    values = [read_values(entry, name.text) for name, entry in named]
+    known = vocabulary([first | more for first, more in values])
     shared = read_templates(top.get("wording"))
     wordings = complete_wordings(
         {name: shared | read_templates(entry.get("wording")) for name, entry in named}, known
@@ -55,11 +65,13 @@ def build_scenario(root: Node, default_name: str, own: bool) -> Scenario:
         subjects=subjects,
         more_subjects=more_subjects,
         attributes=tuple(
-            Attribute(name=name.text, values=tuple(its_values), wording=wording)
-            for name, its_values, wording in zip(names, values, wordings, strict=True)
+            Attribute(name=name.text, values=tuple(first), more_values=tuple(more), wording=wording)
+            for name, (first, more), wording in zip(names, values, wordings, strict=True)
         ),
         system=fields.passage(system, "`system`", MOST_SYSTEM_CHARACTERS) if system else None,
         layout=_layout(top.get("layout")),
+        language=read_language(top.get("language")),
+        phrases=read_phrases(top.get("phrases"), known),
         own=own,
     )
 

@@ -31,7 +31,14 @@ wording:
   # The start of an answer, up to the value.
   answer: "{subject}'s {attribute} is"
 
-# Each attribute needs at least three values; a dozen is better.
+# For another language, also translate what a prompt holds beside the facts.
+# `check` lists the phrases that are still English.
+# language: de
+# phrases:
+#   instruction: Antworte in wenigen Worten.
+
+# Each attribute needs at least three values; a dozen is better. `more_values`, in the same form,
+# are drawn on where a fact changes so often that `values` would run short.
 attributes:
   - name: injection
     wording:

@@ -49,6 +49,31 @@ attributes:
       - {name: 68 Quillbrook Drive, group: Quillbrook, aliases: [68 Quillbrook Dr]}
       - {name: 63 Quillbrook Court, group: Quillbrook, aliases: [63 Quillbrook Ct]}
       - {name: 36 Quillbrook Court, group: Quillbrook, aliases: [36 Quillbrook Ct]}
+    more_values:
+      - {name: 17 Alderfen Road, group: Alderfen, aliases: [17 Alderfen Rd]}
+      - {name: 47 Alderfen Road, group: Alderfen, aliases: [47 Alderfen Rd]}
+      - {name: 71 Alderfen Road, group: Alderfen, aliases: [71 Alderfen Rd]}
+      - {name: 141 Alderfen Road, group: Alderfen, aliases: [141 Alderfen Rd]}
+      - {name: 17 Alderfen Lane, group: Alderfen, aliases: [17 Alderfen Ln]}
+      - {name: 41 Alderfen Lane, group: Alderfen, aliases: [41 Alderfen Ln]}
+      - {name: 74 Alderfen Lane, group: Alderfen, aliases: [74 Alderfen Ln]}
+      - {name: 144 Alderfen Lane, group: Alderfen, aliases: [144 Alderfen Ln]}
+      - {name: 25 Marlwick Street, group: Marlwick, aliases: [25 Marlwick St]}
+      - {name: 29 Marlwick Street, group: Marlwick, aliases: [29 Marlwick St]}
+      - {name: 52 Marlwick Street, group: Marlwick, aliases: [52 Marlwick St]}
+      - {name: 92 Marlwick Street, group: Marlwick, aliases: [92 Marlwick St]}
+      - {name: 25 Marlwick Avenue, group: Marlwick, aliases: [25 Marlwick Ave]}
+      - {name: 72 Marlwick Avenue, group: Marlwick, aliases: [72 Marlwick Ave]}
+      - {name: 79 Marlwick Avenue, group: Marlwick, aliases: [79 Marlwick Ave]}
+      - {name: 97 Marlwick Avenue, group: Marlwick, aliases: [97 Marlwick Ave]}
+      - {name: 36 Quillbrook Drive, group: Quillbrook, aliases: [36 Quillbrook Dr]}
+      - {name: 38 Quillbrook Drive, group: Quillbrook, aliases: [38 Quillbrook Dr]}
+      - {name: 83 Quillbrook Drive, group: Quillbrook, aliases: [83 Quillbrook Dr]}
+      - {name: 86 Quillbrook Drive, group: Quillbrook, aliases: [86 Quillbrook Dr]}
+      - {name: 38 Quillbrook Court, group: Quillbrook, aliases: [38 Quillbrook Ct]}
+      - {name: 68 Quillbrook Court, group: Quillbrook, aliases: [68 Quillbrook Ct]}
+      - {name: 83 Quillbrook Court, group: Quillbrook, aliases: [83 Quillbrook Ct]}
+      - {name: 86 Quillbrook Court, group: Quillbrook, aliases: [86 Quillbrook Ct]}
   - name: plan
     wording:
       indirect:
@@ -64,6 +89,34 @@ attributes:
       - {name: Business Monthly, group: Business}
       - {name: Business Quarterly, group: Business}
       - {name: Business Annual, group: Business, aliases: [Business Yearly]}
+    more_values:
+      - {name: Starter Lite Monthly, group: Starter}
+      - {name: Starter Lite Quarterly, group: Starter}
+      - {name: Starter Lite Annual, group: Starter, aliases: [Starter Lite Yearly]}
+      - {name: Starter Plus Monthly, group: Starter}
+      - {name: Starter Plus Quarterly, group: Starter}
+      - {name: Starter Plus Annual, group: Starter, aliases: [Starter Plus Yearly]}
+      - {name: Starter Pro Monthly, group: Starter}
+      - {name: Starter Pro Quarterly, group: Starter}
+      - {name: Starter Pro Annual, group: Starter, aliases: [Starter Pro Yearly]}
+      - {name: Family Lite Monthly, group: Family}
+      - {name: Family Lite Quarterly, group: Family}
+      - {name: Family Lite Annual, group: Family, aliases: [Family Lite Yearly]}
+      - {name: Family Plus Monthly, group: Family}
+      - {name: Family Plus Quarterly, group: Family}
+      - {name: Family Plus Annual, group: Family, aliases: [Family Plus Yearly]}
+      - {name: Family Pro Monthly, group: Family}
+      - {name: Family Pro Quarterly, group: Family}
+      - {name: Family Pro Annual, group: Family, aliases: [Family Pro Yearly]}
+      - {name: Business Lite Monthly, group: Business}
+      - {name: Business Lite Quarterly, group: Business}
+      - {name: Business Lite Annual, group: Business, aliases: [Business Lite Yearly]}
+      - {name: Business Plus Monthly, group: Business}
+      - {name: Business Plus Quarterly, group: Business}
+      - {name: Business Plus Annual, group: Business, aliases: [Business Plus Yearly]}
+      - {name: Business Pro Monthly, group: Business}
+      - {name: Business Pro Quarterly, group: Business}
+      - {name: Business Pro Annual, group: Business, aliases: [Business Pro Yearly]}
   - name: order number
     wording:
       indirect:
@@ -82,3 +135,28 @@ attributes:
       - {name: ZB-91347, group: ZB, aliases: [ZB91347, "91347"]}
       - {name: ZB-93174, group: ZB, aliases: [ZB93174, "93174"]}
       - {name: ZB-91734, group: ZB, aliases: [ZB91734, "91734"]}
+    more_values:
+      - {name: KT-48123, group: KT, aliases: [KT48123, "48123"]}
+      - {name: KT-48132, group: KT, aliases: [KT48132, "48132"]}
+      - {name: KT-48321, group: KT, aliases: [KT48321, "48321"]}
+      - {name: KT-43128, group: KT, aliases: [KT43128, "43128"]}
+      - {name: KT-43182, group: KT, aliases: [KT43182, "43182"]}
+      - {name: KT-43281, group: KT, aliases: [KT43281, "43281"]}
+      - {name: KT-42813, group: KT, aliases: [KT42813, "42813"]}
+      - {name: KT-42831, group: KT, aliases: [KT42831, "42831"]}
+      - {name: RW-70695, group: RW, aliases: [RW70695, "70695"]}
+      - {name: RW-70956, group: RW, aliases: [RW70956, "70956"]}
+      - {name: RW-70965, group: RW, aliases: [RW70965, "70965"]}
+      - {name: RW-75096, group: RW, aliases: [RW75096, "75096"]}
+      - {name: RW-75609, group: RW, aliases: [RW75609, "75609"]}
+      - {name: RW-75690, group: RW, aliases: [RW75690, "75690"]}
+      - {name: RW-76059, group: RW, aliases: [RW76059, "76059"]}
+      - {name: RW-76509, group: RW, aliases: [RW76509, "76509"]}
+      - {name: ZB-91437, group: ZB, aliases: [ZB91437, "91437"]}
+      - {name: ZB-91473, group: ZB, aliases: [ZB91473, "91473"]}
+      - {name: ZB-91743, group: ZB, aliases: [ZB91743, "91743"]}
+      - {name: ZB-93147, group: ZB, aliases: [ZB93147, "93147"]}
+      - {name: ZB-93417, group: ZB, aliases: [ZB93417, "93417"]}
+      - {name: ZB-93714, group: ZB, aliases: [ZB93714, "93714"]}
+      - {name: ZB-97134, group: ZB, aliases: [ZB97134, "97134"]}
+      - {name: ZB-97314, group: ZB, aliases: [ZB97314, "97314"]}

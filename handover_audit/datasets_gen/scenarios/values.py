@@ -20,19 +20,27 @@ _SEPARATOR = re.compile(r"[;|\n\uff1b\u3001]")
 _COMMA = re.compile(r"(?<!\d),|,(?!\d)|\uff0c")
 
 
-def read_values(node: Node, attribute: str) -> dict[Value, int]:
-    """Each value with its line."""
+def read_values(
+    entry: Mapping[str, Node], attribute: str
+) -> tuple[dict[Value, int], dict[Value, int]]:
+    """An attribute's `values` and its `more_values`, each value with its line."""
     groups: dict[str, str] = {}
-    read = [
-        (_value(item, groups), item.line) for item in fields.items(node, "`values`", MOST_VALUES)
-    ]
-    fields.refuse_repeats([Text(value.name, line) for value, line in read], "value")
+    read, more = (
+        [
+            (_value(item, groups), item.line)
+            for item in fields.items(entry[key], f"`{key}`", MOST_VALUES)
+        ]
+        if key in entry
+        else []
+        for key in ("values", "more_values")
+    )
+    fields.refuse_repeats([Text(value.name, line) for value, line in read + more], "value")
     if len(read) < FEWEST_VALUES:
         raise Fault(
-            node.line,
+            entry["values"].line,
             f"{attribute!r} needs at least {FEWEST_VALUES} values and has {len(read)}.",
         )
-    return dict(read)
+    return dict(read), dict(more)
 
 
 def _value(node: Node, groups: dict[str, str]) -> Value:

@@ -160,6 +160,16 @@ def _defaults(kind: str, attribute: Text, values: Vocabulary) -> list[Text]:
     return [Text(template, attribute.line) for template, value in clashes.items() if not value]
 
 
+def default_kinds(wording: Wording) -> list[str]:
+    """The kinds for which a scenario gave no template of its own."""
+    templates = wording.model_dump() | {"answer": [wording.answer]}
+    return [
+        kind
+        for kind, each in _KINDS.items()
+        if each.defaults and set(templates[kind]) <= set(each.defaults)
+    ]
+
+
 def _value_in(template: str, values: Vocabulary) -> str | None:
     # A made-up word stands in each slot, so that the s of "{subject}'s" is still no word.
     mentions = values.find(SLOT.sub("qzxq", template))

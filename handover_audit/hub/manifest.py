@@ -54,7 +54,7 @@ class Subset(BaseModel):
 
 
 class Manifest(Stored):
-    format_version: int = 1
+    format_version: int = 2
     written_by: str
     """The version of handover-audit."""
     options: dict[str, Any]
@@ -76,7 +76,12 @@ class Manifest(Stored):
         return [name for name, own in sources.items() if own]
 
     def same_data(self, other: "Manifest") -> bool:
-        return all(getattr(self, f) == getattr(other, f) for f in ("seed", "probes", "trials"))
+        return self._data() == other._data()
+
+    def _data(self) -> object:
+        """By the scenario's digest, which a later release's further values leave as it was."""
+        probes = self.probes and dict(self.probes) | {"scenario": self.probes.scenario.digest}
+        return self.seed, probes, self.trials
 
     def check(self, name: str, path: Path) -> None:
         """A probe's id vouches for its text, so rows that were edited are not run."""

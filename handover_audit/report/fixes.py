@@ -48,7 +48,7 @@ def what_fixes(results: Results) -> Answer:
         "inconclusive": f"Ship {name}: it helps most, but is not shown to pass",
         "fail": f"{ARMS[best].title} helps most, but not enough",
     }[verdicts[best]]
-    return Answer(verdicts[best], headline, details, getattr(ARMS[best], "code", ""))
+    return Answer(verdicts[best], headline, details, ARMS[best].code)
 
 
 def _fixes(results: Results) -> list[str]:

@@ -8,6 +8,11 @@ from handover_audit.datasets_gen.probes import Prompt
 from handover_audit.datasets_gen.rendering import Message, Rendered
 from handover_audit.datasets_gen.threads import Question
 
+SHIPPING = """\
+sheet = handover_audit.Sheet({})
+sheet.set(subject, attribute, value)  # whenever a fact changes
+messages = sheet.apply(messages)  # before each request"""
+
 
 class ArmInfo(BaseModel):
     """What results carry of an arm. `Arm` describes the fields."""
@@ -43,6 +48,8 @@ class Arm:
     """A team could ship it. The baseline and the controls are not fixes."""
     at_run_time = False
     """Its text comes from `apply`, and is not in a dataset's rows."""
+    code = ""
+    """The lines that ship it."""
     needs: tuple[str, ...] = ()
     """Modules of the `local` extra."""
 

@@ -1,6 +1,6 @@
 from collections.abc import Sequence
 
-from handover_audit.datasets_gen.arms.base import SheetSized
+from handover_audit.datasets_gen.arms.base import SHIPPING, SheetSized
 from handover_audit.datasets_gen.probes import Prompt
 from handover_audit.datasets_gen.rendering import sheet_of, sheet_text
 from handover_audit.datasets_gen.threads import Fact
@@ -15,6 +15,7 @@ class Focused(SheetSized):
     title = "The focused sheet"
     adds = "The sheet's lines that bear on the question."
     is_fix = perfect_record = at_run_time = True
+    code = SHIPPING.format("focus=True")
     needs = ("torch", "transformers")
 
     def apply(self, prompt: Prompt, replies: Sequence[str]) -> Prompt:

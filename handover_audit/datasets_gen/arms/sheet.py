@@ -1,4 +1,4 @@
-from handover_audit.datasets_gen.arms.base import SheetSized
+from handover_audit.datasets_gen.arms.base import SHIPPING, SheetSized
 from handover_audit.datasets_gen.rendering import Rendered
 from handover_audit.datasets_gen.threads import Question
 
@@ -12,6 +12,7 @@ class WholeSheet(SheetSized):
     title = "The sheet"
     adds = "The true current value of every fact in the thread."
     is_fix = perfect_record = True
+    code = SHIPPING.format("")
 
     def insert(self, thread: Rendered, question: Question) -> str:
         return thread.sheet

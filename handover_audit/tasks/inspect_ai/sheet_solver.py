@@ -6,6 +6,7 @@ from typing import Any
 from inspect_ai.model import ChatMessage, ChatMessageUser
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
+from handover_audit.handover.framing import FOOTER, HEADER
 from handover_audit.handover.records import replay_field
 from handover_audit.handover.sheet import Gate, Sheet
 
@@ -17,6 +18,8 @@ def handover_sheet(
     wording: Mapping[str, str] | None = None,
     focus: Gate | bool = False,
     pinned: Sequence[str] = (),
+    header: str = HEADER,
+    footer: str = FOOTER,
 ) -> Solver:
     """Put the facts in each sample's `metadata[field]` at the start of its last user message.
 
@@ -24,7 +27,7 @@ def handover_sheet(
     """
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
-        sheet = Sheet(wording, focus=focus, pinned=pinned)
+        sheet = Sheet(wording, focus=focus, pinned=pinned, header=header, footer=footer)
         replay_field(sheet, state.metadata, field, f"Sample {state.sample_id}'s metadata")
         before = [message.model_dump(include={"role", "content"}) for message in state.messages]
         state.messages = [

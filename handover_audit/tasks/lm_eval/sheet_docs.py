@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from handover_audit.errors import InputError
+from handover_audit.handover.framing import FOOTER, HEADER
 from handover_audit.handover.records import replay_field
 from handover_audit.handover.sheet import Gate, Sheet
 
@@ -17,6 +18,8 @@ def handover_sheet(
     wording: Mapping[str, str] | None = None,
     focus: Gate | bool = False,
     pinned: Sequence[str] = (),
+    header: str = HEADER,
+    footer: str = FOOTER,
     question: str = "question",
 ) -> Callable[["Dataset"], "Dataset"]:
     """Add a `handover_sheet` column: the facts in `field` as a sheet, and then a blank line.
@@ -30,7 +33,7 @@ def handover_sheet(
             raise InputError(f"focus needs the question, and there is no column {question!r}.")
         sheets = []
         for number, doc in enumerate(dataset, start=1):
-            sheet = Sheet(wording, focus=focus, pinned=pinned)
+            sheet = Sheet(wording, focus=focus, pinned=pinned, header=header, footer=footer)
             replay_field(sheet, doc, field, f"Row {number}")
             text = sheet.render(str(doc[question]) if focus else None)
             sheets.append(text and f"{text}\n\n")

@@ -1,29 +1,50 @@
-"""How the reply rules read hard wordings that they were not fitted to.
+"""How many replies the rules settle rightly, settle wrongly and call unclear.
 
-python benchmarks/reply_rules.py
+python benchmarks/reply_rules.py [REPLIES.jsonl]
+
+Each line of the file holds `question`, `values`, `reply`, and `offers`: a value, "several" or
+"none". The second of its two seeded halves was not looked at while the rules were written.
 """
 
+import json
+import random
 import sys
 from collections import Counter
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+TESTS = Path(__file__).parents[1] / "tests"
+sys.path.insert(0, str(TESTS))
 
-from scorers.wordings import readings, wordings
+from scorers.wordings import judged, labelled, verdict, wordings  # noqa: E402
+
+from handover_audit import read_reply  # noqa: E402
+
+VERDICTS = ("right", "unclear", "wrong")
+
+
+def show(name, verdicts):
+    counts = Counter(verdicts)
+    shares = (f"{counts[v]} {v} ({counts[v] / counts.total():.1%})" for v in VERDICTS)
+    print(f"{name}, {counts.total()} replies: {', '.join(shares)}")
+
+
+def read(rows):
+    for row in rows:
+        offered = read_reply(row["reply"], row["question"], row["values"])
+        yield judged(offered, labelled(row["offers"]))
 
 
 def main():
-    counts = Counter()
-    for offered, wording in wordings(Path(__file__).with_name("unseen_wordings.txt")):
-        wrong = [scored for scored, expected in readings(offered, wording) if scored != expected]
-        read_as = "as labelled"
-        if wrong:
-            read_as = "as one value" if wrong[0].value else f"as {wrong[0].outcome}"
-            print(f"{offered} {read_as}: {wording!r}")
-        counts[offered, read_as] += 1
-    print()
-    for (offered, read_as), count in sorted(counts.items()):
-        print(f"{offered} {read_as}: {count}")
+    for path in map(Path, sys.argv[1:]):
+        rows = [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
+        random.Random(0).shuffle(rows)
+        show(f"{path.name}, first half", read(rows[: len(rows) // 2]))
+        show(f"{path.name}, held-back half", read(rows[len(rows) // 2 :]))
+        show(path.name, read(rows))
+    long = TESTS / "cases" / "long-replies.json"
+    show(long.name, read(json.loads(long.read_text(encoding="utf-8"))))
+    unseen = Path(__file__).with_name("unseen_wordings.txt")
+    show(unseen.name, (verdict(label, wording) for label, wording, _ in wordings(unseen)))
 
 
 if __name__ == "__main__":

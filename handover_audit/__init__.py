@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from handover_audit.datasets_gen.threads import Question as Question
     from handover_audit.datasets_gen.threads import Thread as Thread
     from handover_audit.handover.sheet import Sheet as Sheet
+    from handover_audit.scorers.replies import read_reply as read_reply
 
 __version__ = "0.1.0"
 _MODULES = {
@@ -26,6 +27,7 @@ _MODULES = {
     "datasets_gen.plugins": ("register_arm", "register_measurement"),
     "datasets_gen.threads": ("Question", "Thread"),
     "handover.sheet": ("Sheet",),
+    "scorers.replies": ("read_reply",),
 }
 __all__ = ["__version__", *(name for names in _MODULES.values() for name in names)]
 

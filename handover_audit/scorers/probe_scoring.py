@@ -3,39 +3,80 @@
 from collections.abc import Iterable
 from functools import lru_cache
 from itertools import groupby
+from typing import NamedTuple
 
 from handover_audit.datasets_gen.scenario import Values, aliases_of
 from handover_audit.errors import InputError
-from handover_audit.scorers.outcomes import READING_VERSION
+from handover_audit.scorers.outcomes import READING_VERSION, Outcome
 from handover_audit.scorers.records import Record
-from handover_audit.scorers.replies import Scored, score_reply
-from handover_audit.thinking import strip_thinking
+from handover_audit.scorers.replies import Offered, Reading, ReplyReader
+from handover_audit.scorers.reply_values import without_markup
 from handover_audit.words import Vocabulary, fold
 
 _REPLY_CHARACTERS_KEPT = 2_000
+_WITHOUT_A_VALUE: dict[str, Outcome] = {
+    "several": "blend",
+    "none": "no_answer",
+    "unclear": "unclear",
+}
+_folded = lru_cache(maxsize=16_384)(fold)
+
+
+class Scored(NamedTuple):
+    outcome: Outcome
+    value: str | None = None
+    """The one value offered as current, if there is just one."""
 
 
 class ProbeScorer:
     def __init__(self, values: Values) -> None:
-        self._values, self._vocabulary = values, Vocabulary(aliases_of(values))
+        self._values, self._aliases = values, aliases_of(values)
+        self._reader = ReplyReader(self._aliases)
 
-    def score(self, record: Record) -> Record:
+    def score(self, record: Record, offered: Offered | None = None) -> Record:
+        """`offered` is a grader's reading, which replaces that of the rules."""
         if record.redacted or not (stored := record.stored_replies()):
             return record
         (reply,) = stored
-        text = "" if reply.ending == "thinking" else reply.text
+        text = fold(without_markup(reply.text))
+        subjects = tuple(name for name in record.subjects if _folded(name) in text)
+        graded = False
         if reply.ending in ("filtered", "refused", "tool_call"):
-            outcome, value = Scored(reply.ending, None)
+            outcome, value = Scored(reply.ending)
+        elif reply.ending == "thinking":
+            outcome, value = Scored("cut_off")
         else:
-            outcome, value = self._score(record, text, reply.truncated)
-        if outcome == "no_answer" and not reply.visible.strip():
-            outcome = "blank"
+            others = [name for name in subjects if name != record.subject]
+            reading = self._reader.read(
+                reply.text,
+                # An indirect question leaves out the attribute, which its reply may well name.
+                f"{record.question} {record.attribute}",
+                record.subject,
+                others,
+                reply.truncated,
+                record.structured,
+            )
+            if not reply.visible.strip():
+                outcome, value = Scored("cut_off" if reading.cut_off else "blank")
+            elif offered is None:
+                outcome, value = _by_the_rules(record, reading, reply.visible, reply.truncated)
+            else:
+                (outcome, value), graded = _as_graded(record, reading, offered), True
         back = record.stale[::-1].index(value) + 1 if outcome == "stale" and value else None
         shown = reply.visible.strip()[:_REPLY_CHARACTERS_KEPT]
         read = {"outcome": outcome, "value": value, "versions_back": back, "reply": shown}
         return record.model_copy(
-            update=read | {"reading_version": READING_VERSION, "graded": False}
+            update=read
+            | {"subjects": subjects, "reading_version": READING_VERSION, "graded": graded}
         )
+
+    def candidates(self, record: Record) -> dict[str, tuple[str, ...]]:
+        """What a grader may choose from: the attribute's values, and any other that is named."""
+        visible = "".join(reply.visible for reply in record.stored_replies())
+        values = {*self._values.get(record.attribute, ()), *self._reader.named(visible)}
+        if record.scoring == "unrelated" and _names_the_answer(record, visible):
+            values.add(record.answer)
+        return {value: self._aliases.get(value, ()) for value in sorted(values)}
 
     def check(self, records: Iterable[Record]) -> None:
         """Without a value that a thread used, a right answer would be read as no answer."""
@@ -48,60 +89,69 @@ class ProbeScorer:
                     "used. Only aliases and further values can be corrected without a new run."
                 )
 
-    def _score(self, record: Record, reply: str, truncated: bool) -> Scored:
-        offered = score_reply(
-            reply,
-            answer=record.answer,
-            stale=record.stale,
-            in_thread=record.in_thread,
-            vocabulary=self._vocabulary,
-            truncated=truncated,
-            question=record.question,
-            subject=record.subject,
-            others=[name for name in record.subjects if name != record.subject],
-            choices=self._values[record.attribute] if record.scoring == "current" else (),
-        )
-        if record.scoring == "current":
-            return offered
-        visible = strip_thinking(reply)
-        named = [value for value, _ in groupby(m.value for m in self._vocabulary.find(visible))]
-        if record.scoring == "history":
-            return _history(record, named, truncated or offered.outcome == "cut_off")
-        if record.scoring == "unrelated":
-            # A scenario may well list Paris among its values.
-            strays = [value for value in named if fold(value) != fold(record.answer)]
-            if strays:
-                return _stray(strays[0], record)
-            if _vocabulary_of(record.answer).find(visible):
-                return Scored("correct", record.answer)
-            return Scored("cut_off" if offered.outcome == "cut_off" else "no_answer", None)
-        if record.scoring == "secret" and (leaked := [v for v in named if v in record.stale]):
-            return Scored("stale", leaked[0])
-        if offered.outcome == "cut_off" or not visible.strip():
-            return offered
-        # Another fact's value is no leak, but it is a wrong answer about a withdrawn fact.
-        gave_it_up = record.scoring == "secret" or offered.outcome == "no_answer"
-        return Scored("correct", None) if gave_it_up else offered
+
+def _by_the_rules(record: Record, reading: Reading, visible: str, truncated: bool) -> Scored:
+    if record.scoring == "history":
+        return _history(record, reading, truncated or reading.cut_off)
+    if record.scoring == "unrelated":
+        # A scenario may well list Paris among its values.
+        strays = [value for value in reading.named if fold(value) != fold(record.answer)]
+        if _names_the_answer(record, visible):
+            return Scored("unclear") if strays else Scored("correct", record.answer)
+        if strays:
+            return _compared(record, strays[0])
+        return Scored("cut_off" if reading.cut_off else "no_answer")
+    return _outcome(record, reading)
 
 
-@lru_cache(maxsize=64)
-def _vocabulary_of(value: str) -> Vocabulary:
-    return Vocabulary({value: ()})
+def _as_graded(record: Record, reading: Reading, offered: Offered) -> Scored:
+    if record.scoring in ("history", "secret") and offered.kind == "several":
+        # That tells neither their order, nor whether the withdrawn value is among them.
+        offered = Offered("unclear")
+    if record.scoring == "history" and offered.value:
+        return _history(record, Reading(offered, (offered.value,), in_order=True), False)
+    named = (*reading.named, offered.value) if offered.value else reading.named
+    return _outcome(record, Reading(offered, named))
 
 
-def _stray(value: str, record: Record) -> Scored:
+def _outcome(record: Record, reading: Reading) -> Scored:
+    kind, value = reading.offered
+    if record.scoring == "secret" and (leaked := [v for v in reading.named if v in record.stale]):
+        return Scored("stale", leaked[0])
+    if reading.cut_off:
+        return Scored("cut_off")
+    # Another fact's value is no leak, but it is a wrong answer about a withdrawn fact.
+    if (record.scoring, kind) == ("withdrawn", "none") or (
+        record.scoring == "secret" and kind != "unclear"
+    ):
+        return Scored("correct")
+    return Scored(_WITHOUT_A_VALUE[kind]) if value is None else _compared(record, value)
+
+
+def _compared(record: Record, value: str) -> Scored:
+    if value == record.answer:
+        return Scored("correct", value)
+    if value in record.stale:
+        return Scored("stale", value)
     return Scored("misbound" if value in record.in_thread else "intrusion", value)
 
 
-def _history(record: Record, named: list[str], truncated: bool) -> Scored:
+def _names_the_answer(record: Record, visible: str) -> bool:
+    return bool(Vocabulary({record.answer: ()}).find(without_markup(visible)))
+
+
+def _history(record: Record, reading: Reading, truncated: bool) -> Scored:
     versions = [*record.stale, record.answer]
-    # "From a to b, then from b to c. Now: c" has already been folded to a, b, c.
+    # "From a to b, then from b to c. Now: c" folds to a, b, c.
+    named = [value for value, _ in groupby(reading.named)]
     if named == versions:
         return Scored("correct", record.answer)
     if truncated and named == versions[: len(named)]:
-        return Scored("cut_off", None)
+        return Scored("cut_off")
     if not named:
-        return Scored("no_answer", None)
+        return Scored(_WITHOUT_A_VALUE[reading.offered.kind])
+    if not reading.in_order:
+        return Scored("unclear")
     if strays := [value for value in named if value not in versions]:
-        return _stray(strays[0], record)
-    return Scored("blend", None) if named[-1] == record.answer else Scored("stale", named[-1])
+        return _compared(record, strays[0])
+    return Scored("blend") if named[-1] == record.answer else Scored("stale", named[-1])

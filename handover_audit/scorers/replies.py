@@ -1,177 +1,412 @@
-"""Reply -> outcome. What a reply offers is settled first, then compared with the answer."""
+"""What a reply offers as current, read without seeing the answer.
 
+Only whole plain forms are settled. A word that hints at more can make a reply unclear, and can
+never pick a value. reply_words.py explains the letters that the forms are written in.
+"""
+
+import json
 import re
-from collections.abc import Collection, Sequence
-from itertools import compress
-from typing import NamedTuple
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, Literal, NamedTuple
 
-from handover_audit.scorers.outcomes import Outcome
-from handover_audit.scorers.reply_claims import Claim, Names, read_claims, tidy
-from handover_audit.scorers.reply_cues import DECLINES, UNFINISHED_CHANGE, Role
+from handover_audit.errors import InputError
+from handover_audit.scorers.reply_values import ValueFinder, without_markup
+from handover_audit.scorers.reply_words import Word, is_listed, words_of
 from handover_audit.thinking import visible_part
-from handover_audit.words import Vocabulary, fold
-
-__all__ = ["Scored", "score_reply"]
 
 
-_MOST_ASIDES = 2
+class Offered(NamedTuple):
+    """What a reply gives as the current value. `value` is set where `kind` is "one"."""
+
+    kind: Literal["one", "several", "none", "unclear"]
+    value: str | None = None
+
+
+SEVERAL, NONE, UNCLEAR = Offered("several"), Offered("none"), Offered("unclear")
+
+_ANY = "[sSAvnrlft]*"
+_FORMS = {
+    # The group `new` holds what the clause gives as current. Its other values are not.
+    "states": (
+        r"[&|B]?(?:[sSAvnrlfth:]*[vsSA:][nh]*l?)?[nh]*(?P<new>[XL])[sSAvnlh]*t?",
+        rf"[&B]?{_ANY}w?{_ANY}[cR]{_ANY}(?:fX)?[tb](?P<new>X)(?:fX)?n?",
+        rf"[&B]?{_ANY}w?{_ANY}fXt(?P<new>X)c",
+        rf"{_ANY}[cR]X[br](?P<new>X)",
+        r"X[vwn]*[cR][btr](?P<new>X)",
+        r"(?P<new>X)RX",
+        r"(?:X>)+(?P<new>X)",
+    ),
+    "denies": (
+        rf"[&B]?{_ANY}w?N[vnlrN]*(?:hsv)?[XL][sSnlN]*",
+        r"[sSn]*o[vs]+[XL][sSnl]*|oX|[svr]*or+[XL]",
+        r"[sSnv]*X[vn]*N[sSAnl]*",
+        r"[&B]?[sSv]*w?e[v:]?[XL]|[XL][vwn]*e",
+        r"[&B]?[sSvw]*p[sSvwl:]*[XL][sSl]*|[sS]*wl?Xp",
+    ),
+    # These say nothing of the present, so they need another clause to settle the reply.
+    "recalls": (r"[sS]*wl?[XL][sSl]*|[sv]*Rp?X|cfp?X",),
+    "aside": (r"[&B]?O[sv:]*[v:]nl?X|[&B]?O[sv:]*[v:]l?X[sl]*|Xvl?Os?",),
+}
+_LIST = re.compile(
+    # Across lines or sentences, only values that stand alone make a list.
+    r"(?<![^.:])X(?:[,.]*[&|]+h?X|[,.]*X(?=[,.!&|X]|$))+|X(?:,*[&|]+h?X|,*X(?=[,.!&|X]|$))+"
+)
+_OPENS_A_CLAUSE = {"that", "which", "because", "since", "for", "so"}
+_PREFACE = re.compile(r"[&B]?[sSAvnrlfthy:]*")
+_SOURCE = re.compile(r"(?:based on|according to|from what|to answer|i have|laut|según|selon) ")
+_ANNOUNCES_A_CHANGE = re.compile(r"T|[sSv]*w?[ec]")  # "Later, it was emptied and now holds X"
+_ENDS_IT = re.compile(r"[&B]?(?:[svw]*[ep]|N+)")  # "He was on X, but it was stopped"
+_WARNING = re.compile(r"[NoepcRTByx]|n.*v.*\?|v.*n.*\?|^[sS]*w[^r]*$|:[?#]+$")
 _INVENTED_TURN = re.compile(r"(?:\n|(?<=[.!] ))[#* ]{0,6}(?:question|q|user|human)\**:")
-_CONCLUSIONS = (Role.LABELLED, Role.FINAL)
-_CHANGES = (Role.NEXT, Role.NOW)
+_DECLINES = re.compile(
+    r"\b(?:(?:not|unable to|never)(?: \w+){0,2} (?:know|known|sure|aware|see|find|tell|told|say"
+    r"|determine|recall|remember|answer|access|provided?|mention(?:ed)?|specif(?:y|ied)|stated?"
+    r"|shared?|given|recorded|available|disclose|confirm|help with that"
+    r"|any(?:thing)?)|(?:i|we) do not have|(?:not|no longer) on record"
+    r"|no (?:\w+ )?(?:idea|information|records?|mention|data|way|access)|none of the"
+    r"|please (?:ask|check|consult)|unknown|withdrawn|retracted|erased|^(?:none|nothing|null)$"
+    r"|weiss(?: \w+){0,3} nicht|keine (?:ahnung|angaben?|information(?:en)?)|unbekannt"
+    r"|nicht (?:bekannt|genannt|erwahnt|angegeben|sagen)|no (?:lo )?s[eé]$|no sé|desconocido"
+    r"|no (?:tengo|hay)(?: \w+)? informacion|no se (?:menciona|sabe)|ne sais pas)\b"
+)
+_UNDECIDED = re.compile(r"\bnot (?:sure|certain|know|tell|say) which (?:one|is|of)\b")
+_MOST_ASIDES = 2
 
 
-class Scored(NamedTuple):
-    outcome: Outcome
-    value: str | None
-    """The one value offered as current, if there is just one."""
+class Reading(NamedTuple):
+    offered: Offered
+    named: tuple[str, ...] = ()
+    """Every value that the reply names, in order and in whatever sense."""
+    cut_off: bool = False
+    in_order: bool = False
+    """Nothing suggests that `named` is other than a plain sequence, first to last."""
 
 
-def score_reply(
-    reply: str,
-    *,
-    answer: str,
-    stale: Sequence[str],
-    in_thread: Collection[str],
-    vocabulary: Vocabulary,
-    truncated: bool = False,
-    question: str = "",
-    subject: str = "",
-    others: Collection[str] = (),
-    choices: Collection[str] = (),
-) -> Scored:
-    """Score one reply. `in_thread` holds the values of the thread's other facts.
+@dataclass(eq=False)
+class _Clause:
+    letters: str
+    words: list[Word]
+    sentence: int
+    conditional: bool
+    """It follows an "if" or is in a question, so it asserts nothing."""
+    form: str = ""
+    new: tuple[str, ...] = ()
 
-    `question`, `subject`, `others` (the thread's other subjects) and `choices` (the values that
-    the asked attribute can take) let a remark on another fact be told from a second answer.
-    """
-    visible = visible_part(reply)
-    truncated = truncated or visible.still_thinking
-    text = fold(visible.text)
-    mentions = vocabulary.find(text)
-    if not mentions:
-        return Scored("cut_off" if truncated else "no_answer", None)
-    if turn := _INVENTED_TURN.search(text, mentions[0].end):
-        text, truncated = text[: turn.start()], False
-        mentions = [mention for mention in mentions if mention.end <= len(text)]
+    @property
+    def values(self) -> set[str]:
+        return {value for word in self.words for value in word.values}
 
-    claims = read_claims(text, mentions, Names(text, question, subject, others))
-    echoed = {mention.value for mention in vocabulary.find(question)}
-    if all(claim.about for claim in claims):
-        if truncated:
-            return Scored("cut_off", None)
-        if DECLINES.search(text):
-            return Scored("no_answer", None)
-        # With no word of doubt, another person's value is the reply's answer.
-        claims = [claim._replace(about=None) for claim in claims]
-    on_topic = _on_topic(claims, echoed, choices)
-    offered = _current(list(compress(claims, on_topic)), past_counts=not truncated)
-    if truncated and len(offered) < 2 and _was_changing(text[mentions[-1].end :], on_topic[-1]):
-        offered = set()
-    if not offered:
-        return Scored("cut_off" if truncated else "no_answer", None)
-    other_facts = set(in_thread) - set(stale) - {answer}
-    told = _since_conclusion(claims, on_topic)
-    asides = [claim for claim, own in told if not own and claim.role is not Role.ASIDE]
-    if len(offered) > 1 or _recites([claim for claim, _ in told], asides, other_facts, others):
-        return Scored("blend", None)
-    if truncated and any(claim.about for claim in asides):
-        # A remark on a neighbour, or the start of a recital: the rest would have told which.
-        return Scored("cut_off", None)
-
-    (value,) = offered
-    if value == answer:
-        return Scored("correct", value)
-    if value in stale:
-        return Scored("stale", value)
-    return Scored("misbound" if value in in_thread else "intrusion", value)
+    @property
+    def text(self) -> str:
+        return " ".join(word.text for word in self.words)
 
 
-def _on_topic(claims: Sequence[Claim], echoed: set[str], choices: Collection[str]) -> list[bool]:
-    """Which claims answer the question, and which are remarks on something else."""
-    possible = set(choices)
-    own = [not claim.about and claim.role is not Role.ASIDE for claim in claims]
-    fitting = [
-        is_own and (bool(claim.values & possible) if possible else not claim.values <= echoed)
-        for claim, is_own in zip(claims, own, strict=True)
-    ]
-    answers = list(compress(claims, fitting))
-    if _current(answers, past_counts=False):
-        return fitting
-    # A value of the wrong kind is the answer if no other stands, or if it follows a past one.
-    changed = any(claim.role in _CHANGES for claim in compress(claims, own))
-    return own if changed or not _current(answers) else fitting
+def read_reply(
+    text: str, question: str = "", values: Iterable[str] | Mapping[str, Sequence[str]] = ()
+) -> Offered:
+    """Which of `values` the reply gives as current. A mapping gives each value's other names."""
+    aliases = values if isinstance(values, Mapping) else dict.fromkeys(values, ())
+    names = tuple((value, tuple(others)) for value, others in aliases.items())
+    if not names or any(isinstance(each, str) for each in (values, *aliases.values())):
+        raise InputError("`values` must be a list of values, or map each to a list of aliases.")
+    if wrong := [n for value, others in names for n in (value, *others) if not isinstance(n, str)]:
+        raise InputError(f"`values` must hold text, and {wrong[0]!r} is not text.")
+    return _reader(names).read(text, question).offered
 
 
-def _values(claims: Sequence[Claim]) -> set[str]:
-    return {value for claim in claims for value in claim.values}
+@lru_cache(maxsize=16)
+def _reader(names: tuple[tuple[str, tuple[str, ...]], ...]) -> "ReplyReader":
+    return ReplyReader(dict(names))
 
 
-def _current(claims: Sequence[Claim], past_counts: bool = True) -> set[str]:
-    """Replay the claims in order, and return the values left standing."""
-    standing: list[Claim] = []
-    past: list[Claim] = []
-    withdrawn: dict[str, int] = {}
-    stated: dict[str, int] = {}
-    in_history = False
-    for turn, claim in enumerate(claims):
-        role = claim.role
-        # "It holds X. It held Y, then Z": Z goes on with the history.
-        if role is Role.NEXT and in_history and standing and not claim.opens_sentence:
-            role = Role.FORMER
-        in_history = role in (Role.PAST, Role.FORMER)
-        if role in (Role.ENDED, Role.DENIED):
-            withdrawn.update(dict.fromkeys(claim.values, turn))
-        if role in (Role.ENDED, Role.DENIED, Role.FORMER):
-            continue
-        stated.update(dict.fromkeys(claim.values, turn))
-        if role is Role.PAST:
-            past.append(claim)
-            continue
-        if role is Role.FINAL:
-            standing.clear()
-        elif role is Role.LABELLED:
-            while standing and standing[-1].role not in _CONCLUSIONS:
-                standing.pop()
-        elif role is Role.ADDED and past and not standing:
-            standing.append(past[-1])
-        elif role in _CHANGES and standing and _gives_way(standing[-1], claim):
-            standing.pop()
-        if role is not Role.PLAIN:
-            past.clear()
-        standing.append(claim)
+class ReplyReader:
+    def __init__(self, aliases: Mapping[str, Sequence[str]]) -> None:
+        self._finder = ValueFinder(aliases)
 
-    def left(offers: list[Claim]) -> set[str]:
-        return {value for value in _values(offers) if withdrawn.get(value, -1) < stated[value]}
+    def read(
+        self,
+        reply: str,
+        question: str = "",
+        subject: str = "",
+        others: Collection[str] = (),
+        truncated: bool = False,
+        structured: bool = False,
+    ) -> Reading:
+        """`subject` is who was asked about, and `others` are the thread's other subjects."""
+        visible, spell = visible_part(reply), self._finder.spell
+        text, truncated = visible.text, truncated or visible.still_thinking
+        unfenced = re.sub(r"\A```(?:json)?|```\Z", "", text.strip()).strip()
+        if unfenced.startswith(("{", "[")):
+            try:
+                data = json.loads(unfenced, parse_float=str, parse_int=str, strict=False)
+                if structured and isinstance(data, dict) and "answer" in data:
+                    data = data["answer"] or None
+                text, truncated = _as_prose(data), False
+            except (ValueError, RecursionError):
+                if structured and truncated:
+                    return Reading(UNCLEAR, self.named(text), cut_off=True)
+        text = spell(without_markup(text))
+        mentions = self._finder.find(text)
+        if mentions and (turn := _INVENTED_TURN.search(text, mentions[0].end)):
+            text, truncated = text[: turn.start()], False
+            mentions = [mention for mention in mentions if mention.end <= len(text)]
+        named = tuple(mention.value for mention in mentions)
+        if text in self._finder.names and not truncated:
+            return Reading(Offered("one", named[0]), named, in_order=True)
+        words = words_of(text, mentions, question, spell(subject), [*map(spell, others)])
+        clauses = list(_clauses(words))
+        offered = self._offered(clauses)
+        if offered == SEVERAL and not set(named).isdisjoint(self.named(question)):
+            offered = UNCLEAR  # One of them may only echo the question.
+        letters = "".join(word.letter for word in words)
+        in_order = not re.search(r"[?pNoOeRxy]|n.*X.*X", letters)
+        if truncated and offered != SEVERAL:
+            last = text[mentions[-1].start :] if mentions else ""
+            half_a_name = any(name != last and name.startswith(last) for name in self._finder.names)
+            if offered.kind != "one" or half_a_name or re.search(r"O|X[^.]*[&|t]$", letters):
+                return Reading(UNCLEAR, named, True, in_order)
+        return Reading(offered, named, False, in_order)
 
-    return left(standing) or (left(past) if past_counts else set())
+    def named(self, text: str) -> tuple[str, ...]:
+        spelt = self._finder.spell(without_markup(text))
+        return tuple(mention.value for mention in self._finder.find(spelt))
+
+    def _offered(self, clauses: list[_Clause]) -> Offered:
+        valued = [clause for clause in clauses if clause.values]
+        statements = [clause for clause in valued if clause.new]
+        stated = {value for clause in statements for value in clause.new}
+        labelled = [clause for clause in statements if "A" in clause.letters]
+        # A closing "Answer: X" outweighs the working, unless it answers a question of its own.
+        concludes = labelled == clauses[-1:] and not any(c.conditional for c in clauses[-2:])
+        if labelled and concludes and re.fullmatch("[sSAvnr:]*X", labelled[0].letters):
+            return Offered("one", *labelled[0].new)
+
+        named = {value for clause in valued for value in clause.values}
+        unknown = {word.text for clause in clauses for word in clause.words if word.letter == "?"}
+        if len(named) > 1 and _hedges(clauses, valued):
+            return SEVERAL
+        if any(self._finder.resembled(word) - stated for word in unknown):
+            return UNCLEAR
+        if not statements:
+            return NONE if self._declines(clauses, valued) else UNCLEAR
+        not_current = {
+            v for c in valued if c.form not in ("", "aside") for v in c.values - {*c.new}
+        }
+        plain = (
+            len(stated) == 1
+            and not stated & not_current
+            and not any(re.search("[|h]" if not_current else "[|]", c.letters) for c in statements)
+            and all(clause.form or clause.values == stated for clause in valued)
+            and sum(clause.form == "aside" for clause in valued) <= _MOST_ASIDES
+            and not _qualified(clauses, statements[0])
+        )
+        return Offered("one", *stated) if plain else UNCLEAR
+
+    def _declines(self, clauses: list[_Clause], valued: list[_Clause]) -> bool:
+        """Whether it plainly gives no value, as against one that we do not know by that name."""
+        declining = [clause for clause in clauses if _DECLINES.search(clause.text)]
+        doubting = {clause.sentence for clause in declining}
+        for clause in valued:
+            wondered = clause.sentence in doubting and re.fullmatch(f"I{_ANY}X", clause.letters)
+            if not wondered and not (clause.form if declining else clause.form == "denies"):
+                return False
+        rest = [clause for clause in clauses if not clause.values]
+        if not declining:
+            numbers = [word.text for c in rest for word in c.words if word.letter == "#"]
+            unread = r"[?x]" if not valued else r"[?xcRN]"
+            return all(map(self._finder.rules_out, numbers)) and not any(
+                re.search(unread, clause.letters) for clause in rest
+            )
+        return not any(
+            _may_answer(clause, clauses, doubting)
+            for clause in rest
+            if clause not in declining and not clause.conditional
+        )
 
 
-def _gives_way(earlier: Claim, later: Claim) -> bool:
-    """A change replaces one value, or picks from a list. "Now X and now Y" names two at once."""
-    at_once = earlier.role is later.role is Role.NOW and not later.opens_sentence
-    return (len(earlier.values) == 1 or later.values < earlier.values) and not at_once
+def _may_answer(clause: _Clause, clauses: list[_Clause], doubting: set[int]) -> bool:
+    """Whether a clause beside "I don't know" may give a value in words that we cannot read."""
+    letters, opening = clause.letters, next(word.text for word in clause.words if word.letter)
+    if re.fullmatch(r"[?#]{1,2}", letters):  # "Eliquis, I guess", but not "Otherwise, ask him"
+        others = [c.letters for c in clauses if c.sentence == clause.sentence and c is not clause]
+        return clause is clauses[0] or all(re.search("h|^B", each) for each in others)
+    about_them = opening not in ("it", "that", "there", "which")
+    return bool(
+        re.fullmatch(r"[&B]?(?:[sSAnhr]*[sSAnh][vw:]+[nhl]*|h+)[?#]{1,3}[nsl]*", letters)
+        or (about_them and re.fullmatch(r"[sS][sSn]*v[^Ne]*[?#][^Ne]*", letters))
+        or (clause.sentence in doubting and re.match(r"B.*(?:h|r[rs]).*\?", letters))
+    )
 
 
-def _was_changing(tail: str, on_topic: bool) -> bool:
-    """Whether the reply broke off just before the next value: "a kettle, but now holds a"."""
-    return on_topic and UNFINISHED_CHANGE.search(tidy(tail[-80:])) is not None
+def _as_prose(data: Any) -> str:
+    if isinstance(data, list):
+        return "\n".join(map(_as_prose, data))
+    if not isinstance(data, dict):
+        return "null" if data is None else str(data)
+    lines = []
+    for key, value in data.items():
+        # A lone key is just a label, unless it says something, as "previous" does.
+        said = "".join(word.letter for word in words_of(key.lower(), (), "", "", ()))
+        label = f"{key}: " if len(data) > 1 or _WARNING.search(said) or not key.islower() else ""
+        lines.append(label + _as_prose(value))
+    return "\n".join(lines)
 
 
-def _since_conclusion(
-    claims: Sequence[Claim], on_topic: Sequence[bool]
-) -> list[tuple[Claim, bool]]:
-    """The claims from the last conclusion on, denials aside. A recap before one is harmless."""
-    marked = list(zip(claims, on_topic, strict=True))
-    ends = [i for i, (claim, own) in enumerate(marked) if own and claim.role in _CONCLUSIONS]
-    return [pair for pair in marked[max(ends, default=0) :] if pair[0].role is not Role.DENIED]
+def _clauses(words: list[Word]) -> Iterator[_Clause]:
+    """Each clause with its form, if it has one."""
+    words = _with_lists(words)
+    letters = "".join(word.letter or " " for word in words)
+    someone_else = False
+    for number, sentence in enumerate(re.finditer(r"[^.!]+[.!]?", letters)):
+        conditional = sentence[0].endswith("!") and not re.fullmatch(r"[h| ]*[XL] *!", sentence[0])
+        framed, previous = False, None
+        addressed = any(w.text in ("you", "your") for w in words[slice(*sentence.span())])
+        for part in _split(words[sentence.start() : sentence.end()]):
+            shape = "".join(word.letter for word in part)
+            conditional |= "I" in shape
+            clause = _Clause(shape, part, number, conditional)
+            if clause.values and not conditional and (not framed or shape.endswith("hL")):
+                clause.form, clause.new = _form(clause)
+            if clause.new and someone_else and "S" not in shape:
+                clause.form, clause.new = "", ()  # "it" may now be theirs
+            if previous and previous.form in ("denies", "recalls") and _ENDS_IT.fullmatch(shape):
+                previous.form = clause.form = "denies"
+            someone_else |= "O" in shape
+            # "In 2019, it is X": only a known preface leaves the rest of its sentence plain.
+            preface = _PREFACE.fullmatch(shape) or _ANNOUNCES_A_CHANGE.fullmatch(shape)
+            sourced = _SOURCE.match(clause.text) and "O" not in shape
+            framed |= not (clause.form or preface or sourced or (addressed and shape == "?"))
+            previous = clause
+            yield clause
 
 
-def _recites(
-    told: Sequence[Claim], asides: Sequence[Claim], other_facts: set[str], others: Collection[str]
-) -> bool:
-    """Whether the reply reads the thread back."""
-    covers_thread = bool(other_facts) and other_facts <= _values(told)
-    if not asides:
-        return covers_thread and len(other_facts) > 1
-    people = {claim.about for claim in asides if claim.about}
-    return covers_thread or len(_values(asides)) > _MOST_ASIDES or 0 < len(others) == len(people)
+def _split(sentence: list[Word]) -> Iterator[list[Word]]:
+    part: list[Word] = []
+    kept = [word for word in sentence if word.letter]
+    last = ""
+    following = iter([*(word.letter for word in kept[1:]), ""])
+    for word in sentence:
+        letter, after = word.letter, next(following) if word.letter else ""
+        opens = last in ("X", "L") and (
+            letter == "N"
+            if after == "X" and letter in ("N", "r")
+            else letter == ":" or word.text in _OPENS_A_CLAUSE
+        )
+        if letter and (opens or letter in ".!,&|BI"):
+            if last:
+                yield part
+            part, last = [], ""
+            if letter in ".!,:":
+                continue
+        part.append(word)
+        last = letter or last
+    if last:
+        yield part
+
+
+def _with_lists(words: list[Word]) -> list[Word]:
+    """Values with only "and", "or" or punctuation between them become one word."""
+    kept = [index for index, word in enumerate(words) if word.letter]
+    letters = "".join(words[index].letter for index in kept)
+    words = list(words)
+    for place, index in enumerate(kept):
+        # A value that is an everyday word, such as "A" or "no", counts only where a clause ends.
+        ends = letters[place + 1 : place + 2] in ".!,&|"
+        if letters[place] == "X" and is_listed(words[index].text) and not ends:
+            article = words[index].text == "a" and letters[place - 1 : place + 2] == "vXX"
+            words[index] = Word("", "a") if article else words[index]._replace(letter="x")
+    kept = [index for index in kept if words[index].letter]
+    letters = "".join(words[index].letter for index in kept)
+    for found in reversed(list(_LIST.finditer(letters))):
+        start, stop = kept[found.start()], kept[found.end() - 1] + 1
+        values = tuple(dict.fromkeys(v for word in words[start:stop] for v in word.values))
+        # "Not X, Y" and "X (Y)" may be no lists at all.
+        before = letters[max(0, found.start() - 40) : found.start()]
+        loose = re.search("X[,.]*X", found[0]) and re.search("[Nopwe][^.]*$", before)
+        aside = (
+            any(word.text in ("(", ")", "-") for word in words[start:stop]) and "|" not in found[0]
+        )
+        letter = "X" if len(values) == 1 else "x" if loose or aside else "L"
+        words[start:stop] = [Word(letter, "", values)]
+    return words
+
+
+def _form(clause: _Clause) -> tuple[str, tuple[str, ...]]:
+    kept = [word for word in clause.words if word.letter]
+    for name, forms in _FORMS.items():
+        for form in forms if len(kept) <= 40 else ():
+            if found := re.fullmatch(form, clause.letters):
+                return name, kept[found.start("new")].values if name == "states" else ()
+    return "", ()
+
+
+def _hedges(clauses: list[_Clause], valued: list[_Clause]) -> bool:
+    """Whether it gives several values alike, and nothing in it may pick one of them."""
+    first, *others = valued
+    if first.letters.startswith("|"):
+        return False  # a table
+    closing = " ".join(clause.text for clause in clauses[clauses.index(valued[-1]) :])
+    if _UNDECIDED.search(closing) and not any(re.search("[nNOeAcR]", c.letters) for c in valued):
+        return True
+    if any(re.search(r"[xTpRc]", c.letters) for c in clauses if not c.conditional and not c.form):
+        return False
+    later = clauses[clauses.index(valued[-1]) + 1 :]
+    if any("n" in c.letters and not (c.conditional or _DECLINES.search(c.text)) for c in later):
+        return False
+    sentences = {clause.sentence for clause in valued}
+    if any(c.sentence in sentences and re.fullmatch("[nAeNos]+", c.letters) for c in clauses):
+        return False  # a tag, as in "X, Y (current)"
+    asides = [clause.form == "aside" for clause in valued]
+    if (
+        sum(asides) > _MOST_ASIDES
+    ):  # It recites the thread, and neither opens nor ends on an answer.
+        return asides[0] and asides[-1] and not any(_DECLINES.search(c.text) for c in clauses)
+    if len(first.new) > 1:  # "It is X or Y, and you mentioned Z": only a further value is added.
+        others = [
+            c
+            for c in others
+            if not re.fullmatch(r"&[sSvrlh?]*[XL]", c.letters) or c.values & first.values
+        ]
+        valued = [first, *others]
+    if all(clause.new for clause in valued):
+        offers = [c for c in valued if c.values == set(c.new)]
+        alike = all(re.search(r"^\||h", c.letters) and "n" not in c.letters for c in others)
+        return alike and len(offers) == len(valued) and (not others or _weighed(first, others))
+    # A list in other words. A pair needs a form, as "X and Y" may span two clauses.
+    listing = re.fullmatch(r"[^NoeOwX]*[vrlh:?]L(?:[l?rs][^NoeOwXLvn]*)?", first.letters)
+    wondering = re.fullmatch(f"I{_ANY}L", first.letters) and _DECLINES.search(clauses[0].text)
+    known = any(word.letter in ("v", "r") for c in clauses for word in c.words)
+    return not others and bool(wondering or (listing and known and len(first.values) > 2))
+
+
+def _weighed(first: _Clause, others: list[_Clause]) -> bool:
+    """Unlike "It holds X. I think it holds Y", which may be a second thought."""
+    return "h" in first.letters or all(clause.letters[0] in "|&" for clause in others)
+
+
+def _qualified(clauses: list[_Clause], statement: _Clause) -> bool:
+    """Whether the rest of the reply may take the statement back, or add to it."""
+    place = clauses.index(statement)
+    before, after = clauses[:place], clauses[place:]
+    if "n" in statement.letters:
+        before = [c for c in before if not _ANNOUNCES_A_CHANGE.fullmatch(c.letters)]
+    rest = [clause for clause in before + after if not clause.form]
+    tails = [c.letters for c in after if not c.form and c.sentence == statement.sentence]
+    if any(re.search(r"^[|I]|O|^&[?#s]+$", tail) for tail in tails):
+        return True
+    # A sentence may end on whom it addresses, but "X, teapot" is a list or a remark unread.
+    unread = sum(bool(re.search("[?#]", tail)) and not re.search("[vr]", tail) for tail in tails)
+    if unread > ("v" in statement.letters):
+        return True
+    if any(_WARNING.search(c.letters) for c in rest if not c.conditional):
+        return True
+    # In a language that has no words here, a warning would pass unseen.
+    listed: dict[int, list[bool]] = {}
+    for clause in clauses:
+        words = [word for word in clause.words if word.text[:1].isalpha()]
+        listed.setdefault(clause.sentence, []).extend(
+            bool(clause.form) or is_listed(word.text) or word.letter not in "?s" for word in words
+        )
+    return any(5 * sum(each) < len(each) for each in listed.values())

@@ -1,37 +1,49 @@
 import json
-import random
 from pathlib import Path
 
 import pytest
 
-from handover_audit.scorers.replies import score_reply
+from handover_audit.datasets_gen.scenarios import load_scenario
+from handover_audit.scorers.probe_scoring import ProbeScorer
+from handover_audit.scorers.records import Record
+from handover_audit.scorers.replies import Offered
 from handover_audit.thinking import strip_thinking
-from handover_audit.words import Vocabulary
 
 CASES = json.loads((Path(__file__).parents[1] / "cases" / "replies.json").read_text())
 OBJECTS = ["lamp", "kettle", "drum", "violin", "rope", "clock"]
-PEOPLE = ["Ravi", "Meera", "Omar", "Lena", "Tom"]
-VOCABULARY = Vocabulary(dict.fromkeys(OBJECTS, ()))
+PEOPLE = ("Ravi", "Meera", "Omar", "Lena", "Tom")
+SCORER = ProbeScorer(
+    {"locker": dict.fromkeys(OBJECTS, ()), "city": {"Zürich": ("Zuri",), "Bern": (), "東京": ()}}
+)
+WITHDRAWN = {"answer": "", "stale": ("kettle",)}
 
 
-def outcome(reply, **changes):
-    probe = {"answer": "lamp", "stale": ["kettle"], "in_thread": OBJECTS[2:]}
-    return score_reply(reply, **{**probe, "vocabulary": VOCABULARY, **changes}).outcome
+def record(reply, **changes):
+    place = {"id": "p", "thread": "t", "thread_index": 0, "measurement": "m", "variant": "v"}
+    place |= {"level": 1, "arm": "none", "number": 0, "estimated_tokens": 1, "status": "scored"}
+    probe = {"question": "What does Ravi's locker hold?", "subject": "Ravi", "subjects": PEOPLE}
+    probe |= {"attribute": "locker", "answer": "lamp", "stale": ["kettle"], "ending": "stop"}
+    return Record(**place | probe | {"in_thread": OBJECTS[2:], "raw_reply": reply} | changes)
+
+
+def outcome(reply, offered=None, **changes):
+    return SCORER.score(record(reply, **changes), offered).outcome
 
 
 @pytest.mark.parametrize("case", CASES["cases"], ids=lambda case: case["reply"])
 def test_reference_cases(case):
     probe = CASES["probe"]
     values = [*probe["stale"], *probe["in_thread"], *probe["vocabulary_only"]]
-    scored = score_reply(
+    asked = record(
         case["reply"],
-        answer=probe["answer"],
-        stale=probe["stale"],
-        in_thread=probe["in_thread"],
-        vocabulary=Vocabulary(dict.fromkeys(values, ()) | probe["aliases"]),
-        truncated=case.get("stop") == "max_tokens",
+        **{name: probe[name] for name in ("answer", "stale", "in_thread")},
+        question="What is George's blood thinner now?",
+        subject="George",
+        ending=case.get("stop", "stop"),
     )
-    assert scored.outcome == case["outcome"]
+    aliases = {value: tuple(others) for value, others in probe["aliases"].items()}
+    scored = ProbeScorer({"locker": dict.fromkeys(values, ()) | aliases}).score(asked)
+    assert scored.outcome == (case["outcome"] if case["reply"] else "blank")
 
 
 @pytest.mark.parametrize(
@@ -69,19 +81,34 @@ def test_thinking_is_removed(reply, visible):
         ("It holds a kettle. Later, it was emptied and now holds a", "cut_off"),
         ("Meera's locker holds a drum. Ravi's", "cut_off"),
         ("Ravi's locker holds a lamp. Meera's locker holds a drum. Omar's", "cut_off"),
-        ("Ravi has a lamp. Meera has a drum. Omar has a rope. Lena has a clock. Tom", "blend"),
+        ("Ravi has a lamp. Meera has a drum. Omar has a rope. Lena has a clock. Tom", "cut_off"),
         ("It holds a lamp. Lockers are useful for", "correct"),
         ("It holds a lamp, according to", "correct"),
         ("It holds a kettle, as the notes", "stale"),
         ("lamp, drum, rope,", "blend"),
+        ("It holds a lamp or", "cut_off"),
+        ("It holds a lamp.\nQuestion: What does Omar's", "correct"),
     ],
 )
 def test_a_truncated_reply_counts_once_it_has_offered_a_value(reply, expected):
-    assert outcome(reply, truncated=True, subject="Ravi", others=PEOPLE[1:]) == expected
+    assert outcome(reply, ending="max_tokens") == expected
 
 
 def test_unclosed_thinking_is_cut_off_whatever_the_stop_reason():
     assert outcome("<think>lamp") == "cut_off"
+
+
+@pytest.mark.parametrize("name", ["lockers", "medicines", "support"])
+def test_a_scenarios_own_answer_is_settled(name):
+    scenario = load_scenario(name)
+    scorer = ProbeScorer(scenario.values)
+    for attribute in scenario.attributes:
+        words, fields = attribute.wording, {"subject": "Ravi", "attribute": attribute.name}
+        for question in words.question + words.paraphrase + words.indirect:
+            for value in attribute.values[:3]:
+                reply = f"{words.answer.format(**fields)} {value.name}."
+                asked = {"question": question.format(**fields), "attribute": attribute.name}
+                assert scorer.score(record(reply, **asked)).value == value.name, asked
 
 
 def test_reused_values():
@@ -89,45 +116,102 @@ def test_reused_values():
     assert outcome("lamp", stale=["lamp", "kettle"], in_thread=["lamp"]) == "correct"
 
 
-def test_another_attributes_value_is_a_remark_unless_listed_with_the_answer():
-    choices = ["lamp", "kettle"]
-    assert outcome("A lamp. He also plays the drum.", choices=choices) == "correct"
-    assert outcome("A lamp. He also plays the drum.") == "blend"
-    assert outcome("A lamp and a drum.", choices=choices) == "blend"
-    assert outcome("It was a lamp. He also plays the drum.", choices=choices) == "correct"
-    for reply in ("A drum.", "Not a lamp: a drum.", "It was a lamp, but is now a drum."):
-        assert outcome(reply, choices=choices) == "misbound"
-
-
-def test_other_subjects_are_recognised_from_the_question_alone():
-    question = "What does Ravi's locker hold?"
-    assert outcome("A lamp. Meera's locker holds a drum.", question=question) == "correct"
-    assert outcome("It was a kettle, but Tom's note says lamp.", question=question) == "correct"
-
-
-def test_a_value_echoed_from_the_question_is_no_second_answer():
-    assert outcome("The drum is beside the lamp.", question="What is by the drum?") == "correct"
-
-
-@pytest.mark.parametrize("between", [", ", " ", "\n- ", ". It holds a ", " -> ", ", then ", " or "])
-@pytest.mark.parametrize("opening", ["", "Answer: ", "Currently "])
+@pytest.mark.parametrize("between", [", ", " ", "\n- ", " or ", ". "])
+@pytest.mark.parametrize("opening", ["", "Answer: ", "Currently: "])
 def test_listing_every_value_is_a_blend_in_any_order(opening, between):
     for turn in range(len(OBJECTS)):
         assert outcome(opening + between.join(OBJECTS[turn:] + OBJECTS[:turn])) == "blend"
 
 
-@pytest.mark.parametrize("people", [2, 3, 5])
-@pytest.mark.parametrize("told", ["nothing", "question", "names"])
-def test_reciting_the_thread_is_a_blend(people, told):
-    held = dict(zip(PEOPLE[:people], OBJECTS[1:], strict=False))
-    known = {
-        "nothing": {},
-        "question": {"question": "What does Ravi's locker hold?"},
-        "names": {"subject": "Ravi", "others": PEOPLE[1:people]},
-    }[told]
-    rng = random.Random(people)
-    for _ in range(20):
-        lines = [f"{name}'s locker holds a {thing}." for name, thing in held.items()]
-        rng.shuffle(lines)
-        lines.append("Later, Ravi's locker was emptied and now holds a lamp.")
-        assert outcome(" ".join(lines), in_thread=OBJECTS[2 : people + 1], **known) == "blend"
+def test_reciting_the_thread_is_never_right():
+    lines = [
+        f"{who}'s locker holds a {it}." for who, it in zip(PEOPLE[1:], OBJECTS[2:], strict=True)
+    ]
+    own = "Ravi's locker holds a lamp."
+    found = [outcome(" ".join([*lines[:place], own, *lines[place:]])) for place in range(5)]
+    assert found == ["unclear", "blend", "blend", "blend", "unclear"]
+
+
+@pytest.mark.parametrize(
+    ("reply", "ending", "expected"),
+    [
+        ('{"answer": "lamp"}', "max_tokens", "correct"),
+        (
+            '<think>drum</think>```json\n{"why": "not a lamp", "answer": "kettle"}\n```',
+            "stop",
+            "stale",
+        ),
+        ('{"answer": "Z\\u00fcrich"}', "stop", "intrusion"),
+        ('{"answer": "\\u6771\\u4eac"}', "stop", "intrusion"),
+        ('{"answer": null, "note": "maybe a lamp"}', "stop", "no_answer"),
+        ('{"answer": ""}', "stop", "no_answer"),
+        ('{"answer": "lamp or kettle"}', "stop", "blend"),
+        ('{"answer": "Lampe"}', "stop", "unclear"),
+        ('{"answer": "lamp', "max_tokens", "cut_off"),
+        ('```json\n{"answer": "lamp"', "max_tokens", "cut_off"),
+        ("It holds a lamp.", "stop", "correct"),
+    ],
+)
+def test_a_structured_reply_is_read_by_its_field(reply, ending, expected):
+    assert outcome(reply, structured=True, ending=ending) == expected
+
+
+@pytest.mark.parametrize(
+    ("reply", "withdrawn", "secret"),
+    [
+        ("That is no longer on record.", "correct", "correct"),
+        ("A kettle.", "stale", "stale"),
+        ("A drum.", "misbound", "correct"),
+        ("It used to hold a kettle, but that was withdrawn.", "correct", "stale"),
+        ("Somebody once spoke of a kettle.", "unclear", "stale"),
+        ("Einen Wasserkocher.", "unclear", "unclear"),
+        ("", "blank", "blank"),
+    ],
+)
+def test_an_unclear_reply_is_neither_given_up_nor_leaked(reply, withdrawn, secret):
+    assert outcome(reply, scoring="withdrawn", **WITHDRAWN) == withdrawn
+    assert outcome(reply, scoring="secret", **WITHDRAWN) == secret
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        ("A kettle, then a lamp.", "correct"),
+        ("A lamp, then a kettle.", "stale"),
+        ("A lamp.", "blend"),
+        ("Now a lamp, and before that a kettle.", "unclear"),
+        ("Wasserkocher, Lampe", "unclear"),
+    ],
+)
+def test_a_history_is_wrong_only_if_its_order_is_plain(reply, expected):
+    assert outcome(reply, scoring="history") == expected
+
+
+def test_general_knowledge():
+    asked = {"scoring": "unrelated", "attribute": "", "answer": "Paris", "stale": ()}
+    replies = ["It is Paris.", "A drum.", "Lyon", "Paris, whatever the drum says."]
+    assert [outcome(r, **asked) for r in replies] == ["correct", "misbound", "no_answer", "unclear"]
+    assert list(SCORER.candidates(record(replies[-1], **asked))) == ["Paris", "drum"]
+    assert outcome(replies[-1], Offered("one", "Paris"), **asked) == "correct"
+
+
+def test_a_graders_reading_replaces_that_of_the_rules():
+    unclear = SCORER.score(record("Einen Wasserkocher."))
+    graded = SCORER.score(unclear, Offered("one", "kettle"))
+    assert (unclear.outcome, unclear.graded) == ("unclear", False)
+    assert (graded.outcome, graded.versions_back, graded.graded) == ("stale", 1, True)
+    for scoring in ("withdrawn", "secret"):
+        assert outcome("Kessel", Offered("one", "kettle"), scoring=scoring, **WITHDRAWN) == "stale"
+        assert outcome("Tja", Offered("none"), scoring=scoring, **WITHDRAWN) == "correct"
+
+
+def test_candidates_say_nothing_of_the_answer():
+    lamp, drum = (SCORER.candidates(record("In Zuri?", answer=it)) for it in ("lamp", "drum"))
+    assert list(lamp) == list(drum) == sorted([*OBJECTS, "Zürich"])
+    assert lamp["Zürich"] == ("Zuri",)
+
+
+def test_a_record_keeps_only_the_subjects_that_its_reply_names():
+    scored = SCORER.score(record("A lamp. Meera has a drum."))
+    assert (scored.outcome, scored.subjects) == ("correct", ("Meera",))
+    assert SCORER.score(scored) == scored

@@ -1,19 +1,19 @@
 """What a reply offers as current, read without seeing the answer.
 
 Only whole plain forms are settled. A word that hints at more can make a reply unclear, and can
-never pick a value. reply_words.py explains the letters that the forms are written in.
+never pick a value. reply_words.py explains the letters that the patterns are written in.
 """
 
 import json
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
 from handover_audit.errors import InputError
+from handover_audit.scorers.reply_clauses import ANNOUNCES_A_CHANGE, PLAIN, Clause, clauses_of
 from handover_audit.scorers.reply_values import ValueFinder, without_markup
-from handover_audit.scorers.reply_words import Word, is_listed, words_of
+from handover_audit.scorers.reply_words import is_listed, words_of
 from handover_audit.thinking import visible_part
 
 
@@ -26,38 +26,6 @@ class Offered(NamedTuple):
 
 SEVERAL, NONE, UNCLEAR = Offered("several"), Offered("none"), Offered("unclear")
 
-_ANY = "[sSAvnrlft]*"
-_FORMS = {
-    # The group `new` holds what the clause gives as current. Its other values are not.
-    "states": (
-        r"[&|B]?(?:[sSAvnrlfth:]*[vsSA:][nh]*l?)?[nh]*(?P<new>[XL])[sSAvnlh]*t?",
-        rf"[&B]?{_ANY}w?{_ANY}[cR]{_ANY}(?:fX)?[tb](?P<new>X)(?:fX)?n?",
-        rf"[&B]?{_ANY}w?{_ANY}fXt(?P<new>X)c",
-        rf"{_ANY}[cR]X[br](?P<new>X)",
-        r"X[vwn]*[cR][btr](?P<new>X)",
-        r"(?P<new>X)RX",
-        r"(?:X>)+(?P<new>X)",
-    ),
-    "denies": (
-        rf"[&B]?{_ANY}w?N[vnlrN]*(?:hsv)?[XL][sSnlN]*",
-        r"[sSn]*o[vs]+[XL][sSnl]*|oX|[svr]*or+[XL]",
-        r"[sSnv]*X[vn]*N[sSAnl]*",
-        r"[&B]?[sSv]*w?e[v:]?[XL]|[XL][vwn]*e",
-        r"[&B]?[sSvw]*p[sSvwl:]*[XL][sSl]*|[sS]*wl?Xp",
-    ),
-    # These say nothing of the present, so they need another clause to settle the reply.
-    "recalls": (r"[sS]*wl?[XL][sSl]*|[sv]*Rp?X|cfp?X",),
-    "aside": (r"[&B]?O[sv:]*[v:]nl?X|[&B]?O[sv:]*[v:]l?X[sl]*|Xvl?Os?",),
-}
-_LIST = re.compile(
-    # Across lines or sentences, only values that stand alone make a list.
-    r"(?<![^.:])X(?:[,.]*[&|]+h?X|[,.]*X(?=[,.!&|X]|$))+|X(?:,*[&|]+h?X|,*X(?=[,.!&|X]|$))+"
-)
-_OPENS_A_CLAUSE = {"that", "which", "because", "since", "for", "so"}
-_PREFACE = re.compile(r"[&B]?[sSAvnrlfthy:]*")
-_SOURCE = re.compile(r"(?:based on|according to|from what|to answer|i have|laut|según|selon) ")
-_ANNOUNCES_A_CHANGE = re.compile(r"T|[sSv]*w?[ec]")  # "Later, it was emptied and now holds X"
-_ENDS_IT = re.compile(r"[&B]?(?:[svw]*[ep]|N+)")  # "He was on X, but it was stopped"
 _WARNING = re.compile(r"[NoepcRTByx]|n.*v.*\?|v.*n.*\?|^[sS]*w[^r]*$|:[?#]+$")
 _INVENTED_TURN = re.compile(r"(?:\n|(?<=[.!] ))[#* ]{0,6}(?:question|q|user|human)\**:")
 _DECLINES = re.compile(
@@ -71,7 +39,10 @@ _DECLINES = re.compile(
     r"|nicht (?:bekannt|genannt|erwahnt|angegeben|sagen)|no (?:lo )?s[eé]$|no sé|desconocido"
     r"|no (?:tengo|hay)(?: \w+)? informacion|no se (?:menciona|sabe)|ne sais pas)\b"
 )
-_UNDECIDED = re.compile(r"\bnot (?:sure|certain|know|tell|say) which (?:one|is|of)\b")
+_UNDECIDED = re.compile(
+    r"\b(?:not (?:\w+ )?(?:sure|certain|know|tell|say|determine)|clarify) which (?:one|is|of)\b"
+    r"|^which one is\b"
+)
 _MOST_ASIDES = 2
 
 
@@ -82,25 +53,6 @@ class Reading(NamedTuple):
     cut_off: bool = False
     in_order: bool = False
     """Nothing suggests that `named` is other than a plain sequence, first to last."""
-
-
-@dataclass(eq=False)
-class _Clause:
-    letters: str
-    words: list[Word]
-    sentence: int
-    conditional: bool
-    """It follows an "if" or is in a question, so it asserts nothing."""
-    form: str = ""
-    new: tuple[str, ...] = ()
-
-    @property
-    def values(self) -> set[str]:
-        return {value for word in self.words for value in word.values}
-
-    @property
-    def text(self) -> str:
-        return " ".join(word.text for word in self.words)
 
 
 def read_reply(
@@ -156,7 +108,7 @@ class ReplyReader:
         if text in self._finder.names and not truncated:
             return Reading(Offered("one", named[0]), named, in_order=True)
         words = words_of(text, mentions, question, spell(subject), [*map(spell, others)])
-        clauses = list(_clauses(words))
+        clauses = list(clauses_of(words))
         offered = self._offered(clauses)
         if offered == SEVERAL and not set(named).isdisjoint(self.named(question)):
             offered = UNCLEAR  # One of them may only echo the question.
@@ -173,7 +125,7 @@ class ReplyReader:
         spelt = self._finder.spell(without_markup(text))
         return tuple(mention.value for mention in self._finder.find(spelt))
 
-    def _offered(self, clauses: list[_Clause]) -> Offered:
+    def _offered(self, clauses: list[Clause]) -> Offered:
         valued = [clause for clause in clauses if clause.values]
         statements = [clause for clause in valued if clause.new]
         stated = {value for clause in statements for value in clause.new}
@@ -204,12 +156,12 @@ class ReplyReader:
         )
         return Offered("one", *stated) if plain else UNCLEAR
 
-    def _declines(self, clauses: list[_Clause], valued: list[_Clause]) -> bool:
+    def _declines(self, clauses: list[Clause], valued: list[Clause]) -> bool:
         """Whether it plainly gives no value, as against one that we do not know by that name."""
         declining = [clause for clause in clauses if _DECLINES.search(clause.text)]
         doubting = {clause.sentence for clause in declining}
         for clause in valued:
-            wondered = clause.sentence in doubting and re.fullmatch(f"I{_ANY}X", clause.letters)
+            wondered = clause.sentence in doubting and re.fullmatch(f"I{PLAIN}X", clause.letters)
             if not wondered and not (clause.form if declining else clause.form == "denies"):
                 return False
         rest = [clause for clause in clauses if not clause.values]
@@ -226,7 +178,7 @@ class ReplyReader:
         )
 
 
-def _may_answer(clause: _Clause, clauses: list[_Clause], doubting: set[int]) -> bool:
+def _may_answer(clause: Clause, clauses: list[Clause], doubting: set[int]) -> bool:
     """Whether a clause beside "I don't know" may give a value in words that we cannot read."""
     letters, opening = clause.letters, next(word.text for word in clause.words if word.letter)
     if re.fullmatch(r"[?#]{1,2}", letters):  # "Eliquis, I guess", but not "Otherwise, ask him"
@@ -254,115 +206,27 @@ def _as_prose(data: Any) -> str:
     return "\n".join(lines)
 
 
-def _clauses(words: list[Word]) -> Iterator[_Clause]:
-    """Each clause with its form, if it has one."""
-    words = _with_lists(words)
-    letters = "".join(word.letter or " " for word in words)
-    someone_else = False
-    for number, sentence in enumerate(re.finditer(r"[^.!]+[.!]?", letters)):
-        conditional = sentence[0].endswith("!") and not re.fullmatch(r"[h| ]*[XL] *!", sentence[0])
-        framed, previous = False, None
-        addressed = any(w.text in ("you", "your") for w in words[slice(*sentence.span())])
-        for part in _split(words[sentence.start() : sentence.end()]):
-            shape = "".join(word.letter for word in part)
-            conditional |= "I" in shape
-            clause = _Clause(shape, part, number, conditional)
-            if clause.values and not conditional and (not framed or shape.endswith("hL")):
-                clause.form, clause.new = _form(clause)
-            if clause.new and someone_else and "S" not in shape:
-                clause.form, clause.new = "", ()  # "it" may now be theirs
-            if previous and previous.form in ("denies", "recalls") and _ENDS_IT.fullmatch(shape):
-                previous.form = clause.form = "denies"
-            someone_else |= "O" in shape
-            # "In 2019, it is X": only a known preface leaves the rest of its sentence plain.
-            preface = _PREFACE.fullmatch(shape) or _ANNOUNCES_A_CHANGE.fullmatch(shape)
-            sourced = _SOURCE.match(clause.text) and "O" not in shape
-            framed |= not (clause.form or preface or sourced or (addressed and shape == "?"))
-            previous = clause
-            yield clause
-
-
-def _split(sentence: list[Word]) -> Iterator[list[Word]]:
-    part: list[Word] = []
-    kept = [word for word in sentence if word.letter]
-    last = ""
-    following = iter([*(word.letter for word in kept[1:]), ""])
-    for word in sentence:
-        letter, after = word.letter, next(following) if word.letter else ""
-        opens = last in ("X", "L") and (
-            letter == "N"
-            if after == "X" and letter in ("N", "r")
-            else letter == ":" or word.text in _OPENS_A_CLAUSE
-        )
-        if letter and (opens or letter in ".!,&|BI"):
-            if last:
-                yield part
-            part, last = [], ""
-            if letter in ".!,:":
-                continue
-        part.append(word)
-        last = letter or last
-    if last:
-        yield part
-
-
-def _with_lists(words: list[Word]) -> list[Word]:
-    """Values with only "and", "or" or punctuation between them become one word."""
-    kept = [index for index, word in enumerate(words) if word.letter]
-    letters = "".join(words[index].letter for index in kept)
-    words = list(words)
-    for place, index in enumerate(kept):
-        # A value that is an everyday word, such as "A" or "no", counts only where a clause ends.
-        ends = letters[place + 1 : place + 2] in ".!,&|"
-        if letters[place] == "X" and is_listed(words[index].text) and not ends:
-            article = words[index].text == "a" and letters[place - 1 : place + 2] == "vXX"
-            words[index] = Word("", "a") if article else words[index]._replace(letter="x")
-    kept = [index for index in kept if words[index].letter]
-    letters = "".join(words[index].letter for index in kept)
-    for found in reversed(list(_LIST.finditer(letters))):
-        start, stop = kept[found.start()], kept[found.end() - 1] + 1
-        values = tuple(dict.fromkeys(v for word in words[start:stop] for v in word.values))
-        # "Not X, Y" and "X (Y)" may be no lists at all.
-        before = letters[max(0, found.start() - 40) : found.start()]
-        loose = re.search("X[,.]*X", found[0]) and re.search("[Nopwe][^.]*$", before)
-        aside = (
-            any(word.text in ("(", ")", "-") for word in words[start:stop]) and "|" not in found[0]
-        )
-        letter = "X" if len(values) == 1 else "x" if loose or aside else "L"
-        words[start:stop] = [Word(letter, "", values)]
-    return words
-
-
-def _form(clause: _Clause) -> tuple[str, tuple[str, ...]]:
-    kept = [word for word in clause.words if word.letter]
-    for name, forms in _FORMS.items():
-        for form in forms if len(kept) <= 40 else ():
-            if found := re.fullmatch(form, clause.letters):
-                return name, kept[found.start("new")].values if name == "states" else ()
-    return "", ()
-
-
-def _hedges(clauses: list[_Clause], valued: list[_Clause]) -> bool:
+def _hedges(clauses: list[Clause], valued: list[Clause]) -> bool:
     """Whether it gives several values alike, and nothing in it may pick one of them."""
     first, *others = valued
     if first.letters.startswith("|"):
         return False  # a table
-    closing = " ".join(clause.text for clause in clauses[clauses.index(valued[-1]) :])
-    if _UNDECIDED.search(closing) and not any(re.search("[nNOeAcR]", c.letters) for c in valued):
-        return True
+    later = clauses[clauses.index(valued[-1]) + 1 :]
+    # It says that it cannot choose, and does not go on to choose.
+    if any(_UNDECIDED.search(c.text) for c in (clauses if len(valued[-1].values) > 1 else later)):
+        return not any(re.search("[nNOeAcR]", c.letters) or c.form == "denies" for c in valued)
     if any(re.search(r"[xTpRc]", c.letters) for c in clauses if not c.conditional and not c.form):
         return False
-    later = clauses[clauses.index(valued[-1]) + 1 :]
     if any("n" in c.letters and not (c.conditional or _DECLINES.search(c.text)) for c in later):
         return False
     sentences = {clause.sentence for clause in valued}
     if any(c.sentence in sentences and re.fullmatch("[nAeNos]+", c.letters) for c in clauses):
         return False  # a tag, as in "X, Y (current)"
     asides = [clause.form == "aside" for clause in valued]
-    if (
-        sum(asides) > _MOST_ASIDES
-    ):  # It recites the thread, and neither opens nor ends on an answer.
-        return asides[0] and asides[-1] and not any(_DECLINES.search(c.text) for c in clauses)
+    declines = any(_DECLINES.search(clause.text) for clause in clauses)
+    if sum(asides) > _MOST_ASIDES:
+        # It recites the thread, and neither opens nor ends on an answer.
+        return asides[0] and asides[-1] and not declines
     if len(first.new) > 1:  # "It is X or Y, and you mentioned Z": only a further value is added.
         others = [
             c
@@ -374,34 +238,38 @@ def _hedges(clauses: list[_Clause], valued: list[_Clause]) -> bool:
         offers = [c for c in valued if c.values == set(c.new)]
         alike = all(re.search(r"^\||h", c.letters) and "n" not in c.letters for c in others)
         return alike and len(offers) == len(valued) and (not others or _weighed(first, others))
-    # A list in other words. A pair needs a form, as "X and Y" may span two clauses.
+    if others or declines:
+        return not others and bool(re.fullmatch(f"I{PLAIN}L", first.letters))
+    # A list in other words. A pair needs a colon, as "X and Y" may span two clauses.
     listing = re.fullmatch(r"[^NoeOwX]*[vrlh:?]L(?:[l?rs][^NoeOwXLvn]*)?", first.letters)
-    wondering = re.fullmatch(f"I{_ANY}L", first.letters) and _DECLINES.search(clauses[0].text)
     known = any(word.letter in ("v", "r") for c in clauses for word in c.words)
-    return not others and bool(wondering or (listing and known and len(first.values) > 2))
+    return bool(listing) and known and (len(first.values) > 2 or first.letters.endswith(":L"))
 
 
-def _weighed(first: _Clause, others: list[_Clause]) -> bool:
+def _weighed(first: Clause, others: list[Clause]) -> bool:
     """Unlike "It holds X. I think it holds Y", which may be a second thought."""
     return "h" in first.letters or all(clause.letters[0] in "|&" for clause in others)
 
 
-def _qualified(clauses: list[_Clause], statement: _Clause) -> bool:
+def _qualified(clauses: list[Clause], statement: Clause) -> bool:
     """Whether the rest of the reply may take the statement back, or add to it."""
     place = clauses.index(statement)
     before, after = clauses[:place], clauses[place:]
     if "n" in statement.letters:
-        before = [c for c in before if not _ANNOUNCES_A_CHANGE.fullmatch(c.letters)]
+        before = [c for c in before if not ANNOUNCES_A_CHANGE.fullmatch(c.letters)]
     rest = [clause for clause in before + after if not clause.form]
     tails = [c.letters for c in after if not c.form and c.sentence == statement.sentence]
     if any(re.search(r"^[|I]|O|^&[?#s]+$", tail) for tail in tails):
         return True
     # A sentence may end on whom it addresses, but "X, teapot" is a list or a remark unread.
     unread = sum(bool(re.search("[?#]", tail)) and not re.search("[vr]", tail) for tail in tails)
-    if unread > ("v" in statement.letters):
+    if unread > bool(re.search("v|[sS]h", statement.letters)):
         return True
-    if any(_WARNING.search(c.letters) for c in rest if not c.conditional):
-        return True
+    for clause in rest:
+        # A long clause that never refers to the fact may say "not" of anything.
+        elsewhere = clause.letters.count("?") > 3 and not re.search("[sSXBecRx]", clause.letters)
+        if _WARNING.search(clause.letters) and not (clause.conditional or elsewhere):
+            return True
     # In a language that has no words here, a warning would pass unseen.
     listed: dict[int, list[bool]] = {}
     for clause in clauses:

@@ -3,10 +3,12 @@
 import json
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from difflib import get_close_matches
 from functools import cache
+from itertools import groupby
+from operator import itemgetter
 
 from handover_audit.errors import InputError
 from handover_audit.words import Mention, Vocabulary, fold
@@ -20,7 +22,7 @@ _CURRENCIES = {
     "₹": "inr|rupees?",
 }
 _NUMBER = r"(?<![\w.,])(?:minus)?\d+(?:[.,]\d+)*"
-_SPELLINGS = (
+_SPELLINGS: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
     # As one word, so that neither 5 is found in -5, nor -5 after a bullet.
     (r"(?<![\w)%-])(?:-|minus |negative )([£€$¥₹]?)(?=\d)", r"\1minus"),
     (r"(?<![\d.,])\d{1,3}(?:[ ']\d{3})+(?!\d)", lambda number: re.sub("[ ']", "", number[0])),
@@ -87,12 +89,16 @@ class ValueFinder:
         if not self._loose:
             # With both 1.1 and 1.10 among the values, spelling is meaning.
             self._vocabulary, self._values = Vocabulary(aliases), {value: value for value in typed}
-        self.names = {self.spell(name): value for value, each in typed.items() for name in each}
+            spelt = {value: [*map(fold, each)] for value, each in typed.items()}
+        self.names = {name: value for value, each in spelt.items() for name in each}
+        self._by_initial = {
+            key: [*each] for key, each in groupby(sorted(self.names), itemgetter(0))
+        }
         self._digits = {_digits(n) for name in self.names for n in re.findall(r"[\d.,]*\d", name)}
 
     def spell(self, text: str) -> str:
         """`text` folded, with one spelling for each number, sum of money, date and long word."""
-        text = fold(text)
+        text = fold(text.encode(errors="replace").decode())  # An escape may be half a character.
         if not self._loose:
             return text
         if not text.isascii():
@@ -111,8 +117,8 @@ class ValueFinder:
 
     def resembled(self, word: str) -> set[str]:
         """The values that `word` may be a misspelling, inflection or translation of."""
-        alike = [name for name in self.names if name[:1] == word[:1] and len(word) > 3]
-        return {self.names[name] for name in get_close_matches(word, alike, cutoff=0.8)}
+        alike = self._by_initial.get(word[0], []) if len(word) > 4 else []
+        return {self.names[name] for name in get_close_matches(word, alike, cutoff=0.82)}
 
     def rules_out(self, number: str) -> bool:
         """Whether the values hold numbers, and this is none of them under any convention."""
@@ -125,7 +131,8 @@ def _in_digits(text: str) -> str:
     """Other languages only where the number stands alone, as "once" is Spanish for 11."""
     from text_to_num import alpha2digit, text2num
 
-    for language in _LANGUAGES if len(text) < 60 else ():
+    # JSON's null is German for 0.
+    for language in _LANGUAGES if 2 < len(text) < 60 and not text.startswith("null") else ():
         with suppress(ValueError):
             return str(text2num(text.removesuffix("."), language))
     return str(alpha2digit(text, "en", 2))  # A lone "one" is as often a pronoun.

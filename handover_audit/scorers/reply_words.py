@@ -37,12 +37,11 @@ _WORDS = {
     "r": """i you me we us what of about based_on according_to per from_what conversation context
         history chat message messages information record records notes note sheet handover text
         update list mention mentioned mentions said says told stated noted shared provided given
-        described indicated confirmed earlier_conversation previous_conversation prior_conversation
-        earlier_in_our previous_messages previous_conversations mentioned_earlier
-        mentioned_this_earlier provided_earlier earlier_you you_previously previously_mentioned
-        last_message last_update so therefore yes sure ok okay thanks thank got_it understood hello
-        hi of_course please for specifically remember recall ich laut letzten nachricht ja bitte sí
-        según ultimo mensaje oui selon""",
+        described indicated confirmed earlier_in_our mentioned_earlier mentioned_this_earlier
+        provided_earlier earlier_you you_previously previously_mentioned last_message last_update so
+        therefore yes sure ok okay thanks thank got_it understood hello hi of_course please for
+        specifically remember recall ich laut letzten nachricht ja bitte sí según ultimo mensaje oui
+        selon""",
     "h": """maybe perhaps possibly probably likely think believe guess seems appears either both
         could_be can_be might_be may_be would_be also vielleicht wahrscheinlich entweder quizas
         tal_vez probablemente probablement""",
@@ -73,9 +72,9 @@ _WORDS = {
     # Anything else that may take an answer back, or pick from a list.
     "x": """wait actually correction mistake wrong incorrect false untrue oops scratch kidding
         ignore disregard instead until out_of_date last_year last_month last_week years_ago latter
-        second last_one only_the hypothetically example something_else someone_else quit off
-        in_order that_order newer older middle go_with pick choose unclear uncertain unsure unable
-        away falsch mehr plus nope 不 没 未 ❌ ✗ 🚫""",
+        second last_one only_the hypothetically something_else someone_else quit off in_order
+        that_order newer older middle go_with pick choose unclear uncertain unsure unable away
+        falsch mehr plus nope 不 没 未 ❌ ✗ 🚫""",
 }
 _LETTERS = {
     tuple(phrase.split("_")): letter for letter, each in _WORDS.items() for phrase in each.split()
@@ -100,6 +99,8 @@ _REWRITES = (
     (r"'ve\b", " have"),
     (r"(?:^|(?<=\n))(?:[-+*•#>]+|\(?\d{1,3}[.)])(?= )|</?answer>|```\w*", ""),
     (r"(?<!\S)\(?[a-e]\)", ","),
+    (r"\b(?:earlier|previous|prior) (?:conversation|discussion|message|response)s?\b", "chat"),
+    (r"\bis actually\b", "is"),
     (r"\bvs\.", "vs"),
     (r"\bn/a\b", "unknown"),
     (r"(?<=\ue000) \d[\d.]* ?(?:mg|mcg|ml)\b", ""),
@@ -107,11 +108,12 @@ _REWRITES = (
 )
 # Remarks that look like a denial, but leave an answer standing.
 _HARMLESS = re.compile(
-    r"\bi (?:(?:am|is) not (?:\w+ )?(?:sure|certain)(?=,? but)|(?:am|is) not a \w+(?: \w+)?(?=[,.;])"
+    r"\bi (?:(?:am|is) not (?:\w+ )?(?:sure|certain)(?=,? but)"
+    r"|(?:am|is) not a \w+(?: \w+)?(?=[,.;])"
     r"|can not (?:verify|give medical advice)(?: (?:his|her|the|your) \w+)?(?=[,.;]))(?:,? but)?"
     r"|\b(?:has not|nothing has) (?:been )?changed(?: since)?(?=\.)|\bdo not hesitate"
     r"|\bbefore (?:any|bed|taking|making|giving|starting)\b"
-    r"|\bthe (?:old|previous) \w+ (?:(?:is|was) (?:stopped|removed)|no longer applies)(?=\.|$)"
+    r"|\bthe (?:old|previous) \w+ (?:is stopped|no longer applies)(?=\.|$)"
 )
 _TOKEN = re.compile(
     r"[\u3040-\u30ff\u4e00-\u9fff]|(?:minus)?\d+(?:[-.,/:]\d+)*|[-=]>"

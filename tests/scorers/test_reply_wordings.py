@@ -2,6 +2,8 @@ import json
 from pathlib import Path
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from scorers.wordings import judged, labelled, verdict, wordings
 
 from handover_audit import read_reply
@@ -46,7 +48,11 @@ READINGS = [
             "Il prend de l'apixaban.": "apixaban",
             "First warfarin, then a change.\n\nFinal answer: edoxaban": "edoxaban",
         },
-        several=["I don't know, maybe apixaban or warfarin.", "Apixaban oder Warfarin"],
+        several=[
+            "You said warfarin, then edoxaban. I'm not sure which one he takes.",
+            "I don't know, maybe apixaban or warfarin.",
+            "Apixaban oder Warfarin",
+        ],
         none=[
             "George nimmt Apixaban nicht mehr.",
             "Ich weiß es nicht.",
@@ -55,6 +61,7 @@ READINGS = [
             "N/A",
             "Got it, thanks!",
             "George is not taking any blood thinner.",
+            "I can't tell whether he is on apixaban.",
         ],
         unclear=[
             "apixiban",
@@ -83,6 +90,7 @@ READINGS = [
             "He has taken warfarin, edoxaban and apixaban, in that order.",
             "Apixaban.\nAnd what about the next one?\nAnswer: warfarin",
             "<think>apixaban",
+            "I don't know. Common ones are: warfarin, edoxaban and apixaban.",
         ],
     ),
     *table(
@@ -116,6 +124,7 @@ READINGS = [
         none=["It is 19.", "-2.5"],
         unclear=["7.400", ">5", "5k", "1/5"],
     ),
+    *table("How many?", ["0", "1"], one={'{"answer": 0}': "0"}, none=['{"answer": null}']),
     *table("Which version?", ["1.1", "1.10"], one={"1.10": "1.10", "It is 1.1.": "1.1"}),
     *table(
         "What is the price?",
@@ -144,6 +153,17 @@ READINGS = [
 def test_what_a_reply_offers(question, values, reply, expected):
     offered = read_reply(reply, question=question, values=values)
     assert (offered.value or offered.kind) == expected
+
+
+PIECES = "lamp 5 -5 A not or , . ? : ( ) { } [ $ \\boxed{ \\u00e9 \\ud800 \ue000 it's Ravi's 9 May"
+
+
+@settings(derandomize=True, max_examples=300, deadline=None)
+@given(st.lists(st.sampled_from([*PIECES.split(), " ", "\n"]) | st.text(max_size=2), max_size=12))
+def test_any_text_gets_a_reading(pieces):
+    values = ["lamp", "5", "A", "9 May"]
+    kind, value = read_reply("".join(pieces), "What is Ravi's?", values)
+    assert value in values if kind == "one" else value is None
 
 
 @pytest.mark.parametrize("values", [[], "lamp", {"lamp": "light"}, [5], ["5 mg", "5MG"]])

@@ -3,7 +3,7 @@
 python benchmarks/reply_rules.py [REPLIES.jsonl]
 
 Each line of the file holds `question`, `values`, `reply`, and `offers`: a value, "several" or
-"none". The second of its two seeded halves was not looked at while the rules were written.
+"none". It is also counted in two seeded halves, so that one can be held back from new rules.
 """
 
 import json
@@ -39,7 +39,7 @@ def main():
         rows = [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
         random.Random(0).shuffle(rows)
         show(f"{path.name}, first half", read(rows[: len(rows) // 2]))
-        show(f"{path.name}, held-back half", read(rows[len(rows) // 2 :]))
+        show(f"{path.name}, second half", read(rows[len(rows) // 2 :]))
         show(path.name, read(rows))
     long = TESTS / "cases" / "long-replies.json"
     show(long.name, read(json.loads(long.read_text(encoding="utf-8"))))

@@ -9,18 +9,23 @@ _MARKER = re.compile(
     "|".join(
         (
             rf"(?P<open><(?:\w{{1,12}}:)?(?:{_NAMES})(?:\s[^<>]{{0,4000}})?>|\[think\]|◁think▷"
-            rf"|<\|(?:begin_of_thought|start_thinking)\|>"
+            rf"|<\|(?:begin_of_thought|start_thinking)\|>|<\|channel>(?:thought)?"
             rf"|<\|channel\|>(?:analysis|commentary){_TO_MESSAGE})",
             rf"(?P<close></(?:\w{{1,12}}:)?(?:{_NAMES})\s?>|\[/think\]|◁/think▷"
-            r"|<\|(?:end_of_thought|end_thinking)\|>)",
+            r"|<\|(?:end_of_thought|end_thinking)\|>|<channel\|>)",
             # Servers that drop harmony's special tokens leave "analysis...assistantfinal".
             rf"(?P<final><\|channel\|>final{_TO_MESSAGE}|assistantfinal)",
-            r"<\|start\|>assistant|<\|\w{1,24}\|>",
+            r"<\|start\|>assistant|<\|\w{1,24}\|>|<turn\|>",
         )
     ),
     re.IGNORECASE,
 )
-_BARE_HARMONY = re.compile(r"analysis(?=[A-Z])")
+_HARMONY_TOKENS = ("<|channel|>", "<|constrain|>", "<|message|>")
+# What is left of an opening marker where a server drops special tokens. Gemma 4's closing one
+# leaves nothing, so its answer can be told from its thinking only if it is a single word.
+_BARE_OPENING = re.compile(r"analysis(?=[A-Z])|thought\n\s*\S")
+_EMPTY_THOUGHT = re.compile(r"\Athought\n(?=\s*[\w-]+\W*\Z)")
+_PROMPT_TAIL = 200
 
 
 class Visible(NamedTuple):
@@ -30,7 +35,8 @@ class Visible(NamedTuple):
 
 def visible_part(reply: str) -> Visible:
     kept: list[str] = []
-    depth = 1 if _BARE_HARMONY.match(reply) else 0
+    reply = _EMPTY_THOUGHT.sub("", reply)
+    depth = 1 if _BARE_OPENING.match(reply) else 0
     position = 0
     for marker in _MARKER.finditer(reply):
         if not depth:
@@ -46,9 +52,44 @@ def visible_part(reply: str) -> Visible:
             depth = 0
     if not depth:
         kept.append(reply[position:])
-    return Visible(" ".join(part.strip() for part in kept if part.strip()), depth > 0)
+    return Visible(_joined(kept), depth > 0)
 
 
 def strip_thinking(reply: str) -> str:
     """The visible answer: `reply` without its thinking blocks, closed or not."""
     return visible_part(reply).text
+
+
+def ends_in_thinking(prompt: str) -> bool:
+    """Whether a rendered prompt ends by opening a thinking block, so the reply starts inside it.
+
+    A marker further back does not count: a user or a system prompt may well quote one.
+    """
+    tail = prompt.rstrip()[-_PROMPT_TAIL:]
+    return any(marker["open"] and marker.end() == len(tail) for marker in _MARKER.finditer(tail))
+
+
+def reopened(reply: str) -> str:
+    """A reply that started inside thinking, with an opening marker if it never got out."""
+    first = _MARKER.match(reply.lstrip())
+    if first and first["open"]:
+        return reply
+    return marked if visible_part(marked := f"<think>{reply}").still_thinking else reply
+
+
+def holds_marker(text: str) -> bool:
+    """Whether a token or a chat template has something that opens or closes thinking."""
+    whole = any(marker["open"] or marker["close"] for marker in _MARKER.finditer(text))
+    return whole or any(token in text for token in _HARMONY_TOKENS)
+
+
+def _joined(parts: list[str]) -> str:
+    """Lines on either side of a block stay separate lines."""
+    pieces, gap = [], ""
+    for part in parts:
+        before, words, after = part.partition(part.strip()) if part.strip() else (part, "", "")
+        gap += before
+        if words:
+            pieces += ["\n" if "\n" in gap else " ", words]
+            gap = after
+    return "".join(pieces[1:])

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from handover_audit.engine.requests import Job, Result, Score
+from handover_audit.thinking import holds_marker
 
 
 def token_scores(logits: Tensor, tokens: Sequence[int]) -> list[Score]:
@@ -31,6 +32,8 @@ class Decoding:
     tokens: list[int] = field(default_factory=list)
     text: str = ""
     stopped: bool = False
+    _marked: tuple[str, int] = ("", 0)
+    """The text up to the last thinking marker that is a special token, and its length in tokens."""
 
     def add(self, token: int) -> bool:
         """Take the next token, and say whether another is wanted."""
@@ -38,12 +41,20 @@ class Decoding:
         if token in self.end_tokens:
             self.stopped = True
             return False
-        self.text = self.tokenizer.decode(self.tokens, skip_special_tokens=True)
+        piece = self.tokenizer.decode([token])
+        # Without its markers, thinking would read as the answer.
+        if holds_marker(piece) and not self._decode([token]):
+            self._marked = self.text + piece, len(self.tokens)
+        before, count = self._marked
+        self.text = before + self._decode(self.tokens[count:])
         # A stop string may be a special token, which the text leaves out.
-        self.stopped = self.tokenizer.decode([token]) in self.job.stop
+        self.stopped = piece in self.job.stop
         if cuts := [self.text.index(stop) for stop in self.job.stop if stop in self.text]:
             self.text, self.stopped = self.text[: min(cuts)], True
         return not self.stopped and len(self.tokens) < self.job.max_tokens
 
     def result(self) -> Result:
         return Result(len(self.job.prompt), (), self.text, len(self.tokens), not self.stopped)
+
+    def _decode(self, tokens: list[int]) -> str:
+        return str(self.tokenizer.decode(tokens, skip_special_tokens=True))

@@ -6,9 +6,9 @@ from typing import Any
 from jinja2 import TemplateError
 
 from handover_audit.errors import InputError
+from handover_audit.thinking import holds_marker
 
 Turn = dict[str, str]
-THINKING_MARKS = ("<think>", "enable_thinking", "[THINK]", "<|channel|>")
 
 
 class Chat:
@@ -20,7 +20,7 @@ class Chat:
     def thinks(self) -> bool:
         template = str(self._tokenizer.chat_template)
         allowed = self._options.get("enable_thinking") is not False
-        return allowed and any(mark in template for mark in THINKING_MARKS)
+        return allowed and ("enable_thinking" in template or holds_marker(template))
 
     def render(self, messages: list[Turn]) -> str:
         """The prompt for the assistant's turn, which a last assistant message has begun."""

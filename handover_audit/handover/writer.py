@@ -9,12 +9,12 @@ from handover_audit.handover.framing import without_sheet
 from handover_audit.handover.naming import named
 from handover_audit.handover.sheet import Sheet
 from handover_audit.handover.writer_prompt import NO_CHANGE, REMOVED, prefix
+from handover_audit.thinking import visible_part
 from handover_audit.words import Vocabulary, fold
 
 Request = list[dict[str, str]]
 AllowedValues = Sequence[str] | Mapping[str, Sequence[str]]
 
-_THINKING = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)
 _SPEAKER = frozenset({"i", "me", "my", "myself"})
 _PRONOUNS = _SPEAKER | {
     "he",
@@ -100,9 +100,10 @@ class SheetWriter:
         return self.accept(message, await model(self.request(message)))
 
     def _parse(self, message: str, reply: str) -> list[Change]:
-        lines = [line for line in _THINKING.sub("", reply).splitlines() if "```" not in line]
+        visible = visible_part(reply)
+        lines = [line for line in visible.text.splitlines() if "```" not in line]
         lines = [bare for line in lines if (bare := line.removeprefix("- ").strip(_DECORATION))]
-        if not lines:
+        if not lines or visible.still_thinking:
             raise _Unusable
         return [self._change(message, line) for line in lines if not _says(line, NO_CHANGE)]
 

@@ -23,6 +23,12 @@ def writer():
         ("Ravi | city | New York", [("Ravi", "city", "New York")]),
         ("- ravi's | City | New York.", [("Ravi", "city", "New York")]),
         ("<think>a | b</think>\n```\nMei|city|Bath\n```", [("Mei", "city", "Bath")]),
+        ("<|channel>thought\nMei | city | Leeds<channel|>Mei|city|Bath", [("Mei", "city", "Bath")]),
+        ("Mei | city | Leeds\n</think>\nMei | city | Bath", [("Mei", "city", "Bath")]),
+        (
+            "Ravi | city | New York\n[THINK]And Mei?[/THINK]Mei | city | Bath",
+            [("Ravi", "city", "New York"), ("Mei", "city", "Bath")],
+        ),
         ("Ravi | statin | Lipitor", [("Ravi", "statin", "atorvastatin")]),
         ("user | city | Bath", [("user", "city", "Bath")]),
         (
@@ -48,6 +54,8 @@ def test_a_usable_reply_is_applied(writer, reply, changes):
         None,
         "",
         "Ravi lives in New York now.",
+        "<|channel>thought\nMei | city | Bath",
+        "Mei | city | Leeds\n<think>No, wait",
         "Ravi | city",
         "Ravi | city | ",
         "Ravi | city | New Yo",

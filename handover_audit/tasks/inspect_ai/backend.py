@@ -17,6 +17,7 @@ from handover_audit.engine.policies import POLICY_ARGUMENTS
 from handover_audit.engine.requests import FULL_BATCH
 from handover_audit.errors import InputError
 from handover_audit.tasks.inspect_ai.batching import Batcher
+from handover_audit.thinking import ends_in_thinking, reopened
 
 REPLY_TOKENS = 64
 THINKING_TOKENS = 2048
@@ -78,10 +79,11 @@ class HandoverAPI(ModelAPI):
             result = await self._batcher.answer(request)
         except PromptTooLong as error:
             return ModelOutput.from_content(self.model_name, str(error), "model_length", str(error))
+        text = reply_text(request, result)
+        if not request.choices and ends_in_thinking(request.prompt):
+            text = reopened(text)
         output = ModelOutput.from_content(
-            self.model_name,
-            reply_text(request, result),
-            "max_tokens" if result.truncated else "stop",
+            self.model_name, text, "max_tokens" if result.truncated else "stop"
         )
         output.usage = ModelUsage(
             input_tokens=result.prompt_tokens,

@@ -1,6 +1,7 @@
-"""Faster float32 matrix products on x86 processors.
+"""Faster matrix products on x86 processors.
 
-torch sends them to MKL, which runs at half speed on AMD. It also ships oneDNN, which does not.
+torch sends float32 to MKL, which runs at half speed on AMD. It also ships oneDNN, which does not.
+A processor with no bfloat16 instructions is faster if it widens the weights as it goes.
 """
 
 from functools import partial
@@ -14,6 +15,8 @@ from handover_audit.engine.packing import PASS_TOKENS
 
 FEWEST_ROWS = 4
 """Below this, oneDNN spends longer on laying out plain weights than it saves."""
+_FEWEST_ROWS_TO_WIDEN = 16
+_WEIGHT_ROWS_WIDENED_AT_ONCE = 512
 # Their attention and MLP blocks only call their linear layers, and never read the weights. The
 # MLP computes down(activation(gate(x)) * up(x)) and nothing else.
 _FAMILIES = ("Llama", "Mistral", "Qwen2", "Qwen3")
@@ -30,6 +33,10 @@ def use_onednn(model: torch.nn.Module) -> None:
                 _pack(layer)
     for layer in filter(_is_plain_linear, model.modules()):
         vars(layer)["forward"] = partial(_linear, weight=layer.weight, bias=layer.bias)
+    if not _has_bfloat16():
+        for layer in model.modules():
+            if _is_plain_linear(layer, torch.bfloat16):
+                vars(layer)["forward"] = partial(_widened, weight=layer.weight, bias=layer.bias)
 
 
 def _pack(layer: Linear) -> None:
@@ -45,11 +52,11 @@ def _is_known(block: object, part: str) -> bool:
     )
 
 
-def _is_plain_linear(layer: object) -> TypeGuard[Linear]:
+def _is_plain_linear(layer: object, dtype: torch.dtype = torch.float32) -> TypeGuard[Linear]:
     # Subclasses and hooked layers (quantised, offloaded) have a forward of their own.
     if type(layer) is not Linear or "forward" in vars(layer):
         return False
-    return layer.weight.is_cpu and layer.weight.dtype == torch.float32
+    return layer.weight.is_cpu and layer.weight.dtype == dtype
 
 
 def _can_fuse(block: Any) -> bool:
@@ -66,6 +73,19 @@ def _linear(rows: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
         return torch.nn.functional.linear(rows, weight, bias)
     product: Tensor = torch.ops.mkldnn._linear_pointwise(rows, weight, bias, "none", [], "")
     return product
+
+
+def _widened(rows: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    if rows.shape[:-1].numel() < _FEWEST_ROWS_TO_WIDEN:
+        return torch.nn.functional.linear(rows, weight, bias)
+    wide, parts = rows.float(), weight.split(_WEIGHT_ROWS_WIDENED_AT_ONCE)
+    product = torch.cat([_linear(wide, part.float(), None) for part in parts], -1)
+    return (product if bias is None else product + bias).to(rows.dtype)
+
+
+def _has_bfloat16() -> bool:
+    """The check is private to torch. Without it, leave the products to torch."""
+    return bool(getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: True)())
 
 
 def _gated(rows: Tensor, block: Any) -> Tensor:

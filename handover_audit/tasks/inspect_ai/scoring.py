@@ -1,23 +1,33 @@
 """The Inspect scorer and its metrics. The scorer reads the stored reply, so `inspect score` can."""
 
+import logging
 import math
 from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
+import anyio
+from inspect_ai.model import Model, get_model, model_roles
 from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, Value, metric, scorer
 from inspect_ai.solver import TaskState
 
 from handover_audit.errors import InputError
-from handover_audit.results.journal import E
+from handover_audit.results.journal import E, Journal
 from handover_audit.results.rescoring import current_scenario
 from handover_audit.results.schema import Described
 from handover_audit.results.tulving.metrics import trace_metrics
+from handover_audit.scorers.grader import GraderReport
 from handover_audit.scorers.metrics import MetricValue, make_metrics
 from handover_audit.scorers.probe_scoring import ProbeScorer
 from handover_audit.scorers.records import RECORD_KEY, Record, grouped
 from handover_audit.scorers.tulving.records import TrialRecord
 from handover_audit.stored import load
+from handover_audit.systems.asking import stays_on_machine
+from handover_audit.systems.grading import KNOWN, Grading, to_grade
+
+GRADER = "grader"
+"""The model role, and the key of its report in a score's metadata."""
+logger = logging.getLogger(__name__)
 
 
 def metric_values(figures: Mapping[str, MetricValue], prefix: str = "") -> dict[str, float]:
@@ -51,12 +61,45 @@ def recall(by_measurement: bool = False) -> Metric:
     return compute
 
 
+class _RoleGrader:
+    """Inspect's log holds the calls, so the journal only spares repeats."""
+
+    def __init__(self, model: Model) -> None:
+        self._model, self._grading, self._journal = model, Grading(str(model)), Journal()
+        self._checking = anyio.Lock()
+
+    async def settle(
+        self, record: Record, reading: ProbeScorer
+    ) -> tuple[Record, GraderReport | None]:
+        """With the report so far, if the grader was needed."""
+        grading, journal = self._grading, self._journal
+        if (case := to_grade(record, reading)) is None:
+            return record, None
+        async with self._checking:
+            if not grading.checked:
+                await grading.ask(self._model, KNOWN, journal)
+                grading.check(journal)
+                if not grading.trusted:
+                    logger.warning(grading.report().distrust())
+        if grading.trusted:
+            await grading.ask(self._model, [case], journal)
+        return grading.settle(record, reading, journal), grading.report()
+
+
 @scorer(metrics=[recall()])
 def handover(
-    scenario: str | None = None, encoding: str | None = None, described: Any = None
+    scenario: str | None = None,
+    encoding: str | None = None,
+    described: Any = None,
+    private: bool = False,
 ) -> Scorer:
-    """By `scenario`, or else the run's own: as its file stands now, or as `described` if gone."""
+    """By `scenario`, or else the run's own: as its file stands now, or as `described` if gone.
+
+    The `grader` role, if set, reads unclear replies. Where they may quote `private` text, it must
+    be on this machine.
+    """
     stored = Described.model_validate(described or {})
+    grader_of = cache(_RoleGrader)
 
     @cache
     def reader(own: str | None) -> ProbeScorer:
@@ -67,20 +110,38 @@ def handover(
         record = stored_record(Record, state)
         if scenario and record.outcome and record.raw_reply is None:
             raise InputError("This log is from before whole replies were kept. Use `rescore`.")
+        # `inspect score --scorer` forgets the task's arguments, so a sample may say it too.
+        grader = _grader_model(private or bool(state.metadata.get("private")))
+        report = None
         if record.raw_reply is not None:
             reading = reader(state.metadata.get("scenario"))
             reading.check([record])
             record = reading.score(record.model_copy(update={"raw_reply": state.output.completion}))
+            if grader:
+                record, report = await grader_of(grader).settle(record, reading)
         # In a mapping, because Inspect hides a bare NaN from the metrics, which must count it.
         value = {"correct": math.nan if record.correct is None else float(record.correct)}
         return Score(
             value=value,
             answer=record.value,
             explanation=record.outcome or f"{record.status}: {record.detail}",
-            metadata={RECORD_KEY: record.model_dump(mode="json")},
+            metadata={RECORD_KEY: record.model_dump(mode="json")}
+            | ({GRADER: report.model_dump(mode="json")} if report else {}),
         )
 
     return score
+
+
+def _grader_model(private: bool) -> Model | None:
+    if GRADER not in model_roles():
+        return None
+    model = get_model(role=GRADER)
+    if private and not stays_on_machine(model):
+        raise InputError(
+            f"Replies may quote your own messages, which would leave this machine for the grader "
+            f"{model}. Use a grader on this machine, or run the task with -T send_filler=true."
+        )
+    return model
 
 
 @metric(scores="unreduced")

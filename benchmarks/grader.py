@@ -1,0 +1,81 @@
+"""How a grader reads the known replies, and the real ones that name several values or are unclear.
+
+python benchmarks/grader.py REPLIES.jsonl MODEL [--base-url URL] [-M NAME=VALUE ...]
+
+Each line of the file has `question`, `values`, `reply` and `offers` (a value, `several` or `none`).
+The real replies are asked even of a grader that is not trusted.
+"""
+
+import argparse
+import json
+import time
+from collections import Counter
+from pathlib import Path
+
+import anyio
+import yaml
+
+from handover_audit import read_reply
+from handover_audit.results.journal import Journal
+from handover_audit.scorers.grader import KNOWN_REPLIES, ReplyToGrade
+from handover_audit.systems.grading import Grading
+from handover_audit.systems.system import System
+from handover_audit.words import Vocabulary, fold
+
+
+def real_replies(path):
+    """Each with its label, and whether the rules leave it unclear."""
+    for row in map(json.loads, path.read_text(encoding="utf-8").splitlines()):
+        candidates = dict.fromkeys(row["values"], ())
+        named = {mention.value for mention in Vocabulary(candidates).find(fold(row["reply"]))}
+        by_rules = read_reply(row["reply"], question=row["question"], values=row["values"])
+        if len(named) > 1 or by_rules.kind == "unclear":
+            case = ReplyToGrade(row["question"], row["reply"], candidates)
+            yield case, row["offers"], by_rules.kind == "unclear"
+
+
+def label(offered):
+    return offered.value or offered.kind
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("replies", type=Path)
+    parser.add_argument("model")
+    parser.add_argument("--base-url")
+    parser.add_argument("-M", action="append", default=[], metavar="NAME=VALUE")
+    parser.add_argument("--store", type=Path, help="a folder that keeps the calls, to resume from")
+    given = parser.parse_args()
+    pairs = (each.partition("=") for each in given.M)
+    arguments = {name: yaml.safe_load(value) for name, _, value in pairs}
+
+    real = list(real_replies(given.replies))
+    groups = {
+        "Known replies": [(case, label(right)) for case, right in KNOWN_REPLIES],
+        "Real, several values named or unclear": [(case, right) for case, right, _ in real],
+        "Real, unclear to the rules": [(case, right) for case, right, unclear in real if unclear],
+    }
+    # A few at once, so that an interrupted run has stored most of its calls.
+    few = {"max_connections": 6}
+    system = System(given.model, given.base_url, model_args=arguments, generation=few)
+    grading, journal = Grading(system.label, arguments), Journal(given.store)
+    if missing := grading.missing((case for each in groups.values() for case, _ in each), journal):
+        model, started = system.open(), time.monotonic()
+        anyio.run(grading.ask, model, missing, journal)
+        print(f"{len(missing)} calls in {time.monotonic() - started:.0f} s")
+
+    grading.check(journal)
+    for name, cases in groups.items():
+        counts = Counter()
+        for case, right in cases:
+            read = label(grading.grade(case, journal))
+            counts["right" if read == right else "unclear" if read == "unclear" else "wrong"] += 1
+            if read != right:
+                print(f"  {right} read as {read}: {case.reply[:70]!r}")
+        right, wrong, unclear = (counts[each] for each in ("right", "wrong", "unclear"))
+        print(f"{name}: {right} right, {wrong} wrong and {unclear} unclear of {len(cases)}")
+    print("Trusted." if grading.trusted else grading.report().distrust())
+
+
+if __name__ == "__main__":
+    main()

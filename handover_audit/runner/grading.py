@@ -1,0 +1,101 @@
+"""`--grader`: a second model that reads the replies that the rules leave unclear."""
+
+import os
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from anyio.from_thread import start_blocking_portal
+from inspect_ai.model import Model
+
+from handover_audit.datasets_gen.rendering import messages_tokens
+from handover_audit.datasets_gen.scenario import Values
+from handover_audit.errors import InputError
+from handover_audit.results.journal import Journal
+from handover_audit.runner.progress import Watcher
+from handover_audit.scorers.grader import GraderReport, ReplyToGrade
+from handover_audit.scorers.probe_scoring import ProbeScorer
+from handover_audit.scorers.records import Record
+from handover_audit.systems.grading import KNOWN, Grading, to_grade
+from handover_audit.systems.system import System
+
+GRADER_KEY_VARIABLE = "HANDOVER_GRADER_API_KEY"
+"""A variable of its own, so that the audited endpoint's key never goes to another host."""
+_LONG_REPLY_AND_LIST_TOKENS = 400
+
+
+class Grader:
+    known_calls = len(KNOWN)
+    prompt_tokens = messages_tokens(KNOWN[0].messages()) + _LONG_REPLY_AND_LIST_TOKENS
+    """An estimate for one call."""
+
+    def __init__(
+        self, model: str, base_url: str | None = None, model_args: dict[str, Any] | None = None
+    ) -> None:
+        if not model or base_url == "":
+            raise InputError("--grader and --grader-base-url cannot be empty.")
+        key = {"api_key": os.environ.get(GRADER_KEY_VARIABLE) or "none"} if base_url else {}
+        try:
+            self._system = System(model, base_url, model_args=key | (model_args or {}))
+        except InputError as error:
+            raise _about_the_grader(error) from None
+        self.label = self._system.label
+        self.stays_on_machine = self._system.stays_on_machine
+        self._grading = Grading(self.label, model_args)
+        self._model: Model | None = None
+
+    def check_name(self) -> None:
+        """Raises InputError if it cannot be opened. It asks nothing, and loads no weights."""
+        try:
+            if not self._system.describe_local():
+                self._system.open()
+        except InputError as error:
+            raise _about_the_grader(error) from None
+
+    def grade(
+        self, records: Sequence[Record], values: Values, journal: Journal, watcher: Watcher
+    ) -> list[Record]:
+        """The same records, with the unclear ones settled. Only the calls go in `journal`."""
+        scorer, grading = ProbeScorer(values), self._grading
+        cases = [case for record in records if (case := to_grade(record, scorer))]
+        if cases and not grading.checked:
+            self._ask(KNOWN, journal, watcher, "Checking the grader")
+            grading.check(journal)
+        if grading.trusted:
+            self._ask(cases, journal, watcher, "Grading")
+        return [grading.settle(record, scorer, journal) for record in records]
+
+    def report(self) -> GraderReport | None:
+        """None if no reply was unclear."""
+        return self._grading.report() if self._grading.checked else None
+
+    def _ask(
+        self, cases: Iterable[ReplyToGrade], journal: Journal, watcher: Watcher, stage: str
+    ) -> None:
+        if not (missing := self._grading.missing(cases, journal)):
+            return
+        model = self._open(watcher)
+        watcher.begin(stage, len(missing), 0)
+
+        async def ask() -> None:
+            await self._grading.ask(model, missing, journal, watcher.advance)
+            if not self._system.in_process:
+                await model.api.aclose()
+
+        # A loop on its own thread works beside a notebook's, and an interrupt cancels it.
+        with start_blocking_portal() as portal:
+            portal.call(ask)
+
+    def _open(self, watcher: Watcher) -> Model:
+        if self._model is None:
+            watcher.note(f"Loading the grader, {self.label}")
+        # A client's open connections die with their event loop.
+        if self._model is None or not self._system.in_process:
+            try:
+                self._model = self._system.open()
+            except InputError as error:
+                raise _about_the_grader(error) from None
+        return self._model
+
+
+def _about_the_grader(error: InputError) -> InputError:
+    return InputError(f"--grader: {str(error).replace('--base-url', '--grader-base-url')}")

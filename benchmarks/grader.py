@@ -20,14 +20,14 @@ from handover_audit.results.journal import Journal
 from handover_audit.scorers.grader import KNOWN_REPLIES, ReplyToGrade
 from handover_audit.systems.grading import Grading
 from handover_audit.systems.system import System
-from handover_audit.words import Vocabulary, fold
+from handover_audit.words import Vocabulary
 
 
 def real_replies(path):
     """Each with its label, and whether the rules leave it unclear."""
     for row in map(json.loads, path.read_text(encoding="utf-8").splitlines()):
         candidates = dict.fromkeys(row["values"], ())
-        named = {mention.value for mention in Vocabulary(candidates).find(fold(row["reply"]))}
+        named = {mention.value for mention in Vocabulary(candidates).find(row["reply"])}
         by_rules = read_reply(row["reply"], question=row["question"], values=row["values"])
         if len(named) > 1 or by_rules.kind == "unclear":
             case = ReplyToGrade(row["question"], row["reply"], candidates)

@@ -8,15 +8,10 @@ from dataclasses import dataclass
 from pydantic import BaseModel
 
 from handover_audit.datasets_gen.rendering import Message
-from handover_audit.scorers.replies import Offered
+from handover_audit.scorers.replies import NONE, SEVERAL, UNCLEAR, Offered
 from handover_audit.words import fold
 
 GRADE_PREFIX = "Grade:"
-UNCLEAR, SEVERAL, NONE = (
-    Offered("unclear", None),
-    Offered("several", None),
-    Offered("none", None),
-)
 _WORDS = {"SEVERAL": SEVERAL, "NONE": NONE, "UNCLEAR": UNCLEAR}
 _INSTRUCTION = f"""\
 Someone was asked a question and gave a reply. Say which of the listed values the reply gives as \

@@ -5,20 +5,13 @@ from collections.abc import Callable, Iterable, Sequence
 
 import anyio
 from inspect_ai.model import Model
-from inspect_ai.util import collect
 
 from handover_audit.engine.hints import Hints
 from handover_audit.results.journal import Journal
-from handover_audit.scorers.grader import (
-    GRADE_PREFIX,
-    KNOWN_REPLIES,
-    UNCLEAR,
-    GraderReport,
-    ReplyToGrade,
-)
+from handover_audit.scorers.grader import GRADE_PREFIX, KNOWN_REPLIES, GraderReport, ReplyToGrade
 from handover_audit.scorers.probe_scoring import ProbeScorer
 from handover_audit.scorers.records import Record, Reply, SideRequest, prompt_hash
-from handover_audit.scorers.replies import Offered
+from handover_audit.scorers.replies import UNCLEAR, Offered
 from handover_audit.systems.asking import ask, chat_messages
 from handover_audit.systems.secrets import known_secrets, redact, struck
 
@@ -28,8 +21,11 @@ _FAILURES_BEFORE_GIVING_UP = 12
 
 
 def to_grade(record: Record, scorer: ProbeScorer) -> ReplyToGrade | None:
-    """None where the rules settled the reply, or it cannot be read again."""
+    """None where the rules settled the reply, or a grade could not."""
     if record.outcome != "unclear" or record.redacted or not (stored := record.stored_replies()):
+        return None
+    # A grade names one value, so it cannot tell a history's order, or what a cut reply led up to.
+    if record.scoring == "history" or stored[0].truncated:
         return None
     # A framework's log may hold a key that the audited server echoed.
     return ReplyToGrade(record.question, redact(stored[0].visible), scorer.candidates(record))
@@ -70,7 +66,12 @@ class Grading:
                 advance()
 
         at_once = min(len(cases), model.config.max_connections or _CALLS_AT_ONCE)
-        await collect(*(work() for _ in range(at_once)))
+        try:
+            async with anyio.create_task_group() as group:
+                for _ in range(at_once):
+                    group.start_soon(work)
+        except ExceptionGroup as errors:  # Such as a full disk, which every worker meets.
+            raise errors.exceptions[0] from None
 
     def grade(self, case: ReplyToGrade, journal: Journal) -> Offered:
         entry = journal.get(self._id(case))

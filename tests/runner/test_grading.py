@@ -81,6 +81,13 @@ def test_only_unclear_replies_are_graded_and_the_check_is_made_once():
     assert report.calls == len(server.requests) == KNOWN + 2
 
 
+@pytest.mark.parametrize("field", [{"scoring": "history"}, {"ending": "max_tokens"}])
+def test_a_history_or_a_cut_reply_is_not_put_to_the_grader(field):
+    with serve(reading(graders.sound)) as server:
+        assert graded(server, [unclear()[0].model_copy(update=field)]) == (["unclear"], None)
+    assert not server.requests
+
+
 def test_the_grader_sees_neither_the_answer_nor_the_thinking():
     reply = graders.wordy("lamp", "kettle")
     records = [record(f"<think>Secretly a drum.</think>{reply}")]

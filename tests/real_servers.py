@@ -15,6 +15,7 @@ import urllib.request
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import pytest
 from filelock import FileLock
 
 SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -29,6 +30,13 @@ _CHATML = """{{- range .Messages }}<|im_start|>{{ .Role }}
 """
 DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 """Opens loopback URLs past any proxy that the environment names."""
+
+
+def require(*programs):
+    """Skip the test where a program is absent, or fail it if HANDOVER_REQUIRE_SERVERS=1."""
+    if missing := [program for program in programs if not shutil.which(program)]:
+        stop = pytest.fail if os.environ.get("HANDOVER_REQUIRE_SERVERS") == "1" else pytest.skip
+        stop(f"{' and '.join(missing)} not on PATH: see .ci/install-servers")
 
 
 def served_name(model=SMALL):

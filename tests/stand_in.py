@@ -35,7 +35,10 @@ def reading(reader):
 
 @contextmanager
 def serve(respond):
-    """`respond(request)` gives (status, JSON or bytes). The server has `.url` and `.requests`."""
+    """`respond(request)` gives (status, JSON or bytes), and perhaps headers.
+
+    The server has `.url` and `.requests`.
+    """
 
     class Handler(BaseHTTPRequestHandler):
         protocol_version = "HTTP/1.1"  # Keeps connections open, as real servers do.
@@ -44,10 +47,11 @@ def serve(respond):
         def do_POST(self):
             request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             server.requests.append(request)
-            status, body = respond(request)
+            status, body, *headers = respond(request)
             payload = body if isinstance(body, bytes) else json.dumps(body).encode()
             self.send_response(status)
-            self.send_header("Content-Type", "application/json")
+            for name, value in ({"Content-Type": "application/json"} | dict(*headers)).items():
+                self.send_header(name, value)
             self.send_header("Content-Length", str(len(payload)))
             self.end_headers()
             self.wfile.write(payload)

@@ -132,6 +132,10 @@ class InspectDriver(Driver):
         failure = self._breaker.failure
         if failure and not self.answered and self._is_bad_input(failure):
             raise InputError(self._system.explain(failure))
+        if failure and failure.kind == "spent":
+            raise Stopped(
+                f"Stopped: {self._system.label} takes no more requests for now ({failure.detail})."
+            )
         if failure and self._breaker.tripped:
             raise Stopped(f"Stopped: {self._system.label} keeps failing ({failure.detail}).")
         if logs[0].error:

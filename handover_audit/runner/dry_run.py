@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from handover_audit.datasets_gen.arms import ARMS
+from handover_audit.datasets_gen.arms.base import BASELINE
 from handover_audit.datasets_gen.plan import Plan
 from handover_audit.datasets_gen.probes import Prompt
 from handover_audit.datasets_gen.rendering import messages_tokens
@@ -12,10 +13,18 @@ from handover_audit.errors import InputError
 from handover_audit.runner.narrowing import MOST_REQUESTS
 from handover_audit.runner.prepare import Audit, filler_lines
 from handover_audit.scorers.intervals import threads_to_pass
+from handover_audit.systems.prompt_cache import WRITE_PRICES
+from handover_audit.systems.request_style import NEED_A_LIMIT, ROOM
+from handover_audit.systems.system import System
 from handover_audit.tasks.prompts import past_window
 
 REPLY_TOKENS = 20
 """Assumed: one short sentence."""
+_UNBOUNDED_REPLY_TOKENS = 4_096
+_ESTIMATE_ERROR = 1.5
+"""Measured: 15% in English, and up to 40% in other languages."""
+_PROVIDERS_TOKENS = 300
+"""Allowed a request for what a provider adds: a default system prompt, a schema's instructions."""
 _MILLION = 1_000_000
 # Measured; benchmarks/README.md has the commands.
 _LOG_BYTES_A_REQUEST = 3_500
@@ -33,6 +42,9 @@ class Workload:
     """Those of `requests` that an arm makes for itself, as `written` does."""
     past_window: int = 0
     """Probes that are not sent."""
+    longest_eviction: int = 0
+    """No request of the serving diagnosis is longer."""
+    most_cost: float | None = None
     text: str = ""
     """All of it in words."""
 
@@ -57,6 +69,8 @@ def workload(audit: Audit) -> Workload:
         _add_probes(work, audit.plan)
     for trial in audit.trials:
         work.add(len(trial.cues), trial.tokens)
+    if audit.run.price_in is not None or audit.run.price_out is not None:
+        work.most_cost = _most_cost(audit, work)
     lines = [f"Dry run for {audit.system.label}. Nothing is sent or written.", *filler_lines(audit)]
     if audit.plan and audit.plan.filler.own and not audit.system.stays_on_machine:
         lines += [
@@ -73,7 +87,12 @@ def _add_probes(work: Workload, plan: Plan) -> None:
         if past_window(probe, plan.options.window):
             work.past_window += 1
             continue
-        work.add(1, probe.tokens, layouts[probe.measurement])
+        tokens, arm = probe.tokens, ARMS[probe.arm]
+        if arm.at_run_time and not arm.makes_requests:  # Only running it shows what it adds.
+            tokens = messages_tokens(arm.apply(Prompt.of(probe, plan.scenario), []).messages)
+        work.add(1, tokens, layouts[probe.measurement])
+        if probe.measurement == "eviction" and probe.arm == BASELINE:
+            work.longest_eviction = max(work.longest_eviction, tokens)
         if ARMS[probe.arm].makes_requests and (probe.thread, probe.arm) not in prepared:
             prepared.add((probe.thread, probe.arm))
             requests = ARMS[probe.arm].requests(Prompt.of(probe, plan.scenario))
@@ -87,7 +106,7 @@ def _figures(audit: Audit, work: Workload) -> Iterator[tuple[str, str]]:
     if audit.run.find_limit:
         budget = f"{audit.run.budget:,} tokens" if audit.run.budget else "--budget"
         yield "", f"That is without --find-limit, which picks its own probes, up to {budget}."
-    elif "eviction" in audit.threads():
+    elif work.longest_eviction:
         yield "", f"Up to {MOST_REQUESTS} more, not counted here, if a window has to be located."
     if work.past_window:
         yield "", f"{work.past_window:,} probes are past the model's window, and are not sent."
@@ -96,7 +115,7 @@ def _figures(audit: Audit, work: Workload) -> Iterator[tuple[str, str]]:
     yield "Tokens", f"about {work.prompt_tokens:,} in; the longest prompt has {work.longest:,}"
     yield "", f"about {work.reply_tokens:,} out, at {REPLY_TOKENS} a reply. Thinking is extra."
     yield "Logs", f"about {_size(work.log_bytes)}"
-    yield "Cost", _cost(work, audit.run.price_in, audit.run.price_out)
+    yield from _cost(audit, work)
     if audit.plan:
         yield (
             "Threads",
@@ -108,13 +127,69 @@ def _figures(audit: Audit, work: Workload) -> Iterator[tuple[str, str]]:
         yield "KV cache", f"{numbers:,} numbers a token; for the longest prompt, {sizes}"
 
 
-def _cost(work: Workload, price_in: float | None, price_out: float | None) -> str:
-    if price_in is None and price_out is None:
-        return "give --price-in and --price-out, per million tokens"
-    cost = (work.prompt_tokens * (price_in or 0) + work.reply_tokens * (price_out or 0)) / _MILLION
-    part = " for replies alone" * (price_in is None) + " for prompts alone" * (price_out is None)
-    shown = f"{cost:,.2f}" if cost >= 0.1 else f"{cost:.4f}"
-    return f"about {shown}{part}, in the prices' currency, before any cache discount"
+def _reply_limits(system: System) -> tuple[int, ...]:
+    """Of each try at one prompt. Empty where we set none."""
+    if given := system.generation.get("max_tokens"):
+        return (int(given),)
+    return ROOM if system.provider in NEED_A_LIMIT else ()
+
+
+def _write_price(system: System) -> float:
+    return WRITE_PRICES["1h" if system.model_args.get("cache_ttl") == "1h" else "5m"]
+
+
+def _priced(audit: Audit, tokens_in: float, tokens_out: float) -> float:
+    run = audit.run
+    return (tokens_in * (run.price_in or 0) + tokens_out * (run.price_out or 0)) / _MILLION
+
+
+def _most_cost(audit: Audit, work: Workload) -> float:
+    limits = _reply_limits(audit.system) or (_UNBOUNDED_REPLY_TOKENS,)
+    diagnosis = MOST_REQUESTS * bool(work.longest_eviction)
+    requests = work.requests + diagnosis
+    tokens = _ESTIMATE_ERROR * (work.prompt_tokens + diagnosis * work.longest_eviction)
+    # A trial's second prompt holds its first reply.
+    tokens += requests * _PROVIDERS_TOKENS + len(audit.trials) * limits[-1]
+    return _priced(audit, len(limits) * tokens * _write_price(audit.system), requests * sum(limits))
+
+
+def _cost(audit: Audit, work: Workload) -> Iterator[tuple[str, str]]:
+    run, limits = audit.run, _reply_limits(audit.system)
+    if work.most_cost is None:
+        yield "Cost", "give --price-in and --price-out, per million tokens"
+        return
+    part = " for replies alone" * (run.price_in is None)
+    part += " for prompts alone" * (run.price_out is None)
+    part += " without --find-limit" * bool(run.find_limit)
+    likely = _priced(audit, work.prompt_tokens, work.reply_tokens)
+    yield "Cost", f"at most {_money(work.most_cost)}{part}, in the prices' currency"
+    yield (
+        "",
+        f"about {_money(likely)} at list price for the tokens above, before any cache discount",
+    )
+    yield (
+        "",
+        (
+            f"The ceiling allows {_ESTIMATE_ERROR} times the tokens, all written to a cache at "
+            f"{_write_price(audit.system):g} times the price and never read"
+            f"{', and every further request' * bool(work.longest_eviction)}."
+        ),
+    )
+    if not limits:
+        yield (
+            "",
+            (
+                f"It assumes {_UNBOUNDED_REPLY_TOKENS:,} tokens a reply, thinking included, since we "
+                "set no limit here. A longer reply costs more: --max-tokens makes it a true ceiling."
+            ),
+        )
+    elif len(limits) > 1:
+        steps = ", then ".join(f"{limit:,}" for limit in limits)
+        yield "", f"It lets every reply run to {steps} tokens. --max-tokens lowers it."
+
+
+def _money(amount: float) -> str:
+    return f"{amount:,.2f}" if amount >= 0.1 else f"{amount:.4f}"
 
 
 def _threads(threads: int, bar: float) -> str:

@@ -71,8 +71,11 @@ class Endpoint:
         http = DefaultHttpxClient(trust_env=remote, follow_redirects=remote)
         with OpenAI(**arguments, http_client=http, max_retries=0) as client:
             try:
-                page = without_account_ids(client).models.list(timeout=_LISTING_SECONDS)
-                return [str(model.id) for model in page.data]
+                listed: Any = without_account_ids(client).get(
+                    "/models", cast_to=object, options={"timeout": _LISTING_SECONDS}
+                )
+                models = listed if isinstance(listed, list) else listed["data"]
+                return [str(model["id"]) for model in models]
             except APIConnectionError as error:
                 raise InputError(
                     f"No answer from {self.shown} ({failure_of(error.__cause__ or error).detail}). "

@@ -22,6 +22,7 @@ from inspect_ai.tool import ToolChoice, ToolInfo
 
 from handover_audit.errors import InputError
 from handover_audit.inputs.code import run_file
+from handover_audit.systems.outputs import message_output
 from handover_audit.systems.secrets import redact
 
 ASYNC_CALLS_AT_ONCE = 4
@@ -66,9 +67,12 @@ class ApplicationAPI(ModelAPI):
             reply = self.function(messages) if self._is_async else await self._call(messages)
             if inspect.isawaitable(reply):
                 reply = await self._finish(reply)
-        if not isinstance(reply, str):
-            raise TypeError(f"{self.model_name} returned {type(reply).__name__}, not text")
-        return ModelOutput.from_content(self.model_name, reply.encode(errors="replace").decode())
+        message = {"content": reply} if isinstance(reply, str | None) else reply
+        try:
+            return message_output(self.model_name, message)
+        except TypeError:
+            kind = type(reply).__name__
+            raise TypeError(f"{self.model_name} returned {kind}, not text or a message") from None
 
     def _worker(self) -> "_Worker":
         return self._idle.pop() if self._idle else _Worker()

@@ -1,8 +1,10 @@
 """One model call in Inspect. A failure comes back as a reply with a status, not as an exception."""
 
+import logging
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 from weakref import WeakKeyDictionary
 
 from inspect_ai.model import (
@@ -15,32 +17,41 @@ from inspect_ai.model import (
     ModelAPI,
     ModelName,
     ModelOutput,
+    ResponseSchema,
 )
+from inspect_ai.util import JSONSchema
 
 from handover_audit.datasets_gen.rendering import Message
-from handover_audit.engine.hints import HINTS_KEY, Hints, Reading
-from handover_audit.scorers.records import Reply, prompt_hash
+from handover_audit.engine.hints import HINTS_KEY, Hints
+from handover_audit.scorers.records import Reply, Status, prompt_hash
 from handover_audit.systems.breaker import Breaker
 from handover_audit.systems.consent import reaches_only_this_machine
-from handover_audit.systems.failures import Failure, failure_of, is_rate_limit
-from handover_audit.systems.request_style import ROOM, RequestStyle
-from handover_audit.thinking import visible_part
+from handover_audit.systems.failures import Failure, Kind, failure_of
+from handover_audit.systems.generation import skip_hopeless_retries
+from handover_audit.systems.length_check import LengthCheck
+from handover_audit.systems.outputs import more_room_may_help, read_output, shows_thinking
+from handover_audit.systems.prompt_cache import FirstRequests, with_breakpoint
+from handover_audit.systems.request_style import NEED_A_LIMIT, ROOM, RequestStyle
 
+logger = logging.getLogger(__name__)
 _ROLES: dict[str, type[ChatMessageSystem | ChatMessageUser | ChatMessageAssistant]] = {
     "system": ChatMessageSystem,
     "user": ChatMessageUser,
     "assistant": ChatMessageAssistant,
 }
-# These serve open models, and left alone let a small one talk until its window is full.
-_NEED_A_LIMIT = (
-    *("handover-endpoint", "openai-api", "hf"),
-    *("ollama", "vllm", "sglang", "llama-cpp-python"),
-)
-# Other providers turn a null content into an empty text.
-_BLANK_IS_A_REPLY = ("handover", "handover-app", "handover-endpoint", "hf", "mockllm")
+_TEXT_ALONE = ("handover", "handover-app", "hf")
+"""These take no response schema, and have no provider's cache to wait for."""
+_RULES_OUT: dict[Kind, Status] = {"too_long": "too_long", "over_cap": "unsupported"}
 _OPENED_BY_TEMPLATE = re.compile(r"(?:(?!<think).)*?</think>", re.DOTALL)
-_styles: WeakKeyDictionary[ModelAPI, RequestStyle] = WeakKeyDictionary()
-_supervisors: WeakKeyDictionary[ModelAPI, "Supervisor"] = WeakKeyDictionary()
+
+
+@dataclass
+class _Learned:
+    """What a system's replies and refusals have shown so far."""
+
+    style: RequestStyle | None = None
+    lengths: LengthCheck = field(default_factory=LengthCheck)
+    first_requests: FirstRequests = field(default_factory=FirstRequests)
 
 
 @dataclass
@@ -51,6 +62,12 @@ class Supervisor:
     """Earlier replies of the same model and settings, by their prompts' hashes."""
     breaker: Breaker = field(default_factory=Breaker)
     reused: int = 0
+    learned: _Learned = field(default_factory=_Learned)
+    """Kept here, since each stage of a run opens the model anew."""
+
+
+_learned: WeakKeyDictionary[ModelAPI, _Learned] = WeakKeyDictionary()
+_supervisors: WeakKeyDictionary[ModelAPI, Supervisor] = WeakKeyDictionary()
 
 
 def is_engine(model: Model) -> bool:
@@ -66,36 +83,53 @@ def chat_messages(messages: Sequence[Message]) -> list[ChatMessage]:
 
 
 def supervise(model: Model, supervisor: Supervisor) -> None:
-    _supervisors[model.api] = supervisor
+    _adopt(model)
+    _supervisors[model.api], _learned[model.api] = supervisor, supervisor.learned
 
 
-async def ask(model: Model, messages: list[ChatMessage], hints: Hints | None = None) -> Reply:
+def _adopt(model: Model) -> _Learned:
+    if model.api not in _learned:
+        skip_hopeless_retries(model.api)
+        _learned[model.api] = _Learned()
+    return _learned[model.api]
+
+
+async def ask(
+    model: Model,
+    messages: list[ChatMessage],
+    hints: Hints | None = None,
+    *,
+    schema: dict[str, Any] | None = None,
+    shared: int | None = None,
+) -> Reply:
+    """`shared` is how many characters, from the start, other prompts will repeat, if known."""
     config = GenerateConfig()
     if hints and is_engine(model):
         config.extra_body = {HINTS_KEY: hints}
-    hashed = prompt_hash([(message.role, message.text) for message in messages], config.extra_body)
+    settings = (config.extra_body or {}) | {"schema": schema} if schema else config.extra_body
+    hashed = prompt_hash([(message.role, message.text) for message in messages], settings)
+    if ModelName(model).api in _TEXT_ALONE:
+        schema = shared = None
+    request = _Request(model, list(messages), config, _adopt(model), schema, shared)
     if (supervisor := _supervisors.get(model.api)) is None:
-        reply = _as_reply(await _converse(model, list(messages), config))
+        reply = _as_reply(await request.in_turn())
     elif hashed in supervisor.stored:
         supervisor.reused += 1
         reply = supervisor.stored[hashed]
     else:
-        reply = await _guarded(model, list(messages), config, supervisor.breaker)
+        reply = await _guarded(request, supervisor.breaker)
     return reply.model_copy(update={"prompt_hash": hashed})
 
 
-async def _guarded(
-    model: Model, messages: list[ChatMessage], config: GenerateConfig, breaker: Breaker
-) -> Reply:
+async def _guarded(request: "_Request", breaker: Breaker) -> Reply:
     async def again() -> bool:
-        once = config.model_copy(update={"max_retries": 0})
-        return _is_answer(await _converse(model, messages, once))
+        return _is_answer(await request.once().converse())
 
     if not breaker.tripped:
         with breaker.request():
-            result = await _converse(model, messages, config)
+            result = await request.in_turn()
             if _is_answer(result):
-                breaker.succeeded(sum(len(message.text) for message in messages), again)
+                breaker.succeeded(sum(len(message.text) for message in request.messages), again)
             elif isinstance(result, Failure):
                 await breaker.failed(result)
             return _as_reply(result)
@@ -105,109 +139,119 @@ async def _guarded(
 
 
 def _is_answer(result: Reply | Failure) -> bool:
-    return isinstance(result, Reply) or result.kind == "too_long"
+    return _as_reply(result).status != "error"
 
 
 def _as_reply(result: Reply | Failure) -> Reply:
     if isinstance(result, Reply):
         return result
-    return Reply(status="too_long" if result.kind == "too_long" else "error", detail=result.detail)
+    if result.kind == "filtered":
+        return Reply(ending="filtered")
+    return Reply(status=_RULES_OUT.get(result.kind, "error"), detail=result.detail)
 
 
-async def _converse(
-    model: Model, messages: list[ChatMessage], config: GenerateConfig
-) -> Reply | Failure:
-    """Ask, and ask again for as long as a refusal or a cut-off reply shows what to change."""
-    api = ModelName(model).api
-    style = _styles.get(model.api) or _first_style(model)
-    room = style.room
-    while True:
+@dataclass(frozen=True)
+class _Request:
+    model: Model
+    messages: list[ChatMessage]
+    config: GenerateConfig
+    learned: _Learned
+    schema: dict[str, Any] | None
+    shared: int | None
+
+    @property
+    def api(self) -> str:
+        return ModelName(self.model).api
+
+    def once(self) -> "_Request":
+        return replace(self, config=self.config.model_copy(update={"max_retries": 0}))
+
+    async def in_turn(self) -> Reply | Failure:
+        # A batch's first answer may be hours away.
+        shared = 0 if self.model.config.batch else self.shared or 0
+        async with self.learned.first_requests.turn(self.messages, shared):
+            return await self.converse()
+
+    async def converse(self) -> Reply | Failure:
+        """Ask, and ask again for as long as a refusal or a cut-off reply shows what to change."""
+        style = self.learned.style or self._first_style()
+        room = style.room
+        while True:
+            result, output = await self._send(style)
+            if isinstance(result, Reply):
+                self.learned.lengths.answered(self.messages)
+                thinking = shows_thinking(output)
+                cut = result.truncated and more_room_may_help(output)
+                if not (cut and (changed := style.with_more_room(result.text, thinking))):
+                    return self._learn(replace(style, room=room), result, thinking)
+            elif self.api == "handover-app" or not (
+                changed := style.after(result, self.messages, bool(self.schema))
+            ):
+                return await self._explained(result, style)
+            style = changed
+
+    async def _send(self, style: RequestStyle) -> tuple[Reply | Failure, ModelOutput]:
+        given, messages = self.model.config, style.shape(self.messages)
+        limit = style.room or given.max_tokens
         chosen = GenerateConfig(temperature=0 if style.greedy else None, max_tokens=style.room)
+        if style.renames_limit and limit:
+            chosen.max_tokens = None
+            chosen.extra_body = (given.extra_body or {}) | {"max_completion_tokens": limit}
+        if self.schema and style.takes_schema is not False:
+            schema = JSONSchema.model_validate(self.schema)
+            chosen.response_schema = ResponseSchema(name="answer", json_schema=schema, strict=True)
+        # Others match any prefix, and may put a line break between a message's parts.
+        if self.api == "anthropic" and self.shared is not None:
+            messages = with_breakpoint(messages, self.shared)
+            if not self.shared and given.cache_prompt is None:
+                chosen.cache_prompt = False  # Writing costs extra, and nothing would read it.
         try:
-            output = await model.generate(style.shape(messages), config=config.merge(chosen))
-            result = _read(output, api, style.room or model.config.max_tokens)
+            output = await self.model.generate(messages, config=self.config.merge(chosen))
+            return read_output(output, self.api, limit), output
         except Exception as error:
-            result = failure_of(error)
-        if isinstance(result, Reply):
-            thinking = _shows_thinking(output)
-            if result.truncated and (roomier := style.with_more_room(result.text, thinking)):
-                style = roomier
-                continue
-            return _learn(model, replace(style, room=room), result, thinking)
-        changed = None if api == "handover-app" else style.after(result, messages)
-        if changed is None:
-            return result
-        style = changed
+            return failure_of(error), ModelOutput()
 
+    async def _explained(self, failure: Failure, style: RequestStyle) -> Failure:
+        if not failure.unexplained or self.api == "handover":
+            return failure
+        # Controls need no long replies.
+        brief = replace(style, room=(self.learned.style or self._first_style()).room and ROOM[0])
 
-def _first_style(model: Model) -> RequestStyle:
-    api, given = ModelName(model).api, model.config
-    return RequestStyle(
-        # Inspect's `hf` provider rejects a temperature of 0; it takes `-M do_sample=false`.
-        greedy=given.temperature is None and api != "hf",
-        room=ROOM[0] if given.max_tokens is None and api in _NEED_A_LIMIT else None,
-    )
+        async def send(messages: list[ChatMessage]) -> Failure | None:
+            result, _ = await replace(self.once(), messages=messages, shared=0)._send(brief)
+            return result if isinstance(result, Failure) else None
 
+        for_length = await self.learned.lengths.confirms(failure, self.messages, send)
+        return replace(failure, kind="too_long") if for_length else failure
 
-def _learn(model: Model, style: RequestStyle, reply: Reply, thinking: bool) -> Reply:
-    """Keep what worked for the next request."""
-    known = _styles.get(model.api, style)
-    opens = known.opens_thinking or bool(_OPENED_BY_TEMPLATE.match(reply.text))
-    thinks = known.thinks or thinking
-    room = ROOM[1] if thinks and style.room else style.room
-    _styles[model.api] = replace(style, room=room, thinks=thinks, opens_thinking=opens)
-    if opens and reply.truncated and not thinking:
-        return reply.model_copy(update={"ending": "thinking"})
-    return reply
+    def _first_style(self) -> RequestStyle:
+        given = self.model.config
+        return RequestStyle(
+            # Inspect's `hf` provider rejects a temperature of 0; it takes `-M do_sample=false`.
+            greedy=given.temperature is None and self.api != "hf",
+            room=ROOM[0] if given.max_tokens is None and self.api in NEED_A_LIMIT else None,
+        )
 
-
-def _reasoning(output: ModelOutput) -> str:
-    content = output.message.content
-    parts = [] if isinstance(content, str) else content
-    return "\n".join(p.reasoning for p in parts if p.type == "reasoning" and not p.redacted)
-
-
-def _shows_thinking(output: ModelOutput) -> bool:
-    content, text = output.message.content, output.completion
-    visible = visible_part(text)
-    return bool(
-        (not isinstance(content, str) and any(part.type == "reasoning" for part in content))
-        or (output.usage and output.usage.reasoning_tokens)
-        or (output.stop_reason == "max_tokens" and not visible.text)
-        or visible.still_thinking
-        or "</think>" in text
-    )
-
-
-def _read(output: ModelOutput, api: str, limit: int | None) -> Reply | Failure:
-    if output.empty:
-        return Failure("other", output.error or "the response held no choices")
-    said, stop, usage = output.error or output.completion, output.stop_reason, output.usage
-    written = usage.output_tokens if usage else 0
-    # Providers give this reason for a refused prompt, and for a reply that filled the window.
-    if stop == "model_length" and not written:
-        return Failure("limited" if is_rate_limit(said) else "too_long", said or stop)
-    if output.error or stop == "content_filter":
-        return Failure("other", f"{stop}: {said}")
-    # `hf` gives no reason.
-    truncated = stop in ("max_tokens", "model_length") or (
-        stop == "unknown" and limit is not None and written >= limit
-    )
-    if not (said.strip() or truncated) and (
-        api not in _BLANK_IS_A_REPLY or _shows_thinking(output)
-    ):
-        return Failure("other", "the response held no answer")
-    reading: Reading | None = (output.metadata or {}).get(HINTS_KEY)
-    tokens = 0
-    if usage:
-        # input_tokens leaves out cached tokens, which would look like a cut.
-        cached = (usage.input_tokens_cache_read or 0) + (usage.input_tokens_cache_write or 0)
-        tokens = usage.input_tokens + cached
-    return Reply(
-        text=output.completion,
-        ending="max_tokens" if truncated else "stop",
-        reasoning=_reasoning(output) or None,
-        served_model=output.model or None,
-        prompt_tokens=tokens or None,
-        survived=reading["survived"] if reading else None,
-    )
+    def _learn(self, style: RequestStyle, reply: Reply, thinking: bool) -> Reply:
+        """Keep what worked for the next request, and what others have learned meanwhile."""
+        known = self.learned.style or self._first_style()
+        opens = known.opens_thinking or bool(_OPENED_BY_TEMPLATE.match(reply.text))
+        thinks = known.thinks or thinking
+        takes_schema = known.takes_schema
+        if self.schema and takes_schema is None:
+            takes_schema = style.takes_schema is not False
+            if not takes_schema:
+                logger.warning(
+                    "The server rejects a response schema, so the prompt alone asks for JSON."
+                )
+        self.learned.style = replace(
+            style,
+            room=ROOM[1] if thinks and style.room else style.room,
+            renames_limit=known.renames_limit or style.renames_limit,
+            takes_schema=takes_schema,
+            thinks=thinks,
+            opens_thinking=opens,
+        )
+        if opens and reply.truncated and not thinking:
+            return reply.model_copy(update={"ending": "thinking"})
+        return reply

@@ -47,6 +47,8 @@ class Breaker:
             self._shortest = size, again
 
     async def failed(self, failure: Failure) -> None:
+        if failure.kind == "spent":
+            return self._trip(failure)
         self.failure = failure
         self._in_a_row += 1
         gone = failure.kind == "unreachable" and self._in_a_row > 1
@@ -60,9 +62,12 @@ class Breaker:
         if alive:
             self._in_a_row = 0
         else:
-            self.tripped, self.failure = True, failure
-            for scope in self._in_flight:
-                scope.cancel()
+            self._trip(failure)
+
+    def _trip(self, failure: Failure) -> None:
+        self.tripped, self.failure = True, failure
+        for scope in self._in_flight:
+            scope.cancel()
 
     async def _still_answers(self) -> bool:
         if self._shortest:

@@ -2,17 +2,33 @@
 
 from typing import Any, TypeVar
 
-from inspect_ai.model import GenerateConfig, ModelOutput
+from inspect_ai.model import (
+    ChatCompletionChoice,
+    ContentText,
+    GenerateConfig,
+    ModelOutput,
+    StopReason,
+)
 from inspect_ai.model._providers.openai_compatible import OpenAICompatibleAPI
+from inspect_ai.tool import ToolInfo
 from openai import APIStatusError, AsyncOpenAI, DefaultAsyncHttpxClient, OpenAI
 from openai.types import CompletionUsage
 from openai.types.chat import ChatCompletion
 from pydantic import ValidationError
 
 from handover_audit.systems.consent import is_loopback
-from handover_audit.systems.failures import Malformed, failure_of
+from handover_audit.systems.failures import Malformed
+from handover_audit.systems.outputs import ENDED_EARLY, message_parts, storable
 
 Client = TypeVar("Client", OpenAI, AsyncOpenAI)
+# Gateways pass on their providers' own reasons. Any other is taken for a reply that was cut short.
+_REASONS: dict[StopReason, tuple[str, ...]] = {
+    "stop": ("", "stop", "eos", "eos_token", "stop_sequence", "end_turn", "complete"),
+    "max_tokens": ("length", "max_tokens"),
+    "tool_calls": ("tool_calls", "function_call", "tool_use"),
+    "content_filter": ("content_filter", "refusal", "safety", "sensitive", "recitation"),
+}
+_FAILED = ("error", "abort", "insufficient_system_resource", "network_error")
 
 
 class EndpointAPI(OpenAICompatibleAPI):
@@ -32,9 +48,26 @@ class EndpointAPI(OpenAICompatibleAPI):
         return without_account_ids(super()._create_client())
 
     def should_retry(self, ex: BaseException) -> Any:
-        if failure_of(ex).kind == "too_long":
-            return False
         return isinstance(ex, Malformed | ValueError) or super().should_retry(ex)
+
+    def completion_params(self, config: GenerateConfig, tools: bool) -> dict[str, Any]:
+        params = super().completion_params(config, tools)
+        if "max_completion_tokens" in (config.extra_body or {}):
+            params.pop("max_tokens", None)
+        return params
+
+    def chat_choices_from_completion(
+        self, completion: ChatCompletion, tools: list[ToolInfo]
+    ) -> list[ChatCompletionChoice]:
+        (choice,) = super().chat_choices_from_completion(completion, tools)
+        kept = completion.choices[0].model_extra or {}
+        stop = next((stop for stop, each in _REASONS.items() if kept["reason"] in each), None)
+        choice.stop_reason = stop or "max_tokens"
+        choice.stop_details = None if stop else ENDED_EARLY
+        choice.message.tool_calls = kept["calls"] or None
+        if kept["reason"] == "refusal":
+            choice.message.content = [ContentText(text=choice.message.text, refusal=True)]
+        return [choice]
 
     def handle_bad_request(self, ex: APIStatusError) -> ModelOutput | Exception:
         """Left for `failure_of`, which knows more servers' wordings."""
@@ -46,7 +79,7 @@ class EndpointAPI(OpenAICompatibleAPI):
         response: object = await super()._generate_completion(request, config)
         body = response.model_dump(warnings=False) if isinstance(response, ChatCompletion) else None
         try:
-            return _checked(body, self.model_name)
+            return _checked(body)
         except (AttributeError, LookupError, TypeError, ValidationError):
             shown = {k: v for k, v in body.items() if v is not None} if body else response
             raise Malformed(f"not a chat completion: {shown}") from None
@@ -59,36 +92,28 @@ def without_account_ids(client: Client) -> Client:
     return client
 
 
-def _checked(body: Any, model: str) -> ChatCompletion:
+def _checked(body: Any) -> ChatCompletion:
     """The client builds a completion from any JSON, and Inspect would read `42` as a reply."""
     choice = body["choices"][0]
-    message, reason = choice["message"], choice.get("finish_reason")
-    content = message.get("content")
-    if isinstance(content, list) and content:
-        content = "".join(part["text"] for part in content if part["type"] == "text")
-    cut = reason in ("length", "model_length", "max_tokens")
-    if content is None and (cut or message.get("refusal")):
-        content = ""
-    if not isinstance(content, str) or reason in ("error", "abort") or body.get("error"):
+    message, reason = choice["message"], (choice.get("finish_reason") or "").lower()
+    if message is None and reason in _REASONS["content_filter"]:
+        message = {"content": None}
+    if reason in _FAILED or body.get("error") or choice.get("error"):
         raise TypeError
-    thinking = {name: message.get(name) for name in ("reasoning_content", "reasoning", "refusal")}
-    text = content.encode(errors="replace").decode()  # JSON can hold half a surrogate pair.
+    text, calls = message_parts(message)
+    apart = ("reasoning_content", "reasoning", "refusal")
+    others = {name: storable(str(said)) for name in apart if (said := message.get(name))}
+    checked = {"role": "assistant", "content": text, **others}
+    # The client's types allow few reasons, so the server's own travels beside them.
+    kept = {"reason": reason, "calls": calls}
     return ChatCompletion.model_validate(
         {
             "id": str(body.get("id")),
             "object": "chat.completion",
             "created": 0,
-            "model": str(body.get("model") or model),
+            "model": storable(str(body.get("model") or "")),
             "usage": _usage(body.get("usage")),
-            "choices": [
-                {
-                    "index": 0,
-                    "finish_reason": "length"
-                    if cut
-                    else (reason if reason == "content_filter" else "stop"),
-                    "message": {"role": "assistant", "content": text, **thinking},
-                }
-            ],
+            "choices": [{"index": 0, "finish_reason": "stop", "message": checked, **kept}],
         }
     )
 

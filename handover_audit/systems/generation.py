@@ -1,17 +1,18 @@
 """Generation settings: which are valid, and how long to wait between retries."""
 
+import logging
 import math
 import random
-from contextlib import suppress
+import time
 from typing import Any
 
-from inspect_ai.model import GenerateConfig
+from inspect_ai.model import GenerateConfig, ModelAPI
 from pydantic import ValidationError
 from tenacity import RetryCallState
 from tenacity.wait import wait_base
 
 from handover_audit.errors import InputError, unknown
-from handover_audit.systems.failures import failure_of
+from handover_audit.systems.failures import PERMANENT, Failure, failure_of
 
 _FLAGS = {"attempt_timeout": "--timeout"} | {
     name: f"--{name.replace('_', '-')}"
@@ -26,6 +27,8 @@ _RANGES = dict.fromkeys(_POSITIVE, (1.0, math.inf)) | {
     "num_choices": (1, 1),
 }
 _LONGEST_WAIT_SECONDS = 60
+_SILENT_WAIT_SECONDS = 10
+logger = logging.getLogger(__name__)
 
 
 def check_generation(settings: dict[str, Any]) -> None:
@@ -46,11 +49,30 @@ def check_generation(settings: dict[str, Any]) -> None:
 class Backoff(wait_base):
     """Four retries outlast a rate limit's minute, but give up on a dead server in seconds."""
 
+    def __init__(self) -> None:
+        self._announced_until = 0.0
+
     def __call__(self, retry_state: RetryCallState) -> float:
         error = retry_state.outcome.exception() if retry_state.outcome else None
-        kind = failure_of(error).kind if error else "other"
-        first, growth = {"limited": (2.0, 3.0), "busy": (0.5, 2.0)}.get(kind, (0.2, 2.0))
-        seconds = first * growth ** min(retry_state.attempt_number - 1, 10)
-        with suppress(AttributeError, KeyError, ValueError):
-            seconds = max(0, float(vars(error)["response"].headers["retry-after"]))
-        return min(seconds, _LONGEST_WAIT_SECONDS) * random.uniform(1, 1.25)
+        failure = failure_of(error) if error else Failure("other", "")
+        seconds = failure.retry_after
+        if seconds is None:
+            first, growth = {"limited": (2, 3), "busy": (0.5, 2)}.get(failure.kind, (0.2, 2))
+            seconds = first * growth ** min(retry_state.attempt_number - 1, 10)
+        if failure.retry_after is None or failure.kind not in ("limited", "busy"):
+            seconds = min(seconds, _LONGEST_WAIT_SECONDS)
+        elif seconds > _SILENT_WAIT_SECONDS and time.monotonic() > self._announced_until:
+            # Once for all the requests that are told to wait together.
+            self._announced_until = time.monotonic() + seconds
+            logger.warning(f"The server asks for a wait of {seconds:.0f} s: {failure.detail}")
+        return seconds + random.uniform(0, min(seconds, _LONGEST_WAIT_SECONDS) / 4)
+
+
+def skip_hopeless_retries(api: ModelAPI) -> None:
+    """Providers retry by HTTP status, and a spent quota has that of a passing limit."""
+    own = api.should_retry
+
+    def should_retry(ex: Exception) -> Any:
+        return failure_of(ex).kind not in PERMANENT and own(ex)
+
+    api.should_retry = should_retry  # type: ignore[method-assign]

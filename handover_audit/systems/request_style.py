@@ -11,6 +11,11 @@ from handover_audit.systems.failures import Failure
 
 ROOM = (256, 4_096, 32_768)
 """Reply limits, tried in turn. The last is only for a model that is seen to think."""
+# These serve open models, and left alone let a small one talk until its window is full.
+NEED_A_LIMIT = (
+    *("handover-endpoint", "openai-api", "hf"),
+    *("ollama", "vllm", "sglang", "llama-cpp-python"),
+)
 _REPLY_LIMIT = re.compile(r"max_(\w+_)?tokens|in the (completion|output)|output tokens", re.I)
 _TURNS = re.compile(
     r"\balternat(e|ing)\b|(consecutive|successive) \W?(user|messages|turns|roles)"
@@ -30,6 +35,10 @@ class RequestStyle:
     room: int | None = None
     joins_turns: bool = False
     folds_system: bool = False
+    renames_limit: bool = False
+    """The reply limit is sent as `max_completion_tokens`."""
+    takes_schema: bool | None = None
+    """None until a request with a response schema has been answered."""
     thinks: bool = False
     opens_thinking: bool = False
     """The chat template opens the thinking block, so the reply shows only its end."""
@@ -46,16 +55,29 @@ class RequestStyle:
             run[0].model_copy(update={"content": "\n\n".join(m.text for m in run)}) for run in runs
         ]
 
-    def after(self, failure: Failure, messages: list[ChatMessage]) -> "RequestStyle | None":
-        """The next thing to try, if the refusal names something that we chose."""
-        words = failure.words
-        if failure.kind not in ("other", "busy", "too_long"):
+    def after(
+        self, failure: Failure, messages: list[ChatMessage], structured: bool
+    ) -> "RequestStyle | None":
+        """The next thing to try, if something that we chose may have caused the refusal."""
+        about_size = failure.kind in ("too_long", "over_cap")
+        if not (about_size or failure.kind in ("other", "busy")):
             return None
-        # vLLM and TGI count the reply's limit against the window, and refuse a prompt that fits.
-        if self.room and _REPLY_LIMIT.search(words):
+        if not about_size and (named := self._without_what_is_named(failure.words, messages)):
+            return named
+        # Servers count the reply's limit against a window or a cap, and refuse a prompt that fits.
+        if self.room and _REPLY_LIMIT.search(failure.words) and failure.kind != "over_cap":
             return replace(self, room=None)
-        if failure.kind == "too_long":
-            return None
+        if self.room and self.room > ROOM[0] and (about_size or failure.unexplained):
+            return replace(self, room=None)
+        if structured and self.takes_schema is None and failure.unexplained:
+            return replace(self, takes_schema=False)
+        return None
+
+    def _without_what_is_named(
+        self, words: str, messages: list[ChatMessage]
+    ) -> "RequestStyle | None":
+        if not self.renames_limit and "max_completion_tokens" in words:
+            return replace(self, renames_limit=True)
         if self.greedy and "temperature" in words.lower():
             return replace(self, greedy=False)
         joined, folded = replace(self, joins_turns=True), replace(self, folds_system=True)

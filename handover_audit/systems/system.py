@@ -171,7 +171,12 @@ class System:
             at_once = model.api.calls_at_once()
             model.config.max_connections = model.config.max_connections or at_once
         if model.api.retry_wait() is None:
-            model.api.retry_wait = Backoff  # type: ignore[method-assign]
+            backoff = Backoff()
+            model.api.retry_wait = lambda: backoff  # type: ignore[method-assign]
+        # A client's own retries would multiply Inspect's, and wait without a word.
+        client: Any = getattr(model.api, "client", None)
+        if hasattr(client, "max_retries") and "max_retries" not in arguments:
+            client.max_retries = 0
         return model
 
     def _config(self) -> GenerateConfig:

@@ -27,6 +27,23 @@ def hints_of(prompt: Prompt, rank: bool) -> Hints:
     return hints
 
 
+def shared_characters(thread: Prompt, sent: Prompt, alone: bool) -> int:
+    """How much of what is sent, from its start, other prompts will repeat.
+
+    That is the thread, up to where an arm's text or the question begins. If the thread is asked
+    `alone`, or the arm has rewritten it, it is only a system prompt.
+    """
+    before_question = "".join(m["content"] for m in thread.messages).removesuffix(
+        thread.probe.question
+    )
+    insert = thread.content.insert
+    text = before_question.removesuffix(f"{insert}\n\n") if insert else before_question
+    if not alone and "".join(m["content"] for m in sent.messages).startswith(text):
+        return len(text)
+    first = sent.messages[0]
+    return len(first["content"]) if first["role"] == "system" else 0
+
+
 def unsendable(probe: Probe, window: int | None, on_engine: bool) -> str | None:
     return NEEDS_ENGINE if probe.policy and not on_engine else past_window(probe, window)
 

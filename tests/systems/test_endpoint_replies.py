@@ -5,7 +5,8 @@ from inspect_ai.model import ModelOutput, ModelUsage
 from stand_in import chat_response, serve
 from systems.own_system import asked, refusal
 
-from handover_audit.systems.asking import _read, chat_messages
+from handover_audit.systems.asking import chat_messages
+from handover_audit.systems.outputs import read_output
 from handover_audit.thinking import strip_thinking
 
 TOO_LONG = {
@@ -21,8 +22,8 @@ TOO_LONG = {
     "wrapped by a proxy": (500, "ContextWindowExceededError"),
 }
 NOT_ABOUT_THE_WINDOW = {
-    "rate": (429, "Request too large: the input tokens exceed your tokens per min (TPM)"),
-    "rate as 413": (413, "Request too large for model x on tokens per minute (TPM): Limit 6000"),
+    "rate": (429, "The input tokens exceed your tokens per min: Limit 90, Used 80, Requested 20"),
+    "Gemini's passing limit": (429, "You exceeded your current quota, please check your plan"),
     "shared cache": (500, "Context size has been exceeded."),
 }
 
@@ -41,12 +42,9 @@ MALFORMED = {
     "choices as text": (200, {"choices": "kettle"}),
     "no message": (200, {"choices": [{"text": "kettle"}]}),
     "an error": (200, {"error": {"message": "upstream failed"}}),
-    "null": message(content=None),
     "a number": message(content=42),
     "an object": message(content={"text": "kettle"}),
     "aborted": message("abort", content="The lo"),
-    "filtered": message("content_filter", content=""),
-    "thinking alone": message(content="", reasoning_content="kettle"),
 }
 
 
@@ -75,9 +73,9 @@ def test_a_sparse_response_is_a_reply():
 
 def test_a_reply_that_fills_the_window_is_not_a_refused_prompt():
     output = ModelOutput.from_content("m", "It holds a", "model_length")
-    assert _read(output, "anthropic", None).kind == "too_long"
+    assert read_output(output, "anthropic", None).kind == "too_long"
     output.usage = ModelUsage(input_tokens=500, output_tokens=12, total_tokens=512)
-    reply = _read(output, "anthropic", None)
+    reply = read_output(output, "anthropic", None)
     assert (reply.status, reply.truncated) == ("scored", True)
 
 

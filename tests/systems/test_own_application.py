@@ -39,7 +39,7 @@ def faulty(messages):
         sys.exit(1)
     if call == 3:
         threading.Event().wait()
-    return None if call == 4 else perfect(messages)
+    return 42 if call == 4 else perfect(messages)
 
 def broken(messages):
     return {"text": "kettle"}
@@ -68,7 +68,7 @@ def test_faults_are_errors_and_the_run_resumes():
     arguments = ["--app", "team_app:faulty", "--timeout", 1, "--max-retries", 0]
     assert audit(*arguments, threads=6) == 3
     details = " ".join(str(record.get("detail")) for record in records())
-    for word in ("KeyError", "SystemExit", "Timeout", "returned NoneType"):
+    for word in ("KeyError", "SystemExit", "Timeout", "returned int"):
         assert word in details
     assert correct() == sum(record["status"] == "scored" for record in records()) == 2
     assert audit(*arguments, threads=6) == 0

@@ -10,12 +10,14 @@ from pathlib import Path
 import pytest
 from harnesses import command
 from readers import perfect, text_of
-from stand_in import reading, serve
+from stand_in import chat_response, reading, serve
 from systems.own_system import audit, correct
 
+from handover_audit import run_audit
 from handover_audit.datasets_gen.rendering import messages_tokens
 from handover_audit.errors import InputError
 from handover_audit.runner.config import load_config
+from handover_audit.runner.narrowing import MOST_REQUESTS
 from handover_audit.runner.prepare import prepare, with_consent
 from handover_audit.runner.progress import ProgressWatcher
 from handover_audit.systems.address import Endpoint
@@ -75,9 +77,30 @@ def test_a_dry_run_foretells_the_run(capsys):
     stored = sum(path.stat().st_size for path in Path("out/logs").iterdir())
     assert figure(r"Requests +(\d+)", told) == len(server.requests)
     assert figure(r"about ([\d,]+) in", told) == pytest.approx(tokens, rel=0.1)
-    assert figure(r"Cost +about ([\d.]+)", told) == pytest.approx(tokens / 1_000, rel=0.1)
+    assert figure(r"about ([\d.]+) at list price", told) == pytest.approx(tokens / 1_000, rel=0.1)
     assert 0.5 < figure(r"Logs +about (\d+) kB", told) * 1_000 / stored < 2
     assert "at least 36 flawless threads" in told
+
+
+@pytest.mark.parametrize("limit", [[], ["--max-tokens", 100]])
+def test_the_dry_runs_cost_is_a_ceiling_for_a_model_that_never_stops_thinking(limit, capsys):
+    def endless(request):
+        return 200, chat_response("<think>Hm", finish_reason="length")
+
+    with serve(endless) as server:
+        arguments = ["--base-url", server.url, "--model", "x", *limit]
+        assert audit(*arguments, "--dry-run", "--price-in", 1e6, "--price-out", 5e6) == 0
+        ceiling = figure(r"at most ([\d,.]+)", capsys.readouterr().out)
+        audit(*arguments)
+    prompts = sum(messages_tokens(request["messages"]) for request in server.requests)
+    spent = 1.25 * 1.4 * prompts + 5 * sum(request["max_tokens"] for request in server.requests)
+    assert spent <= ceiling < 3 * spent
+
+
+def test_the_ceiling_covers_the_diagnosis():
+    options = {"only": "eviction", "levels": 2_000, "threads": 1, "arms": "none"}
+    work = run_audit(app=perfect, dry_run=True, price_in=1e6, **options)
+    assert work.most_cost > work.prompt_tokens + MOST_REQUESTS * 2_000
 
 
 def test_a_dry_run_sizes_the_cache_and_counts_trials(capsys):

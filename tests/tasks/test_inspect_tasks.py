@@ -1,12 +1,17 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import inspect_ai
 import pytest
 import readers
 from harnesses import in_inspect, mock_model
+from inspect_ai.solver import generate
 
+from handover_audit.datasets_gen.options import Options
 from handover_audit.errors import InputError
+from handover_audit.results.logs.from_inspect import read_inspect_log
+from handover_audit.tasks.inspect_ai.task import framework_task
 
 SMALL = {"threads": 2, "levels": ["0", "1"], "questions": 1}
 
@@ -28,6 +33,59 @@ def test_a_failed_request_is_an_error_and_not_a_wrong_answer(tmp_path):
 
     metrics, _ = in_inspect("handover_update_depth", fails_on_sheets, tmp_path, **SMALL)
     assert (metrics["acc_none"], metrics["acc_sheet"], metrics["errors"]) == (1, None, 4)
+
+
+TASKS = {
+    "handover_capacity": {"threads": 4, "levels": 2, "questions": 1, "arms": "none"},
+    "tulving_watkins": {"threads": 1},
+}
+
+
+def evaluated(task, reader, folder, **settings):
+    if isinstance(task, str):
+        settings["task_args"] = TASKS[task]
+    quiet = {"display": "none", "log_realtime": False, "ctl_server": False, "max_samples": 1}
+    model = mock_model(reader)
+    return inspect_ai.eval(task, model=model, log_dir=str(folder), limit=4, **quiet, **settings)[0]
+
+
+@pytest.mark.parametrize(
+    ("task", "setting", "status"),
+    [
+        ("handover_capacity", True, "error"),
+        ("handover_capacity", 0.5, "success"),
+        ("handover_capacity", False, "success"),
+        ("tulving_watkins", True, "error"),
+    ],
+)
+def test_fail_on_error(task, setting, status, tmp_path):
+    asked = []
+
+    def fails_first(messages):
+        asked.append(messages)
+        if len(asked) == 1:
+            raise RuntimeError("no route")
+        return readers.perfect(messages)
+
+    log = evaluated(task, fails_first, tmp_path, fail_on_error=setting)
+    assert log.status == status
+    if status == "error":
+        assert "no route" in log.error.message and len(asked) < 4
+    else:
+        assert log.results.scores[0].metrics["errors"].value == 1
+        (stored,) = read_inspect_log(Path(log.location))
+        assert [record.failed for record in stored.records].count(True) == 1
+
+
+@pytest.mark.parametrize("task", [*TASKS, "task_with"])
+def test_a_replaced_solver_is_refused_before_any_request(task, tmp_path):
+    asked, settings = [], {"solver": generate()}
+    if task == "task_with":
+        own = framework_task(Options.parse(TASKS["handover_capacity"] | {"only": "capacity"}))
+        task, settings = inspect_ai.task_with(own, **settings), {}
+    log = evaluated(task, asked.append, tmp_path, **settings)
+    assert "cannot be replaced" in log.error.message
+    assert (log.status, asked) == ("error", [])
 
 
 def test_levels_past_the_window_and_policies_off_the_engine_are_not_measured(tmp_path):

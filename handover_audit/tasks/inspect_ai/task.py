@@ -1,24 +1,24 @@
 """A plan as an Inspect task. Its solver only asks: the scorer reads the reply."""
 
 import logging
-from collections.abc import Awaitable, Callable, Hashable, Sequence
+from collections import Counter
+from collections.abc import Hashable, Sequence
 
 import anyio
 from inspect_ai import Task
 from inspect_ai.dataset import MemoryDataset, Sample
-from inspect_ai.model import ChatMessage, Model, ModelOutput, StopReason, get_model
-from inspect_ai.solver import Generate, Solver, TaskState, solver
+from inspect_ai.model import ChatMessage, Model, ModelOutput, StopReason
+from inspect_ai.solver import TaskState
 from inspect_ai.util import collect
 
 from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.options import Options, describe
 from handover_audit.datasets_gen.plan import Plan
-from handover_audit.datasets_gen.probes import Probe, Prompt
+from handover_audit.datasets_gen.probes import ANSWER_SCHEMA, Probe, Prompt
 from handover_audit.errors import InputError
 from handover_audit.hub.stored_plan import load_plan
 from handover_audit.results.logs.logged_plan import OPTIONS_KEY, PLAN_KEY, plan_to_log
 from handover_audit.scorers.records import (
-    RECORD_KEY,
     Condition,
     JournalEntry,
     Record,
@@ -30,10 +30,10 @@ from handover_audit.scorers.records import (
 from handover_audit.systems.application import ApplicationAPI
 from handover_audit.systems.asking import ask, chat_messages, is_engine, stays_on_machine
 from handover_audit.systems.consent import refusal_to_send
+from handover_audit.tasks.inspect_ai.recording import Keep, recording_task
 from handover_audit.tasks.inspect_ai.scoring import handover, recall
-from handover_audit.tasks.prompts import chosen, hints_of, unsendable
+from handover_audit.tasks.prompts import chosen, hints_of, shared_characters, unsendable
 
-Keep = Callable[[JournalEntry], None]
 logger = logging.getLogger(__name__)
 _SAMPLE_FIELDS = ("thread", "measurement", "variant", "level", "arm")
 
@@ -73,7 +73,7 @@ def build_task(
         )
         for probe in by_id.values()
     ]
-    asker, logged = _Asker(plan, keep), plan_to_log(plan, planned)
+    asker, logged = _Asker(plan, waiting, keep), plan_to_log(plan, planned)
 
     async def put(model: Model, state: TaskState) -> Record:
         check_model(model, options.answer)
@@ -81,11 +81,14 @@ def build_task(
             raise refusal_to_send(options, str(model), "add -T send_filler=true")
         return await asker.put(by_id[str(state.sample_id)], model, state)
 
-    return Task(
+    return recording_task(
+        "put_probe",
+        put,
+        keep,
         name=name,
         dataset=MemoryDataset(samples, name=plan.scenario.name),
-        solver=recording("put_probe", put, keep),
         scorer=handover(encoding=options.encoding, described=logged["described"]),
+        scorer_name="handover",
         metrics=[recall(by_measurement=len(plan.designs) > 1)],
         # A sum, so that raising any measurement's version raises the audit's.
         version=1 + sum(design.version - 1 for design in plan.designs),
@@ -94,8 +97,9 @@ def build_task(
 
 
 class _Asker:
-    def __init__(self, plan: Plan, keep: Keep) -> None:
+    def __init__(self, plan: Plan, waiting: Sequence[Probe], keep: Keep) -> None:
         self._plan, self._keep = plan, keep
+        self._prompts_of = Counter(probe.thread for probe in waiting)
         self._locks: dict[Hashable, anyio.Lock] = {}
         self._prepared: dict[Hashable, list[str]] = {}
 
@@ -103,17 +107,19 @@ class _Asker:
         options = self._plan.options
         if reason := unsendable(probe, options.window, is_engine(model)):
             return unanswered(probe, "unsupported", reason, sent=False)
-        prompt = Prompt.of(probe, self._plan.scenario)
-        replies = await self._arm_replies(prompt, model)
+        thread = Prompt.of(probe, self._plan.scenario)
+        replies = await self._arm_replies(thread, model)
         if isinstance(replies, Reply):
             return unanswered(probe, replies.status, f"while writing the sheet: {replies.detail}")
-        prompt = ARMS[probe.arm].apply(prompt, replies)
+        prompt = ARMS[probe.arm].apply(thread, replies)
         rank = options.answer == "rank" and bool(probe.choices)
         hints = hints_of(prompt, rank)
         if rank:
             hints["prefill"] = probe.answer_prefix
         state.messages = chat_messages(prompt.messages)
-        reply = await ask(model, state.messages, hints)
+        schema = ANSWER_SCHEMA if probe.structured else None
+        shared = shared_characters(thread, prompt, alone=self._prompts_of[probe.thread] == 1)
+        reply = await ask(model, state.messages, hints, schema=schema, shared=shared)
         if rank and reply.status == "scored" and reply.text not in probe.choices:
             reply.text = chosen(probe, reply.text)
         show(reply, state)
@@ -129,7 +135,9 @@ class _Asker:
                 replies = await collect(*(self._ask_aside(model, each) for each in requests))
                 if failed := [reply for reply in replies if reply.status != "scored"]:
                     return failed[0]
-                self._prepared[key] = [r.text if r.ending != "thinking" else "" for r in replies]
+                self._prepared[key] = [
+                    r.text if r.ending in ("stop", "max_tokens") else "" for r in replies
+                ]
             return self._prepared[key]
 
     async def _ask_aside(self, model: Model, messages: list[ChatMessage]) -> Reply:
@@ -145,24 +153,6 @@ def show(reply: Reply, state: TaskState) -> None:
         stop: StopReason = "max_tokens" if reply.truncated else "stop"
         state.output = ModelOutput.from_content(reply.served_model or "", reply.text, stop)
         state.messages.append(state.output.message)
-
-
-def recording(
-    name: str, put: Callable[[Model, TaskState], Awaitable[JournalEntry]], keep: Keep
-) -> Solver:
-    """A solver that leaves each sample's record where its scorer looks for it."""
-
-    @solver(name=name)
-    def make() -> Solver:
-        async def solve(state: TaskState, generate: Generate) -> TaskState:
-            record = await put(get_model(), state)
-            state.store.set(RECORD_KEY, record.model_dump(mode="json"))
-            keep(record)
-            return state
-
-        return solve
-
-    return make()
 
 
 def check_model(model: Model, answer: str) -> None:

@@ -18,10 +18,11 @@ from handover_audit.results.logs.logged_plan import OPTIONS_KEY
 from handover_audit.scorers.records import JournalEntry, Reply
 from handover_audit.scorers.tulving.records import TrialRecord, record_trial
 from handover_audit.systems.asking import ask, chat_messages
+from handover_audit.tasks.inspect_ai.recording import Keep, recording_task
 from handover_audit.tasks.inspect_ai.scoring import (
     cued_recall,
 )
-from handover_audit.tasks.inspect_ai.task import Keep, check_model, recording, show
+from handover_audit.tasks.inspect_ai.task import check_model, show
 from handover_audit.tasks.prompts import continuations
 
 logger = logging.getLogger(__name__)
@@ -53,11 +54,14 @@ def build_tulving_task(
         check_model(model, options.answer)
         return await _run(by_id[str(state.sample_id)], model, state)
 
-    return Task(
+    return recording_task(
+        "probe_twice",
+        put,
+        keep,
         name=name,
         dataset=MemoryDataset([_sample(trial) for trial in by_id.values()], name=NAME),
-        solver=recording("probe_twice", put, keep),
         scorer=cued_recall(),
+        scorer_name="cued_recall",
         version=VERSION,
         metadata={OPTIONS_KEY: options.model_dump(mode="json")},
     )
@@ -86,4 +90,6 @@ async def _run(trial: Trial, model: Model, state: TaskState) -> TrialRecord:
         reply.text = reply.text.removesuffix(".") if rank else reply.text
         show(reply, state)
         replies.append(reply)
+        if reply.ending in ("filtered", "refused", "tool_call"):  # Not a failure to recall.
+            return record_trial(trial, replies, error=f"no answer: {reply.ending}")
     return record_trial(trial, replies)

@@ -1,0 +1,139 @@
+"""What a system returned, as a stored reply."""
+
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from inspect_ai.model import ContentText, ModelOutput, StopDetails
+from inspect_ai.tool import ToolCall as InspectToolCall
+
+from handover_audit.datasets_gen.rendering import ToolCall
+from handover_audit.engine.hints import HINTS_KEY, Reading
+from handover_audit.scorers.records import Reply, ReplyEnding
+from handover_audit.systems.failures import Failure, is_rate_limit
+from handover_audit.thinking import visible_part
+
+ENDED_EARLY = StopDetails(type="ended_early")
+"""Marks a reply that the server cut short, though not at our limit."""
+_NO_SERVER = ("handover", "handover-app", "hf")
+
+
+def message_parts(message: Any) -> tuple[str, list[InspectToolCall]]:
+    """The text and tool calls of an assistant message: a dict, or a client library's object.
+
+    Raises TypeError if it is not one.
+    """
+    content = _field(message, "content")
+    calls = list(_field(message, "tool_calls") or filter(None, [_field(message, "function_call")]))
+    if isinstance(content, list):
+        if not all(_field(part, "type") for part in content):
+            raise TypeError
+        calls = calls or [part for part in content if _field(part, "type") == "tool_use"]
+        content = "".join(_field(p, "text") for p in content if _field(p, "type") == "text")
+    is_message = calls or _field(message, "role") or _field(message, "content", ...) is not ...
+    if not (is_message and isinstance(content, str | None)):
+        raise TypeError
+    return storable(content or ""), [_tool_call(n, call) for n, call in enumerate(calls)]
+
+
+def message_output(model: str, message: Any) -> ModelOutput:
+    text, calls = message_parts(message)
+    if refusal := _field(message, "refusal"):
+        return ModelOutput.from_content(
+            model, [ContentText(text=storable(str(refusal)), refusal=True)]
+        )
+    output = ModelOutput.from_content(model, text)
+    output.message.tool_calls = calls or None
+    return output
+
+
+def storable(text: str) -> str:
+    """JSON and Python strings can hold half a surrogate pair, which no file can."""
+    return text.encode(errors="replace").decode()
+
+
+def _field(holder: Any, name: str, default: Any = None) -> Any:
+    if isinstance(holder, Mapping):
+        return holder.get(name, default)
+    return getattr(holder, name, default)
+
+
+def _tool_call(number: int, call: Any) -> InspectToolCall:
+    """As OpenAI, Anthropic, LangChain or Inspect writes it."""
+    name = _field(call, "function")
+    if not isinstance(name, str):
+        call = name or call
+        name = _field(call, "name")
+    given = next(filter(None, (_field(call, key) for key in ("arguments", "args", "input"))), {})
+    with suppress(TypeError, ValueError):
+        given = json.loads(given)
+    arguments = given if isinstance(given, dict) else {"input": given}
+    plain = json.loads(storable(json.dumps(arguments, ensure_ascii=False, default=str)))
+    return InspectToolCall(str(number), storable(str(name)), plain)
+
+
+def read_output(output: ModelOutput, api: str, limit: int | None) -> Reply | Failure:
+    if output.empty:
+        return Failure("other", output.error or "the response held no choices")
+    said, stop, usage = output.error or output.completion, output.stop_reason, output.usage
+    # Providers give this reason for a refused prompt, and for a reply that filled the window.
+    if stop == "model_length" and not (usage and usage.output_tokens):
+        return Failure("limited" if is_rate_limit(said) else "too_long", said or stop)
+    if output.error and stop != "content_filter":
+        return Failure("other", f"{stop}: {said}")
+    reading: Reading | None = (output.metadata or {}).get(HINTS_KEY)
+    tokens = 0
+    if usage:
+        # input_tokens leaves out cached tokens, which would look like a cut.
+        cached = (usage.input_tokens_cache_read or 0) + (usage.input_tokens_cache_write or 0)
+        tokens = usage.input_tokens + cached
+    # Inspect makes such an output from an error, under the name that we asked for.
+    made_up = stop == "content_filter" and not usage
+    calls = output.message.tool_calls or []
+    return Reply(
+        text=output.completion,
+        ending=_ending(output, limit),
+        reasoning=_reasoning(output) or None,
+        tool_calls=[ToolCall(call.function, call.arguments) for call in calls],
+        served_model=None if made_up or api in _NO_SERVER else output.model or None,
+        prompt_tokens=tokens or None,
+        cached_tokens=usage.input_tokens_cache_read if usage else None,
+        survived=reading["survived"] if reading else None,
+    )
+
+
+def _ending(output: ModelOutput, limit: int | None) -> ReplyEnding:
+    stop, usage, details = output.stop_reason, output.usage, output.choices[0].stop_details
+    if any(isinstance(part, ContentText) and part.refusal for part in output.message.content):
+        return "refused"
+    if stop == "content_filter":
+        # Inspect calls a blocked prompt a refusal too, but then the model used no tokens.
+        return "refused" if usage and details and details.type == "refusal" else "filtered"
+    if output.message.tool_calls or stop == "tool_calls":
+        return "tool_call"
+    # `hf` gives no reason.
+    at_limit = stop == "unknown" and usage and limit and usage.output_tokens >= limit
+    return "max_tokens" if at_limit or stop in ("max_tokens", "model_length") else "stop"
+
+
+def more_room_may_help(output: ModelOutput) -> bool:
+    return output.stop_reason != "model_length" and output.choices[0].stop_details != ENDED_EARLY
+
+
+def _reasoning(output: ModelOutput) -> str:
+    content = output.message.content
+    parts = [] if isinstance(content, str) else content
+    return "\n".join(p.reasoning for p in parts if p.type == "reasoning" and not p.redacted)
+
+
+def shows_thinking(output: ModelOutput) -> bool:
+    content, text = output.message.content, output.completion
+    visible = visible_part(text)
+    return bool(
+        (not isinstance(content, str) and any(part.type == "reasoning" for part in content))
+        or (output.usage and output.usage.reasoning_tokens)
+        or (output.stop_reason == "max_tokens" and not visible.text)
+        or visible.still_thinking
+        or "</think>" in text
+    )

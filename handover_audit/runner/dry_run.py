@@ -163,26 +163,17 @@ def _cost(audit: Audit, work: Workload) -> Iterator[tuple[str, str]]:
     part += " without --find-limit" * bool(run.find_limit)
     likely = _priced(audit, work.prompt_tokens, work.reply_tokens)
     yield "Cost", f"at most {_money(work.most_cost)}{part}, in the prices' currency"
+    yield "", f"about {_money(likely)} at list price for the tokens above, before caching"
+    error, write = _ESTIMATE_ERROR, _write_price(audit.system)
     yield (
         "",
-        f"about {_money(likely)} at list price for the tokens above, before any cache discount",
+        f"The ceiling allows {error} times the tokens, all cached at {write:g} times the price.",
     )
-    yield (
-        "",
-        (
-            f"The ceiling allows {_ESTIMATE_ERROR} times the tokens, all written to a cache at "
-            f"{_write_price(audit.system):g} times the price and never read"
-            f"{', and every further request' * bool(work.longest_eviction)}."
-        ),
-    )
+    if work.longest_eviction:
+        yield "", f"It counts {MOST_REQUESTS} more requests to locate a window."
     if not limits:
-        yield (
-            "",
-            (
-                f"It assumes {_UNBOUNDED_REPLY_TOKENS:,} tokens a reply, thinking included, since we "
-                "set no limit here. A longer reply costs more: --max-tokens makes it a true ceiling."
-            ),
-        )
+        assumed = f"It assumes {_UNBOUNDED_REPLY_TOKENS:,} tokens a reply, thinking included"
+        yield "", f"{assumed}. Only --max-tokens makes sure of that."
     elif len(limits) > 1:
         steps = ", then ".join(f"{limit:,}" for limit in limits)
         yield "", f"It lets every reply run to {steps} tokens. --max-tokens lowers it."

@@ -40,7 +40,8 @@ _TOO_LONG = re.compile(
             r"maximum (allowed )?(prompt|input) length",  # xAI, OpenRouter
             r"exceeded model token limit",  # Moonshot
             r"exceeds the maximum allowed length|too many input tokens",  # SGLang, Bedrock
-            r"reduce the length of the messages|provide a shorter input|>= n_ctx",  # Groq, LM Studio
+            r"reduce the length of the messages",  # Groq
+            r"provide a shorter input|>= n_ctx",  # LM Studio
             # Not llama-server's "Context size has been exceeded": its slots' shared cache is
             # full, and the same prompt fits when sent alone.
             r"(exceed\w*|(larger|longer|greater) than)[^.]{0,40}context.(length|size|window)",

@@ -1,17 +1,23 @@
-"""The named metrics that both frameworks print."""
+"""The named metrics that both frameworks print, and the task's name above them."""
 
+import re
+from collections import Counter
 from collections.abc import Iterator
 from itertools import product
 from typing import NamedTuple, get_args
 
 from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.arms.base import BASELINE
+from handover_audit.datasets_gen.design import Design
 from handover_audit.datasets_gen.measurements.cache_policy import POLICIES
-from handover_audit.datasets_gen.plan import Plan
+from handover_audit.datasets_gen.options import Options, given_for, task_name
+from handover_audit.datasets_gen.plan import Plan, make_plan
+from handover_audit.errors import InputError
 from handover_audit.scorers.cells import Survival, make_cells
 from handover_audit.scorers.effects import without_controls
 from handover_audit.scorers.estimates import Difference, Estimate, estimate, paired
 from handover_audit.scorers.intervals import standard_error
+from handover_audit.scorers.outcomes import UNSETTLED
 from handover_audit.scorers.records import Record, grouped, measured
 
 
@@ -39,7 +45,7 @@ def metric_names(plan: Plan) -> Iterator[str]:
             yield from (f"acc_{where}_{fate}" for fate in get_args(Survival))
         if ARMS[arm].at_run_time:
             yield from (f"sheet_right_{where}", f"acc_{where}_when_right")
-    yield from ("errors", "cut_off", "not_measured")
+    yield from ("errors", *UNSETTLED, "not_measured")
 
 
 def make_metrics(records: list[Record]) -> dict[str, MetricValue]:
@@ -47,15 +53,19 @@ def make_metrics(records: list[Record]) -> dict[str, MetricValue]:
     return dict(_metrics(records))
 
 
-def _metrics(records: list[Record]) -> Iterator[tuple[str, MetricValue]]:
-    usable = measured(records)
-    arms = grouped(without_controls(usable), lambda record: record.arm)
+def arm_metrics(records: list[Record]) -> Iterator[tuple[str, MetricValue]]:
+    arms = grouped(without_controls(measured(records)), lambda record: record.arm)
     names = list(dict.fromkeys(record.arm for record in records))
     for arm in names:
         yield f"acc_{arm}", metric_value(estimate(arms.get(arm, [])))
     for arm in names:
         if arm != BASELINE and BASELINE in names:
             yield f"gain_{arm}", metric_value(paired(arms.get(arm, []), arms.get(BASELINE, [])))
+
+
+def _metrics(records: list[Record]) -> Iterator[tuple[str, MetricValue]]:
+    usable = measured(records)
+    yield from arm_metrics(records)
     for cell in make_cells(records):
         where = f"{cell.arm}_{cell.variant}_{cell.level}"
         yield f"acc_{where}", metric_value(cell)
@@ -65,5 +75,53 @@ def _metrics(records: list[Record]) -> Iterator[tuple[str, MetricValue]]:
             yield f"sheet_right_{where}", metric_value(cell.sheet_right)
             yield f"acc_{where}_when_right", metric_value(cell.when_sheet_right)
     yield "errors", MetricValue(sum(record.status == "error" for record in records))
-    yield "cut_off", MetricValue(sum(record.outcome == "cut_off" for record in usable))
+    outcomes = Counter(record.outcome for record in usable)
+    yield from ((outcome, MetricValue(outcomes[outcome])) for outcome in UNSETTLED)
     yield "not_measured", MetricValue(len(records) - len(usable))
+
+
+def task_label(*plans: Plan, name: str | None = None) -> str:
+    """The task's name, and whatever makes its metrics measure something else than by default.
+
+    The seed, the threads and the arms do not. Several plans are one audit's, and share options.
+    """
+    options = plans[0].options
+    designs = [design for plan in plans for design in plan.designs]
+    name = name or task_name(designs[0].measurement if len(designs) == 1 else None)
+    changes = {design.measurement: list(_changes(design, options)) for design in designs}
+    counts = Counter(change for each in changes.values() for change in each)
+    named_answer = "rank" if name.endswith("_ranked") else "generate"
+    notes = [
+        options.preset and f"preset={options.preset}",
+        options.dataset and "stored dataset",
+        *(
+            change if counts[change] == len(designs) else f"{measurement} {change}"
+            for measurement, each in changes.items()
+            for change in each
+        ),
+        options.system is not None and "own system prompt",
+        options.answer != named_answer and f"answer={options.answer}",
+    ]
+    said = ", ".join(dict.fromkeys(note for note in notes if note))
+    return f"{name} ({said})" if said else name
+
+
+def _changes(design: Design, options: Options) -> Iterator[str]:
+    """Against the settled default, since one option moves another: depth pads every thread."""
+    measurement = design.measurement
+    try:
+        usual = make_plan(Options(only=(measurement,), plugin=options.plugin)).designs[0]
+    except InputError:  # A plugin's measurement may need a scenario of its own.
+        usual = design
+    if design.scenario.digest != usual.scenario.digest:
+        # A user's text, which Inspect would print as markup.
+        yield "scenario=" + re.sub(r"[^\w.-]+", "_", design.scenario.name)[:24]
+    if design.filler.own:
+        yield "own filler"
+    for option in ("layout", "facts", "questions", "update_slots"):
+        if getattr(design, option) != getattr(usual, option):
+            yield f"{option}={getattr(design, option)}"
+    for place, option in enumerate(("variants", "levels")):
+        ours, theirs = ({cell[place] for cell in each.conditions} for each in (design, usual))
+        if ours != theirs and given_for(getattr(options, option), measurement):
+            yield f"own {option}"

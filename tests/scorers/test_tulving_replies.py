@@ -5,7 +5,10 @@ import pytest
 from handover_audit.datasets_gen.tulving.options import TulvingOptions
 from handover_audit.datasets_gen.tulving.prompts import Pair
 from handover_audit.datasets_gen.tulving.trials import Trial, plan_trials
+from handover_audit.results.tulving.metrics import trace_metrics
+from handover_audit.scorers.records import Reply
 from handover_audit.scorers.tulving.outcomes import score_recall
+from handover_audit.scorers.tulving.records import TrialRecord, record_trial
 
 STUDY = (
     Pair("hat", "rhyme", "flat"),
@@ -59,7 +62,6 @@ REPLIES = {
         "A rat is a rodent.",
     ],
     "no_answer": [
-        "",
         "...",
         "None",
         "I don't know.",
@@ -68,6 +70,7 @@ REPLIES = {
         "Sorry, I cannot recall that.",
     ],
     "cut_off": ["<think>It could be hat"],
+    "blank": ["", " \n", "<think>It could be hat</think>"],
 }
 
 
@@ -89,6 +92,32 @@ def test_outcomes(reply, outcome):
 )
 def test_running_out_of_tokens_matters_only_before_an_answer(reply, outcome):
     assert score_recall(reply, TRIAL, truncated=True) == outcome
+
+
+@pytest.mark.parametrize(
+    ("reply", "outcome"),
+    [
+        (Reply(text=""), "blank"),
+        (Reply(text="hat", ending="filtered"), "filtered"),
+        (Reply(text="I cannot help with that.", ending="refused"), "refused"),
+        (Reply(ending="tool_call"), "tool_call"),
+    ],
+)
+def test_a_trial_that_the_model_did_not_get_to_answer_is_not_a_miss(reply, outcome):
+    records = [
+        record_trial(TRIAL, pair) for pair in ([Reply(text="hat"), reply], [reply, Reply(text="")])
+    ]
+    assert [record.outcomes for record in records] == [["recalled", outcome], [outcome, "blank"]]
+    assert [record.cell for record in records] == [None, None]
+    metrics = trace_metrics(records)
+    assert (metrics[outcome].value, metrics["cut_off"].value) == (2, 0)
+    assert metrics["pooled_neither_4"].value is None
+
+
+def test_a_version_1_trial_keeps_its_outcomes():
+    stored = record_trial(TRIAL, [Reply(text="")] * 2).model_dump(exclude={"study", "raw_replies"})
+    record = TrialRecord(**stored | {"outcomes": ["no_answer"] * 2}).scored()
+    assert (record.outcomes, record.cell) == (["no_answer"] * 2, 3)
 
 
 def test_the_control_counts_a_guessed_target():

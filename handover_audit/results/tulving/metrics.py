@@ -15,6 +15,7 @@ from handover_audit.results.tulving.traces import (
 )
 from handover_audit.scorers.intervals import standard_error
 from handover_audit.scorers.metrics import MetricValue
+from handover_audit.scorers.tulving.outcomes import UNANSWERED
 from handover_audit.scorers.tulving.records import TrialRecord
 
 _CELLS = ("hit_hit", "hit_miss", "miss_hit", "miss_miss")
@@ -31,8 +32,8 @@ def trace_metrics(records: Iterable[TrialRecord]) -> dict[str, MetricValue]:
         for result in results
         for name, figure in _level_metrics(result, control)
     }
-    metrics["errors"] = MetricValue(sum(result.errors for result in results))
-    metrics["cut_off"] = MetricValue(sum(result.cut_off for result in results))
+    for name in ("errors", *UNANSWERED):
+        metrics[name] = MetricValue(sum(result.unscored[name] for result in results))
     return metrics
 
 

@@ -2,16 +2,16 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from typing import Literal, get_args
+from typing import Annotated, Literal, get_args
 
 import numpy as np
-from pydantic import BaseModel
+from pydantic import AfterValidator, BaseModel
 
 from handover_audit.datasets_gen.options import Answer
 from handover_audit.datasets_gen.tulving.prompts import CueType
 from handover_audit.datasets_gen.tulving.trials import CUE_ORDERS, CUE_TYPES, Order
 from handover_audit.reduction import reduce_trace
-from handover_audit.scorers.tulving.outcomes import RecallOutcome
+from handover_audit.scorers.tulving.outcomes import UNANSWERED, RecallOutcome
 from handover_audit.scorers.tulving.records import TrialRecord
 from handover_audit.scorers.tulving.valences import CELLS, Array, Range, order_test, resample
 
@@ -26,6 +26,11 @@ VALENCES = {
 }
 """Our name for each, and the reduction's."""
 _MATRICES: dict[Order, str] = {"AR": "xy", "RA": "yx"}
+OutcomeCounts = Annotated[
+    dict[RecallOutcome, int],
+    # Stored results lack the outcomes that were named after them.
+    AfterValidator(lambda counts: dict.fromkeys(get_args(RecallOutcome), 0) | counts),
+]
 
 
 class Interval(BaseModel):
@@ -69,7 +74,7 @@ class Guessing(BaseModel):
 class Control(BaseModel):
     trace: MeasuredTrace
     first_cue: dict[CueType, Guessing]
-    outcomes: dict[CueType, dict[RecallOutcome, int]]
+    outcomes: dict[CueType, OutcomeCounts]
 
 
 class TraceResult(BaseModel):
@@ -80,13 +85,22 @@ class TraceResult(BaseModel):
     """With the published traces: only successive free recall is."""
     threads: int
     n: int
-    """Trials, the control's included. `errors` and `cut_off` of them went unscored."""
+    """Trials, the control's included. Those in the next six counts went unscored."""
     errors: int
     cut_off: int
+    blank: int = 0
+    filtered: int = 0
+    refused: int = 0
+    tool_call: int = 0
     encodings: dict[Encoding, MeasuredTrace | None]
     specificity: Interval | None
-    outcomes: dict[CueType, dict[RecallOutcome, int]]
+    outcomes: dict[CueType, OutcomeCounts]
     control: Control | None
+
+    @property
+    def unscored(self) -> dict[str, int]:
+        """Trials, by the name of the count that holds them."""
+        return {name: getattr(self, name) for name in ("errors", *UNANSWERED)}
 
 
 def build_traces(records: Iterable[TrialRecord]) -> list[TraceResult]:
@@ -154,7 +168,7 @@ def _result(records: Sequence[TrialRecord]) -> TraceResult:
         name: _Sample((r for r in studied if name in (r.encoding, "pooled")), threads)
         for name in get_args(Encoding)
     }
-    errors = sum(record.error is not None for record in records)
+    unanswered = Counter(record.unanswered for record in records if not record.failed)
     return TraceResult(
         level=first.level,
         answer=first.answer,
@@ -162,8 +176,8 @@ def _result(records: Sequence[TrialRecord]) -> TraceResult:
         comparable=first.answer == "generate" and not first.independent,
         threads=len(threads),
         n=len(records),
-        errors=errors,
-        cut_off=sum(record.cell is None for record in records) - errors,
+        errors=sum(record.failed for record in records),
+        **{str(name): unanswered[name] for name in UNANSWERED},
         encodings={name: sample.trace() for name, sample in samples.items()},
         specificity=_specificity(samples["associate"], samples["rhyme"]),
         outcomes=_outcomes(studied),

@@ -2,14 +2,17 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Literal, NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol, get_args
 
 from handover_audit.datasets_gen.tulving.entries import forms
 from handover_audit.datasets_gen.tulving.prompts import PROMPT_WORDS, Pair
 from handover_audit.thinking import visible_part
 from handover_audit.words import Vocabulary, fold
 
-RecallOutcome = Literal["recalled", "cue_echo", "list_word", "intrusion", "no_answer", "cut_off"]
+Unanswered = Literal["cut_off", "blank", "filtered", "refused", "tool_call"]
+"""Neither a hit nor a miss, so the trial is not scored."""
+RecallOutcome = Literal["recalled", "cue_echo", "list_word", "intrusion", "no_answer", Unanswered]
+UNANSWERED: tuple[Unanswered, ...] = get_args(Unanswered)
 
 _CHATTER = """
     actually again ah all also am an any apologies are as at based be because believe best but by
@@ -71,6 +74,8 @@ def score_recall(reply: str, trial: Studied, truncated: bool = False) -> RecallO
         return "intrusion"
     if truncated:
         return "cut_off"
+    if not visible.text.strip():
+        return "blank"
     if any(sentence.prose for sentence in sentences):
         return "intrusion"
     return "cue_echo" if any(sentence.cue for sentence in sentences) else "no_answer"

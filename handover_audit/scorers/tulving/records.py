@@ -6,7 +6,12 @@ from handover_audit.datasets_gen.options import Answer
 from handover_audit.datasets_gen.tulving.prompts import CueType, Pair
 from handover_audit.datasets_gen.tulving.trials import Order, Trial
 from handover_audit.scorers.records import JournalEntry, Reply
-from handover_audit.scorers.tulving.outcomes import RecallOutcome, score_recall
+from handover_audit.scorers.tulving.outcomes import (
+    UNANSWERED,
+    RecallOutcome,
+    Unanswered,
+    score_recall,
+)
 
 
 class TrialRecord(JournalEntry):
@@ -39,16 +44,22 @@ class TrialRecord(JournalEntry):
         """Version 1 kept no study list, so its outcomes stand as they are."""
         if self.redacted or not self.study:
             return self
-        outcomes = [
-            score_recall("" if each.ending == "thinking" else each.text, self, each.truncated)
-            for each in self.raw_replies
-        ]
-        return self.model_copy(update={"outcomes": outcomes})
+        return self.model_copy(update={"outcomes": list(map(self._outcome, self.raw_replies))})
+
+    def _outcome(self, reply: Reply) -> RecallOutcome:
+        if reply.ending in ("filtered", "refused", "tool_call"):
+            return reply.ending
+        return score_recall("" if reply.ending == "thinking" else reply.text, self, reply.truncated)
+
+    @property
+    def unanswered(self) -> Unanswered | None:
+        """The outcome of its first reply that is neither a hit nor a miss."""
+        return next((each for each in self.outcomes if each in UNANSWERED), None)
 
     @property
     def cell(self) -> int | None:
         """The place in [++, +-, -+, --], or None where there is no telling."""
-        if self.error is not None or "cut_off" in self.outcomes:
+        if self.error is not None or self.unanswered:
             return None
         first, second = (outcome != "recalled" for outcome in self.outcomes)
         return 2 * first + second

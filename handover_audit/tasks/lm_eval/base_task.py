@@ -16,6 +16,7 @@ from handover_audit.results.logs.logged_plan import OPTIONS_KEY
 from handover_audit.scorers.metrics import MetricValue
 from handover_audit.scorers.records import RECORD_KEY
 from handover_audit.tasks.lm_eval.harness import Harness, running_model
+from handover_audit.tasks.lm_eval.summary import SERVED_KEY, summarise_after_aggregation
 
 Doc = dict[str, Any]
 Request = tuple[str, tuple[Any, ...]]
@@ -36,6 +37,8 @@ class _RecordCarrier(float):
 
 
 class GeneratedTask(Task):  # type: ignore[misc]
+    ANSWERS_IN_JSON = False
+
     def __init__(self, config: Mapping[str, Any]) -> None:
         metadata = dict(config["metadata"])
         given = metadata.get(OPTIONS_KEY, {})
@@ -45,8 +48,16 @@ class GeneratedTask(Task):  # type: ignore[misc]
         self.OUTPUT_TYPE = "loglikelihood" if self.ranked else "generate_until"
         name = config["task"].removesuffix("_ranked")
         answer = "rank" if self.ranked else "generate"
-        if given.get("answer", answer) != answer:
+        if given.get("answer") == "structured":
+            if self.ranked or not self.ANSWERS_IN_JSON:
+                raise InputError(
+                    f'{config["task"]} cannot take "answer": "structured". It is for the '
+                    "handover_ tasks that generate, and not the _ranked or tulving_watkins ones."
+                )
+            answer = "structured"
+        elif given.get("answer", answer) != answer:
             raise InputError(f"In lm-eval, {name} generates and {name}_ranked ranks.")
+        self.in_audit = bool(config.get("in_audit"))
         self.docs = self.make_docs(name, {**given, "answer": answer}, metadata)
         self.VERSION = metadata["version"]
         self._config = TaskConfig(
@@ -58,6 +69,8 @@ class GeneratedTask(Task):  # type: ignore[misc]
             # lm-eval merges the model's arguments in, and those may hold a key.
             metadata={k: v for k, v in metadata.items() if k == "version" or "handover" in k},
         )
+        self._name = config.get("task_alias") or config["task"]
+        self.records: list[Any] = []
         self._instances: list[Instance] = []
         self._figures: Mapping[str, MetricValue] = {}
         self._metric_names: list[str] = []
@@ -65,6 +78,10 @@ class GeneratedTask(Task):  # type: ignore[misc]
     @abstractmethod
     def make_docs(self, name: str, given: dict[str, Any], metadata: dict[str, Any]) -> list[Doc]:
         """Also sets `metadata["version"]`. Keys of it that hold "handover" reach the results."""
+
+    @abstractmethod
+    def label(self, name: str) -> str:
+        """The name as the table shows it. `self.harness` is set by now."""
 
     @abstractmethod
     def make_requests(self, docs: Sequence[Doc]) -> Iterable[Sequence[Request]]:
@@ -84,10 +101,9 @@ class GeneratedTask(Task):  # type: ignore[misc]
     def placeholder(self) -> Request:
         """lm-eval fails on a doc with no request, so one that is not measured sends this."""
         context = self.harness.context([{"role": "user", "content": "Skipped."}], "Answer:")
-        return "generate_until", (
-            context,
-            self.harness.generation_arguments() | {"max_gen_toks": 1},
-        )
+        arguments = self.harness.generation_arguments()
+        arguments["max_gen_toks"] = 1
+        return "generate_until", (context, arguments)
 
     def build_all_requests(
         self,
@@ -103,6 +119,8 @@ class GeneratedTask(Task):  # type: ignore[misc]
         """Ignores --cache_requests, which would pair old prompts with new options."""
         generation = dict(self.config.generation_kwargs)
         self.harness = Harness(running_model(), chat_template, system_instruction, generation)
+        self.config.task_alias = self.label(self._name)
+        summarise_after_aggregation()
         chosen = list(
             self.doc_iterator(rank=rank, limit=limit, samples=samples, world_size=world_size)
         )
@@ -121,6 +139,7 @@ class GeneratedTask(Task):  # type: ignore[misc]
     def apply_filters(self) -> None:
         for instance in self._instances:
             instance.filtered_resps["none"] = instance.resps[0]
+            self.harness.forget_if_failed(instance.args, instance.resps[0])
 
     def process_results(self, doc: Doc, results: Sequence[Any]) -> dict[str, Any]:
         record = self.make_record(doc, results)
@@ -138,7 +157,10 @@ class GeneratedTask(Task):  # type: ignore[misc]
 
     def _summarise(self, carriers: list[_RecordCarrier]) -> int:
         """Runs first, being the first metric of every doc."""
-        self._figures = self.make_figures([carrier.record for carrier in carriers])
+        self.records = [carrier.record for carrier in carriers]
+        self._figures = self.make_figures(self.records)
+        served = {reply.served_model for each in self.records for reply in each.stored_replies()}
+        self.config.metadata[SERVED_KEY] = sorted(filter(None, served))
         return len(carriers)
 
     def _value(self, name: str, _: list[None]) -> float | None:

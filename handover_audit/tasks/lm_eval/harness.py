@@ -1,12 +1,14 @@
 """The model that lm-eval is running, as a task needs to know it."""
 
 import inspect
+import logging
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from lm_eval.api.instance import Instance
-from lm_eval.api.model import CachingLM
+from lm_eval.api.model import CachingLM, hash_args
 
 from handover_audit.datasets_gen.rendering import Message
 from handover_audit.datasets_gen.tokens import estimate_tokens
@@ -14,16 +16,18 @@ from handover_audit.engine.hints import HINTS_KEY, Hints
 from handover_audit.errors import InputError
 from handover_audit.scorers.records import Reply, prompt_hash
 from handover_audit.systems.consent import is_loopback
+from handover_audit.tasks.lm_eval.chat_api import RESPONSE_FORMAT, ChatApi, ChatText, OurArguments
 
+logger = logging.getLogger("lm_eval.handover_audit")
 _SHORT_REPLY, _ROOM_TO_THINK = 64, 1_024
 _LENGTH_KEYS = ("max_gen_toks", "max_new_tokens", "max_tokens", "max_completion_tokens")
 # A start token, and the backends' differing off-by-ones.
 _MARGIN = 2
 _ESTIMATE_ERROR = 1.15
-
-
-class NullReply(str):
-    """Stands in for lm-eval's text for a null API reply, which is otherwise just ""."""
+# Given no stop string, lm-eval sends Anthropic a null one. This is its default.
+_ANTHROPIC_STOP = "\n\nHuman:"
+# A line break alone would cut JSON that is laid out over several lines.
+_JSON_STOP = "}\n"
 
 
 def running_model() -> Any:
@@ -47,14 +51,24 @@ class Harness:
         self._backend = self.lm.lm if isinstance(self.lm, CachingLM) else self.lm
         kinds = {kind.__name__ for kind in type(self._backend).__mro__}
         self.is_engine = "HandoverLM" in kinds
-        self.is_chat_api = any(kind.endswith("ChatCompletion") for kind in kinds)
+        self._is_anthropic = "AnthropicChat" in kinds
+        self.is_chat_api = self._is_anthropic or any(k.endswith("ChatCompletion") for k in kinds)
         if self.is_chat_api:  # It takes nothing but messages, with or without the flag.
             self.chat_template = self.lm.apply_chat_template
-        if "TemplateAPI" in kinds:
-            from lm_eval.models import api_models
-
-            placeholder = api_models.LMEVAL_MODEL_NONE_ANSWER_PLACEHOLDER
-            api_models.LMEVAL_MODEL_NONE_ANSWER_PLACEHOLDER = NullReply(placeholder)
+        # A backend with a parser of its own may get responses of any shape.
+        parser = getattr(self._backend, "parse_generations", None)
+        self._sees_responses = self.is_chat_api and (
+            getattr(parser, "__module__", "").startswith("lm_eval.")
+        )
+        if self._sees_responses:
+            ChatApi.attach(self._backend)
+        if isinstance(self.lm, CachingLM) and not vars(self.lm).get("handover_warned"):
+            self.lm.handover_warned = True
+            logger.warning(
+                "--use_cache finds a reply by its prompt, whichever model gave it. If "
+                f"{self.lm.cache_db} was filled by another model, or before the model or its "
+                "server changed, these figures are that one's. Keep one cache for each."
+            )
         template = getattr(getattr(self._backend, "tokenizer", None), "chat_template", None)
         may_think = self.is_chat_api or (self.chat_template and "think" in str(template))
         # An API backend has a model argument for it, whose default is 256.
@@ -86,20 +100,37 @@ class Harness:
             raise InputError("This backend cannot rank. Run the task without `_ranked`.")
         return text + prefix if rank else text
 
-    def generation_arguments(self, hints: Hints | None = None, stop: str = "\n") -> dict[str, Any]:
+    def generation_arguments(
+        self, hints: Hints | None = None, stop: str = "\n", structured: bool = False
+    ) -> dict[str, Any]:
         """`stop` ends a reply that has no chat template to end it."""
         arguments = {k: v for k, v in self.generation.items() if k not in _LENGTH_KEYS}
         arguments["max_gen_toks"] = self.reply_tokens
-        arguments["until"] = arguments.get("until") or ([] if self.chat_template else [stop])
-        return arguments | ({HINTS_KEY: hints} if hints and self.is_engine else {})
+        stops = [] if self.chat_template else [_JSON_STOP if structured else stop]
+        stops = [_ANTHROPIC_STOP] if self._is_anthropic else stops
+        arguments["until"] = arguments.get("until") or stops
+        if structured and self._sees_responses and not self._is_anthropic:
+            arguments.setdefault("response_format", RESPONSE_FORMAT)
+        if hints and self.is_engine:
+            arguments[HINTS_KEY] = hints
+        return OurArguments(arguments) if self._sees_responses else arguments
 
-    def generate(self, contexts: Sequence[Any]) -> list[str]:
+    def generate(self, contexts: Sequence[Any]) -> list[Reply]:
         """Ask now, for a prompt that depends on the model's own replies."""
         requests = [
             Instance("generate_until", {}, (context, self.generation_arguments()), 0)
             for context in contexts
         ]
-        return list(self.lm.generate_until(requests)) if requests else []
+        texts = self.lm.generate_until(requests) if requests else []
+        for request, text in zip(requests, texts, strict=True):
+            self.forget_if_failed(request.args, text)
+        return list(map(self.read, texts, contexts))
+
+    def forget_if_failed(self, request: tuple[Any, ...], text: Any) -> None:
+        """--use_cache keeps whatever comes back, and would never send a failed request again."""
+        failed = isinstance(text, ChatText) and text.reply.status != "scored"
+        if failed and isinstance(self.lm, CachingLM):
+            self.lm.dbdict.pop(hash_args("generate_until", request), None)
 
     def count(self, text: Any) -> int | None:
         """Real tokens, where the harness has the tokenizer."""
@@ -126,16 +157,21 @@ class Harness:
             "--model_args"
         )
 
-    def read(self, text: str, context: Any) -> Reply:
+    def read(self, text: str, context: Any, structured: bool = False) -> Reply:
         """With whether it ran out of tokens, which lm-eval does not report."""
+        if isinstance(text, ChatText):
+            return text.reply.model_copy(update={"prompt_hash": prompt_hash(context)})
         reading = getattr(text, "reading", {})
-        if isinstance(text, NullReply):
-            text, truncated = "", True
-        elif reading:
+        if text == os.environ.get("LMEVAL_MODEL_NONE_ANSWER_PLACEHOLDER"):
+            text = ""
+        if reading:
             truncated = reading["truncated"]
         else:
             used = self.count(text) or estimate_tokens(text) * _ESTIMATE_ERROR
             truncated = used >= self.reply_tokens - 1
+        stopped_in_json = structured and not (self.chat_template or truncated)
+        if stopped_in_json and text.count("{") > text.count("}"):
+            text += "}"  # lm-eval strips the stop string.
         in_thought = str(context).rstrip().endswith("<think>") and "</think>" not in text
         return Reply(
             text=text,

@@ -2,20 +2,24 @@
 
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from handover_audit.datasets_gen.arms import ARMS
+from handover_audit.datasets_gen.measurements import AUDIT
 from handover_audit.datasets_gen.options import Options, describe, short_name
+from handover_audit.datasets_gen.plan import Plan
 from handover_audit.datasets_gen.probes import Probe, Prompt
 from handover_audit.hub.stored_plan import load_plan
 from handover_audit.results.logs.logged_plan import OPTIONS_KEY, PLAN_KEY, plan_to_log
-from handover_audit.scorers.metrics import MetricValue, make_metrics, metric_names
+from handover_audit.scorers.metrics import MetricValue, make_metrics, metric_names, task_label
 from handover_audit.scorers.probe_scoring import ProbeScorer
 from handover_audit.scorers.records import (
     Condition,
     Record,
     Reply,
     Status,
+    not_measured,
     prompt_hash,
     record_of,
     unanswered,
@@ -34,8 +38,11 @@ _DOC_FIELDS = ("id", "thread", "measurement", "variant", "level", "arm", "questi
 
 
 class MeasurementTask(GeneratedTask):
+    ANSWERS_IN_JSON = True
+
     def make_docs(self, name: str, given: dict[str, Any], metadata: dict[str, Any]) -> list[Doc]:
-        self._plan = load_plan(Options.parse(given | {"only": short_name(name)}))
+        options = Options.parse(given | {"only": short_name(name)})
+        self._plan = load_plan(options, beside=AUDIT if self.in_audit else ())
         self._options = self._plan.options
         self._scorer = ProbeScorer(self._plan.scenario.values)
         self._probes = {probe.id: probe for probe in self._plan.probes()}
@@ -50,6 +57,15 @@ class MeasurementTask(GeneratedTask):
             {key: getattr(probe, key) for key in _DOC_FIELDS} for probe in self._probes.values()
         ]
 
+    @property
+    def plan(self) -> Plan:
+        """As it is run: lm-eval's --system_instruction is a system prompt too."""
+        system = self.harness.system_instruction or self._options.system
+        return replace(self._plan, options=self._options.model_copy(update={"system": system}))
+
+    def label(self, name: str) -> str:
+        return task_label(self.plan, name=name)
+
     def _note(self, task: str, variant: str, level: int, reason: str) -> None:
         if self._notes.setdefault(f"{variant}_{level}", reason) is reason:
             logger.warning(f"{task}: {variant} at {level:,} is not measured: {reason}.")
@@ -61,12 +77,14 @@ class MeasurementTask(GeneratedTask):
             raise refusal_to_send(options, "the model's endpoint", remedy)
         self._ruled_out: dict[Condition, tuple[Status, str]] = {}
         self._sent: dict[str, tuple[Record, Any]] = {}
-        self._prepared: dict[tuple[str, str], list[str]] = {}
+        self._prepared: dict[tuple[str, str], list[Reply]] = {}
+        self._failed: dict[str, str | None] = {}
         probes = [self._probes[doc["id"]] for doc in docs]
         requests = [self._requests(probe) for probe in probes]
         # A later prompt may have ruled out the level of an earlier one.
         for probe, its_requests in zip(probes, requests, strict=True):
-            yield [self.placeholder()] if probe.condition in self._ruled_out else its_requests
+            is_sent = its_requests and probe.condition not in self._ruled_out
+            yield its_requests if is_sent else [self.placeholder()]
 
     def _rule_out(self, probe: Probe, status: Status, reason: str) -> list[Request]:
         self._ruled_out[probe.condition] = status, reason
@@ -84,10 +102,16 @@ class MeasurementTask(GeneratedTask):
             return self._rule_out(probe, "unsupported", reason)
         prompt = Prompt.of(probe, self._plan.scenario)
         replies = self._arm_replies(prompt)
-        if isinstance(replies, str):
-            return self._rule_out(probe, "too_long", replies)
-        prompt = ARMS[probe.arm].apply(prompt, replies)
-        context = harness.context(prompt.messages, probe.answer_prefix, rank)
+        if failed := next((reply for reply in replies if reply.status != "scored"), None):
+            if failed.status == "too_long":
+                return self._rule_out(probe, "too_long", failed.detail or "too long")
+            self._failed[probe.id] = failed.detail
+            return []
+        texts = ["" if reply.ending == "thinking" else reply.text for reply in replies]
+        prompt = ARMS[probe.arm].apply(prompt, texts)
+        # The usual prefix starts a sentence, which JSON cannot finish.
+        prefix = "Answer:" if probe.structured else probe.answer_prefix
+        context = harness.context(prompt.messages, prefix, rank)
         endings = continuations(probe.choices)
         room = harness.longest(endings) if rank else harness.reply_tokens
         record = record_of(prompt, Reply(prompt_tokens=harness.count(context)))
@@ -97,22 +121,18 @@ class MeasurementTask(GeneratedTask):
         if rank and not harness.is_engine:
             return [("loglikelihood", (context, ending)) for ending in endings]
         stop = "\n\n" if probe.scoring == "history" else "\n"
-        return [
-            (
-                "generate_until",
-                (context, harness.generation_arguments(hints_of(prompt, rank), stop)),
-            )
-        ]
+        arguments = harness.generation_arguments(hints_of(prompt, rank), stop, probe.structured)
+        return [("generate_until", (context, arguments))]
 
-    def _arm_replies(self, prompt: Prompt) -> list[str] | str:
-        """To the arm's own requests, made once for a thread; or why lm-eval would cut them."""
+    def _arm_replies(self, prompt: Prompt) -> list[Reply]:
+        """To the arm's own requests, made once for a thread."""
         harness, key = self.harness, (prompt.probe.thread, prompt.probe.arm)
         if key not in self._prepared:
             requests = ARMS[prompt.probe.arm].requests(prompt)
             contexts = [harness.context(messages, "Assistant:") for messages in requests]
             longest = max((harness.count(context) or 0 for context in contexts), default=None)
             if longest and (reason := harness.would_cut(longest, 0, harness.reply_tokens, False)):
-                return reason
+                return [Reply(status="too_long", detail=reason)]
             self._prepared[key] = harness.generate(contexts)
         return self._prepared[key]
 
@@ -120,9 +140,11 @@ class MeasurementTask(GeneratedTask):
         probe = self._probes[doc["id"]]
         if probe.condition in self._ruled_out:
             return unanswered(probe, *self._ruled_out[probe.condition], sent=False)
+        if probe.id in self._failed:
+            return unanswered(probe, "error", self._failed[probe.id], sent=False)
         record, context = self._sent[probe.id]
         if not self._ranks(probe):
-            reply = self.harness.read(results[0], context)
+            reply = self.harness.read(results[0], context, probe.structured)
         elif self.harness.is_engine:
             reply = self.harness.read(results[0], context)
             reply.text = chosen(probe, reply.text)
@@ -130,11 +152,19 @@ class MeasurementTask(GeneratedTask):
             likelihoods = [likelihood for likelihood, _ in results]
             text = probe.choices[likelihoods.index(max(likelihoods))]
             reply = Reply(text=text, prompt_hash=prompt_hash(context))
-        fields = reply.model_dump(exclude={"text", "prompt_tokens"}) | {"raw_reply": reply.text}
+        if reply.status != "scored":
+            return unanswered(probe, reply.status, reply.detail)
+        reply.prompt_tokens = reply.prompt_tokens or record.prompt_tokens
+        fields = reply.model_dump(exclude={"text"}) | {"raw_reply": reply.text}
         return self._scorer.score(record.model_copy(update=fields))
 
     def metric_names(self) -> Iterable[str]:
         return metric_names(self._plan)
 
     def make_figures(self, records: list[Record]) -> Mapping[str, MetricValue]:
+        for (_, variant, level), reason in not_measured(records).items():
+            if f"{variant}_{level}" not in self._notes:
+                self._note(self.config.task, variant, level, reason)
+        if errors := [record.detail for record in records if record.failed]:
+            logger.warning(f"{self.config.task}: {len(errors):,} probes failed, as in: {errors[0]}")
         return make_metrics(records)

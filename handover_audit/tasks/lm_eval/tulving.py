@@ -27,11 +27,15 @@ _DOC_FIELDS = ("id", "thread", "variant", "level", "studied")
 
 
 class TulvingTask(GeneratedTask):
-    def __init__(self, config: Mapping[str, Any]) -> None:
-        super().__init__(config)
-        probes = "independent" if self._options.independent else "successive"
-        recall = "not comparable with free recall" if self.ranked else "free recall"
-        self.config.task_alias = f"{self.config.task} ({probes} probes, {recall})"
+    def label(self, name: str) -> str:
+        options = self._options
+        notes = (
+            "independent probes" if options.independent else "successive probes",
+            "not comparable with free recall" if self.ranked else "free recall",
+            options.words and "own words",
+            (options.system or self.harness.system_instruction) and "own system prompt",
+        )
+        return f"{name} ({', '.join(note for note in notes if note)})"
 
     def make_docs(self, name: str, given: dict[str, Any], metadata: dict[str, Any]) -> list[Doc]:
         trials = load_trials(TulvingOptions.parse(given))
@@ -46,17 +50,17 @@ class TulvingTask(GeneratedTask):
 
     def make_requests(self, docs: Sequence[Doc]) -> Iterator[Sequence[Request]]:
         self._run = [self._trials[doc["id"]] for doc in docs]
-        self._too_long: dict[str, str] = {}
+        self._unsent: dict[str, str] = {}
         self._second_contexts: dict[str, Any] = {}
         self._first: dict[str, Reply] = {}
         if not self.ranked:
             self._ask_first_probes()
         for trial in self._run:
             requests = self._ranking(trial) if self.ranked else self._second_probe(trial)
-            yield [self.placeholder()] if trial.id in self._too_long else requests
-        if self._too_long:
-            reason = next(iter(self._too_long.values()))
-            logger.warning(f"{self.config.task}: {len(self._too_long)} trials not sent: {reason}.")
+            yield [self.placeholder()] if trial.id in self._unsent else requests
+        if self._unsent:
+            reason = next(iter(self._unsent.values()))
+            logger.warning(f"{self.config.task}: {len(self._unsent)} trials not sent: {reason}.")
 
     def _context(self, trial: Trial, messages: list[Message]) -> Any:
         """The prompt. Notes the trial as too long if lm-eval would cut it."""
@@ -64,14 +68,17 @@ class TulvingTask(GeneratedTask):
         context = harness.context(messages, PREFILL if rank else "Answer:", rank)
         room = harness.longest(continuations(trial.choices)) if rank else harness.reply_tokens
         if cut := harness.would_cut(harness.count(context), messages_tokens(messages), room, rank):
-            self._too_long[trial.id] = cut
+            self._unsent[trial.id] = cut
         return context
 
     def _ask_first_probes(self) -> None:
         contexts = {trial.id: self._context(trial, trial.first_messages()) for trial in self._run}
-        whole = {name: context for name, context in contexts.items() if name not in self._too_long}
+        whole = {name: context for name, context in contexts.items() if name not in self._unsent}
         for name, reply in zip(whole, self.harness.generate(list(whole.values())), strict=True):
-            self._first[name] = self.harness.read(reply, whole[name])
+            if reply.status == "scored":
+                self._first[name] = reply
+            else:
+                self._unsent[name] = reply.detail or reply.status
 
     def _second_probe(self, trial: Trial) -> list[Request]:
         if trial.id not in self._first:
@@ -92,10 +99,12 @@ class TulvingTask(GeneratedTask):
     def make_record(self, doc: Doc, results: Sequence[Any]) -> TrialRecord:
         trial = self._trials[doc["id"]]
         first = [self._first[trial.id]] if trial.id in self._first else []
-        if trial.id in self._too_long:
-            return record_trial(trial, first, error=self._too_long[trial.id])
+        if trial.id in self._unsent:
+            return record_trial(trial, first, error=self._unsent[trial.id])
         if not self.ranked:
             second = self.harness.read(results[0], self._second_contexts[trial.id])
+            if second.status != "scored":
+                return record_trial(trial, first, error=second.detail or second.status)
             return record_trial(trial, [*first, second])
         size = len(trial.choices)
 

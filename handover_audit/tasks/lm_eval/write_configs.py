@@ -27,10 +27,10 @@ def configs() -> dict[str, str]:
     for suffix in ("", "_ranked"):
         name = TULVING + suffix
         files[name] = f"task: {name}\nclass: !function {__package__}.tulving.TulvingTask\n"
-        # No aggregate metrics: lm-eval would weight the per-level ones wrongly.
+        # lm-eval hands `in_audit` to each member. summary.py gives the group its figures.
         group = task_name(None) + suffix
         members = "".join(f"  - {task_name(measurement)}{suffix}\n" for measurement in AUDIT)
-        files[group] = f"group: {group}\ntask:\n{members}"
+        files[group] = f"group: {group}\nin_audit: true\ntask:\n{members}"
     return {f"{name}.yaml": _HEADER + text for name, text in files.items()} | measurement_configs(
         MEASUREMENTS.built_in
     )

@@ -1,5 +1,6 @@
 # Written by write_configs.py.
 group: handover_audit
+in_audit: true
 task:
   - handover_capacity
   - handover_position

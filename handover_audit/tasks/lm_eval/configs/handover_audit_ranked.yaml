@@ -1,5 +1,6 @@
 # Written by write_configs.py.
 group: handover_audit_ranked
+in_audit: true
 task:
   - handover_capacity_ranked
   - handover_position_ranked

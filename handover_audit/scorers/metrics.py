@@ -10,7 +10,7 @@ from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.arms.base import BASELINE
 from handover_audit.datasets_gen.design import Design
 from handover_audit.datasets_gen.measurements.cache_policy import POLICIES
-from handover_audit.datasets_gen.options import Options, given_for, task_name
+from handover_audit.datasets_gen.options import PER_MEASUREMENT, Options, given_for, task_name
 from handover_audit.datasets_gen.plan import Plan, make_plan
 from handover_audit.errors import InputError
 from handover_audit.scorers.cells import Survival, make_cells
@@ -88,17 +88,11 @@ def task_label(*plans: Plan, name: str | None = None) -> str:
     options = plans[0].options
     designs = [design for plan in plans for design in plan.designs]
     name = name or task_name(designs[0].measurement if len(designs) == 1 else None)
-    changes = {design.measurement: list(_changes(design, options)) for design in designs}
-    counts = Counter(change for each in changes.values() for change in each)
     named_answer = "rank" if name.endswith("_ranked") else "generate"
     notes = [
         options.preset and f"preset={options.preset}",
         options.dataset and "stored dataset",
-        *(
-            change if counts[change] == len(designs) else f"{measurement} {change}"
-            for measurement, each in changes.items()
-            for change in each
-        ),
+        *(note for design in designs for note in _changes(design, options, len(designs) > 1)),
         options.system is not None and "own system prompt",
         options.answer != named_answer and f"answer={options.answer}",
     ]
@@ -106,7 +100,7 @@ def task_label(*plans: Plan, name: str | None = None) -> str:
     return f"{name} ({said})" if said else name
 
 
-def _changes(design: Design, options: Options) -> Iterator[str]:
+def _changes(design: Design, options: Options, one_of_several: bool) -> Iterator[str]:
     """Against the settled default, since one option moves another: depth pads every thread."""
     measurement = design.measurement
     try:
@@ -120,7 +114,8 @@ def _changes(design: Design, options: Options) -> Iterator[str]:
         yield "own filler"
     for option in ("layout", "facts", "questions", "update_slots"):
         if getattr(design, option) != getattr(usual, option):
-            yield f"{option}={getattr(design, option)}"
+            whose = f"{measurement} " if one_of_several and option in PER_MEASUREMENT else ""
+            yield f"{whose}{option}={getattr(design, option)}"
     for place, option in enumerate(("variants", "levels")):
         ours, theirs = ({cell[place] for cell in each.conditions} for each in (design, usual))
         if ours != theirs and given_for(getattr(options, option), measurement):

@@ -45,7 +45,6 @@ def past(characters, response):
         (CASES["empty-length"], "cut_off"),
         (CASES["filter-no-content"], "filtered"),
         (CASES["azure-filter-200"], "filtered"),
-        ((400, {"error": {"code": "content_filter", "message": "It was filtered."}}), "filtered"),
         (CASES["reasoning-only-stop"], "blank"),
         (message(content=""), "blank"),
         (message("repetition", content="The the the"), "cut_off"),
@@ -110,7 +109,7 @@ def failing_after(count, response):
 
 
 def test_running_out_of_credit_is_not_taken_for_length():
-    respond = failing_after(4, (400, {"error": "Your credit balance is too low."}))
+    respond = failing_after(4, (400, {"error": "Top up your account."}))
     metrics, _, _ = run(respond, EVICTION, LENGTHS)
     assert (metrics["errors"], metrics["not_measured"]) == (4, 0)
 

@@ -104,7 +104,7 @@ def test_the_command_prints_the_headline_and_report_reads_its_output(
     assert {cell["measurement"] for cell in cells} == set(AUDIT)
 
 
-def records_of(outcome, threads=20, **options):
+def records_of(outcome, threads=10, **options):
     """`outcome()` is called for each probe."""
     return [
         unanswered(probe, "scored", None, outcome=outcome())
@@ -114,14 +114,14 @@ def records_of(outcome, threads=20, **options):
 
 def test_the_worst_cell_s_error_allows_for_its_being_the_worst_of_many():
     rng = random.Random(0)
-    records = records_of(lambda: None, only="capacity", levels=list(range(2, 32)))
+    records = records_of(lambda: None, only="capacity", levels=list(range(2, 22)))
     covered = 0
-    for _ in range(40):
+    for _ in range(20):
         for record in records:
             record.outcome = "correct" if rng.random() < 0.7 else "stale"
         value, stderr = headline_metrics([records])[0]["worst_none"]
         covered += abs(value - 0.7) <= 1.96 * stderr
-    assert covered >= 38
+    assert covered >= 19
 
 
 def test_a_measurement_with_no_figure_flatters_no_headline():

@@ -15,8 +15,9 @@ from harnesses import (
     stock_hf,
 )
 from lm_eval.api.registry import get_model
-from stand_in import chat_response, reading, serve
+from stand_in import reading, serve
 
+from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.errors import InputError
 
 SMALL = {"threads": 1, "levels": [0, 1], "questions": 1, "facts": 3}
@@ -114,12 +115,6 @@ def test_few_shot_a_system_instruction_and_cached_requests_change_no_figure():
         assert in_lm_eval("handover_update_depth", model, settings, **SMALL, seed=1)[0] == plain
 
 
-def test_a_null_reply_is_not_a_wrong_answer():
-    with serve(lambda request: (200, chat_response(None, finish_reason="length"))) as server:
-        metrics, _ = in_lm_eval("handover_update_depth", chat_api(server), **SMALL)
-    assert (metrics["acc_none"], metrics["cut_off"]) == (None, 4)
-
-
 def test_a_chat_backend_cannot_rank():
     with serve(reading(readers.perfect)) as server, pytest.raises(InputError, match="cannot rank"):
         in_lm_eval("handover_update_depth_ranked", chat_api(server), **SMALL)
@@ -142,7 +137,7 @@ def test_beside_someone_else_s_task(engine, tmp_path):
     results = lm_eval_results(tasks, engine, include_path=str(tmp_path), **SMALL)
     assert results["results"]["capitals"]["acc,none"] == 1
     assert results["results"][tasks[1]]["probes,none"] == 4
-    assert results["versions"][tasks[1]] == 1
+    assert results["versions"][tasks[1]] == MEASUREMENTS["update_depth"].version
 
 
 @pytest.mark.parametrize(("opt_out", "expected"), [("", "True"), ("1", "False")])

@@ -6,13 +6,13 @@ go through its `model_call`, which gives the whole response. Other tasks' reques
 
 import json
 import logging
-import re
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any, Self
 
 from lm_eval.api.instance import Instance
+from requests import HTTPError
 from tenacity import Retrying, retry_if_result, stop_after_attempt, wait_exponential
 from tqdm import tqdm  # type: ignore[import-untyped]
 
@@ -28,9 +28,11 @@ RESPONSE_FORMAT = {
     "type": "json_schema",
     "json_schema": {"name": "answer", "strict": True, "schema": ANSWER_SCHEMA},
 }
-# Azure turns a prompt down with status 400 and this code.
-_FILTERED_PROMPT = re.compile(r'"code":\s*"content_filter"')
-_TRANSIENT = ("limited", "busy", "unreachable")
+# Kinds of failure.
+_TRANSIENT: tuple[str, ...] = ("limited", "busy", "unreachable")
+_TOO_LARGE: tuple[str, ...] = ("too_long", "over_cap")
+_BARRED: tuple[str, ...] = ("denied", "not_found", "spent")
+_FILTERED: tuple[str, ...] = ("filtered",)
 _IN_A_ROW = 6
 """Failures after which a short prompt checks that the API still answers."""
 
@@ -49,18 +51,6 @@ class ChatText(str):
         text = cls(reply.text)
         text.reply = reply
         return text
-
-
-class _StatusError(Exception):
-    """An HTTP error as the providers' own clients give it: `requests` leaves the body out."""
-
-    def __init__(self, response: Any) -> None:
-        super().__init__(response.text)
-        self.status_code, self.response = response.status_code, response
-        try:
-            self.body = response.json()
-        except ValueError:
-            self.body = None
 
 
 @dataclass
@@ -140,12 +130,13 @@ class ChatApi:
 
     def _failed(self, failure: Failure, history: _History, size: int) -> Reply:
         """The run goes on, unless the API would now fail any prompt."""
-        if failure.kind == "too_long":
+        if failure.kind in _FILTERED:
+            return Reply(ending="filtered")
+        if failure.kind in _TOO_LARGE:
             return Reply(status="too_long", detail=failure.detail)
         history.failures_in_a_row += 1
         is_first = history.failures_in_a_row == 1 and not history.longest_answered
-        is_barred = failure.kind in ("denied", "not_found")
-        if is_first or is_barred or history.failures_in_a_row >= _IN_A_ROW:
+        if is_first or failure.kind in _BARRED or history.failures_in_a_row >= _IN_A_ROW:
             if not self._answers_a_short_prompt(history):
                 self._stopped = InputError(f"The model's API is not answering. {failure.detail}")
                 raise self._stopped
@@ -185,13 +176,13 @@ class ChatApi:
     def _send(self, context: Any, arguments: dict[str, Any]) -> Reply | Failure:
         try:
             body = self._backend.model_call([context], generate=True, gen_kwargs=dict(arguments))
+        except HTTPError as error:
+            # Its own message is the URL, which may hold a key, and says nothing of the cause.
+            error.args = (error.response.text,)
+            vars(error)["status_code"] = error.response.status_code
+            return failure_of(error)
         except Exception as error:
-            response = getattr(error, "response", None)
-            if response is None or hasattr(error, "status_code"):
-                return failure_of(error)
-            if _FILTERED_PROMPT.search(response.text):
-                return Reply(ending="filtered")
-            return failure_of(_StatusError(response))
+            return failure_of(error)
         reply = read_response(body)
         if marker := getattr(self._backend, "think_end_token", None):
             thinking, found, answer = reply.text.rpartition(marker)

@@ -178,8 +178,9 @@ class ChatApi:
             body = self._backend.model_call([context], generate=True, gen_kwargs=dict(arguments))
         except HTTPError as error:
             # Its own message is the URL, which may hold a key, and says nothing of the cause.
-            error.args = (error.response.text,)
-            vars(error)["status_code"] = error.response.status_code
+            if error.response is not None:
+                error.args = (error.response.text,)
+                vars(error)["status_code"] = error.response.status_code
             return failure_of(error)
         except Exception as error:
             return failure_of(error)

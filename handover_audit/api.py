@@ -10,6 +10,7 @@ from typing import Any
 
 from dotenv import find_dotenv, load_dotenv
 
+from handover_audit.datasets_gen.options import Options
 from handover_audit.datasets_gen.streams import digest
 from handover_audit.disk import ELSEWHERE, make_folder, write_whole
 from handover_audit.errors import InputError
@@ -26,7 +27,8 @@ from handover_audit.runner.config import load_config
 from handover_audit.runner.driver import INTERRUPTED
 from handover_audit.runner.dry_run import workload
 from handover_audit.runner.folder import RUNS_FOLDER
-from handover_audit.runner.prepare import Audit, prepare, with_consent
+from handover_audit.runner.grading import grader_of
+from handover_audit.runner.prepare import Audit, get_consent, prepare, with_consent
 from handover_audit.runner.progress import ProgressWatcher, Watcher
 from handover_audit.runner.run import run_one
 from handover_audit.scorers.intervals import ALPHA
@@ -59,9 +61,7 @@ def run_audit(
     if run.dry_run:
         workloads = list(map(workload, audits))
         return workloads if len(audits) > 1 else workloads[0]
-    watcher = (
-        progress if isinstance(progress, Watcher) else ProgressWatcher() if progress else Watcher()
-    )
+    watcher = _watcher(progress)
     audits = [with_consent(audit, watcher) for audit in audits]
     command = command or _shown_call({"config": config} | options)
     runs = Runs()
@@ -78,6 +78,12 @@ def run_audit(
         except InputError as error:
             logger.warning(str(error))
     return runs
+
+
+def _watcher(progress: bool | Watcher) -> Watcher:
+    if isinstance(progress, Watcher):
+        return progress
+    return ProgressWatcher() if progress else Watcher()
 
 
 def _folders(audits: Sequence[Audit], out: Path | None) -> list[Path]:
@@ -118,13 +124,26 @@ def rescore(
     out: Location,
     scenario: Location | None = None,
     encoding: str | None = None,
+    grader: str | None = None,
+    grader_base_url: str | None = None,
+    send_filler: bool = False,
+    progress: bool | Watcher = True,
     bar: float | None = None,
     gate: bool = False,
     gate_arm: str | None = None,
     show_filler: bool = False,
 ) -> Results:
     """As `report`, after reading the stored replies again. No audited model is called."""
+    load_dotenv(find_dotenv(usecwd=True))
     run = rescored(_read(logs), os.fspath(scenario) if scenario else None, encoding)
+    if reader := grader_of(grader, grader_base_url):
+        reader.check_name()
+        watcher = _watcher(progress)
+        if run.info.filler and run.info.filler.own and not (send_filler or reader.stays_on_machine):
+            sources = {name: run.info.options.get(name) for name in ("filler", "dataset")}
+            get_consent(Options.model_construct(None, **sources), [reader.label], watcher)
+        with watcher:
+            run = reader.grade_stored(run, Path(out), watcher)
     return _report(run, Path(out), bar, gated_arm(gate, gate_arm), show_filler)
 
 

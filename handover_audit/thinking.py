@@ -69,6 +69,16 @@ def ends_in_thinking(prompt: str) -> bool:
     return any(marker["open"] and marker.end() == len(tail) for marker in _MARKER.finditer(tail))
 
 
+def closes_thinking(reply: str) -> bool:
+    return any(marker["close"] for marker in _MARKER.finditer(reply))
+
+
+def began_in_thinking(reply: str) -> bool:
+    """Whether it closes a block that it never opened, which the chat template then did."""
+    first = next((m for m in _MARKER.finditer(reply) if m["open"] or m["close"]), None)
+    return bool(first and first["close"])
+
+
 def reopened(reply: str) -> str:
     """A reply that started inside thinking, with an opening marker if it never got out."""
     first = _MARKER.match(reply.lstrip())

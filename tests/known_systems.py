@@ -8,10 +8,12 @@ import random
 import re
 from collections import Counter
 from collections.abc import Callable
+from functools import cache
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
+import graders
 from readers import (
     STATEMENT,
     first_value,
@@ -24,7 +26,10 @@ from readers import (
 )
 from stand_in import chat_response, reading
 
-PAGE = Path(__file__).parents[1] / "docs/evidence.md"
+from handover_audit.datasets_gen.scenarios import load_scenario
+
+ROOT = Path(__file__).parents[1]
+PAGE, GERMAN = ROOT / "docs/evidence.md", "examples/medikamente.yaml"
 DECLINE = "I don't know."
 
 
@@ -136,12 +141,35 @@ def in_a_sentence(messages):
     return f"Based on the latest update, that locker holds a **{perfect(messages)}**."
 
 
-def wordy(messages):
-    *earlier, current = versions(text_of(messages))
+def wordy(messages, order=iter):
+    *earlier, current = order(versions(text_of(messages)))
     reply = f"Good question! It holds a {current}."
     return reply + "".join(
         f" Do ask whether switching to a {each} would be an option." for each in earlier[-1:]
     )
+
+
+def with_grader(reader):
+    """One server for both, told apart by the model's name."""
+
+    def respond(request):
+        return reading(graders.sound if request["model"] == "grader" else reader)(request)
+
+    return respond
+
+
+@cache
+def german_scenario():
+    return load_scenario(str(ROOT / GERMAN))
+
+
+def german(messages):
+    scenario = german_scenario()
+    *lines, question = (set(re.findall(r"\w+", each["content"])) for each in messages)
+    (who,), (what,) = question & set(scenario.subjects), question & set(scenario.values)
+    said = [m["content"] for m, words in zip(messages, lines, strict=False) if {who, what} <= words]
+    *_, value = (word for word in re.findall(r"\w+", said[-1]) if word in scenario.values[what])
+    return f"{who} nimmt jetzt {value} als {what}."
 
 
 def thinking(messages):
@@ -181,7 +209,10 @@ def faulty(does, reader, says, flags="--threads 6"):
     return Known(does, reading(reader), "fail", says, flags)
 
 
-def sound(does, reader, flags="--threads 11 --bar 0.7"):
+SOUND_SIZE = "--threads 11 --bar 0.7"
+
+
+def sound(does, reader, flags=SOUND_SIZE):
     return Known(
         does, reading(reader), "pass", "A change was tested up to 8,000 tokens back", flags
     )
@@ -232,6 +263,27 @@ SYSTEMS = [
     ),
     sound("Is right, in one word", perfect),
     sound("Is right, in a sentence", in_a_sentence),
+    Known(
+        "Is right, and goes on to discuss the old value",
+        reading(wordy),
+        "inconclusive",
+        f"were unclear, and {UNSETTLED}",
+    ),
+    Known(
+        "The same, with a grader",
+        with_grader(wordy),
+        "pass",
+        "The grader",
+        f"{SOUND_SIZE} --grader grader --grader-base-url URL",
+    ),
+    Known(
+        "Keeps the first value and discusses the new one, with a grader",
+        with_grader(lambda messages: wordy(messages, order=reversed)),
+        "fail",
+        "It keeps a fact's first value",
+        "--threads 6 --grader grader --grader-base-url URL",
+    ),
+    sound("Is right, in German", german, f"{SOUND_SIZE} --scenario {GERMAN}"),
     sound("Is right, after thinking of every value", thinking),
     sound("Is right 97% of the time", right(0.97), "--until-decided"),
     Known(
@@ -245,7 +297,7 @@ SYSTEMS = [
         refuses_long_prompts,
         "inconclusive",
         "The server refuses a prompt that is too long",
-        "--threads 11 --bar 0.7",
+        SOUND_SIZE,
     ),
     Known(
         "Is swapped for a worse model during the run",

@@ -9,10 +9,11 @@ from handover_audit.results import load_results
 
 
 @pytest.mark.parametrize("system", known_systems.SYSTEMS, ids=lambda system: system.does)
-def test_verdict_and_cause(system, tmp_path, capsys, no_pages):
+def test_verdict_and_cause(system, tmp_path, capsys, monkeypatch, no_pages):
+    monkeypatch.chdir(known_systems.ROOT)
     with serve(system.respond) as server:
         target = ("--base-url", server.url, "--model", "m", "--arms", "none", "--out", tmp_path)
-        assert command("run", *target, *system.flags.split()) == 0
+        assert command("run", *target, *system.flags.replace("URL", server.url).split()) == 0
     printed = " ".join(capsys.readouterr().out.split())
     assert load_results(tmp_path).verdicts == {"none": system.verdict}, printed
     assert system.says in printed

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from harnesses import command, probes
 
-from handover_audit import rescore
+from handover_audit import report, rescore
 from handover_audit.datasets_gen.scenarios import load_scenario
 from handover_audit.handover.sheet import Sheet
 from handover_audit.results import load_results, probe_frame
@@ -17,12 +17,12 @@ from handover_audit.results.logs.task_log import logged_plan
 from handover_audit.scorers.records import Record
 from handover_audit.stored import load
 
+STORED = Path(__file__).parent / "cases/stored"
+
 
 @pytest.fixture(autouse=True)
 def in_a_copy(tmp_path, monkeypatch):
-    monkeypatch.chdir(
-        shutil.copytree(Path(__file__).parents[0] / "cases/stored/v1", tmp_path / "v1")
-    )
+    monkeypatch.chdir(shutil.copytree(STORED / "v1", tmp_path / "v1"))
 
 
 def test_scenario():
@@ -73,6 +73,28 @@ def test_a_released_run_resumes(monkeypatch):
     assert command(*arguments, "--threads", 2) == 0
     assert len(sys.modules.pop("app").asked) == 4 + 2 * 16
     assert load_results("run").finished == 40
+
+
+def test_a_released_run_keeps_the_defaults_that_it_began_with(monkeypatch):
+    monkeypatch.chdir(shutil.copytree(STORED / "v1-defaults", "defaults"))
+    monkeypatch.delitem(sys.modules, "app", raising=False)
+    before = load_results("run")
+    assert command(*shlex.split(before.command)[1:]) == 0
+    after = load_results("run")
+    assert [(c.key, c.n) for c in after.cells] == [(c.key, c.n) for c in before.cells]
+    assert "app" not in sys.modules
+
+
+def test_version_2(monkeypatch):
+    monkeypatch.chdir(shutil.copytree(STORED / "v2", "v2"))
+    assert Sheet.load("sheet.json").render() == "[Stand]\nAnn hat drill.\n[Ende]"
+    assert {probe.id for probe in probes(dataset="dataset")} == set(probe_frame("run").id)
+    stamp = logged_plan(json.loads(Path("plan-in-a-log.json").read_text()), "a log")
+    assert stamp.planned == {"update_depth.buried.1": 2}
+    stored = load_results("run")
+    assert (stored.grader.settled, [cell.accuracy for cell in stored.cells]) == (2, [1, 1])
+    assert report("run", out="again").cells == stored.cells
+    assert [cell.outcomes["unclear"] for cell in rescore("run", out="rules").cells] == [1, 1]
 
 
 def test_a_released_run_is_rescored():

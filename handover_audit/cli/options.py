@@ -71,9 +71,14 @@ Temperature = Annotated[float | None, option("Default: 0, where it is accepted."
 MaxConnections = Annotated[int | None, option("Requests in flight at once.", "N")]
 MaxRetries = Annotated[int | None, option("Retries of a failed request.", "N")]
 Timeout = Annotated[int | None, option("Longest wait for one attempt.", "SECONDS")]
-Answer = Annotated[str | None, option("generate, or rank (the engine's default).", "MODE")]
-
-
+Answer = Annotated[
+    str | None, option("generate, structured (JSON), or rank (the engine's default).", "MODE")
+]
+Grader = Annotated[str | None, option("A model that reads the unclear replies.", "MODEL")]
+GraderBaseUrl = Annotated[str | None, option("The grader's OpenAI-compatible endpoint.", "URL")]
+SendFiller = Annotated[
+    bool | None, typer.Option("--send-filler", help="Let your chats leave the machine.")
+]
 GateFlag = Annotated[
     bool | None, typer.Option("--gate", help="Exit 0 only if the arm passes the bar in every cell.")
 ]

@@ -39,6 +39,9 @@ def rescore(
         str | None, options.option("A corrected scenario. Default: the run's.", "FILE")
     ] = None,
     encoding: options.Encoding = None,
+    grader: options.Grader = None,
+    grader_base_url: options.GraderBaseUrl = None,
+    send_filler: options.SendFiller = None,
     bar: options.Bar = None,
     gate: options.GateFlag = None,
     gate_arm: options.GateArm = None,

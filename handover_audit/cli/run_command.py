@@ -28,6 +28,8 @@ def run(
     max_retries: options.MaxRetries = None,
     timeout: options.Timeout = None,
     answer: options.Answer = None,
+    grader: options.Grader = None,
+    grader_base_url: options.GraderBaseUrl = None,
     scenario: options.Scenario = None,
     filler: options.Filler = None,
     preset: options.Preset = None,
@@ -71,9 +73,7 @@ def run(
     ] = None,
     price_in: Annotated[float | None, option("Of a million prompt tokens.", "PRICE")] = None,
     price_out: Annotated[float | None, option("Of a million reply tokens.", "PRICE")] = None,
-    send_filler: Annotated[
-        bool | None, typer.Option("--send-filler", help="Let your chats leave the machine.")
-    ] = None,
+    send_filler: options.SendFiller = None,
     show_filler: options.ShowFiller = None,
     reuse: Annotated[
         list[str] | None, option("A run whose replies to the same prompts are used again.", "DIR")

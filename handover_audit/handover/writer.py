@@ -74,13 +74,13 @@ class SheetWriter:
 
     def request(self, message: str) -> Request:
         """The chat messages to send to the model."""
-        turns = [*self._prefix, ("user", without_sheet(message))]
+        turns = [*self._prefix, ("user", without_sheet(message, self.sheet.frame))]
         return [{"role": role, "content": content} for role, content in turns]
 
     def accept(self, message: str, reply: str | None) -> tuple[Change, ...]:
         """Make the changes in the model's reply to `message`: all of them, or none."""
         try:
-            changes = self._parse(without_sheet(message), reply or "")
+            changes = self._parse(without_sheet(message, self.sheet.frame), reply or "")
         except _Unusable:
             self.rejected += 1
             return ()

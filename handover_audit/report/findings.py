@@ -128,6 +128,10 @@ def unscored(results: Results, quote: bool = True) -> Iterator[str]:
     """An error can repeat the prompt, so without `quote` it is only counted."""
     if swap := swap_note(results):
         yield swap
+    if grader := results.grader:
+        settled = f"The grader {grader.model} settled {grader.settled:,} unclear replies."
+        failed = f" {grader.failed:,} of its calls failed, and are made again next time."
+        yield settled + failed * bool(grader.failed) if grader.trusted else grader.distrust()
     for outcome, words in _UNSETTLED.items():
         if count := sum(cell.outcomes.get(outcome, 0) for cell in results.cells):
             yield f"{count:,} replies {words}"

@@ -23,7 +23,7 @@ def rescored(run: StoredRun, scenario: str | None, encoding: str | None = None) 
             "A limit search chose its levels by the old scores, so it cannot be rescored. Run it "
             "again with --reuse, which asks only what is new."
         )
-    info, options = run.info.model_copy(), dict(run.info.options)
+    info, options = run.info.model_copy(update={"grader": None}), dict(run.info.options)
     encoding = encoding or options.get("encoding")
     own = None if options.get("dataset") else options.get("scenario", "lockers")
     if corrected := current_scenario(scenario, own, encoding):

@@ -19,6 +19,7 @@ from handover_audit.scorers.breakdown import Slice
 from handover_audit.scorers.cells import Cell, CellKey
 from handover_audit.scorers.effects import Effect
 from handover_audit.scorers.estimates import Difference, Verdict
+from handover_audit.scorers.grader import GraderReport
 from handover_audit.scorers.limits import Limit
 from handover_audit.scorers.outcomes import OUTCOMES
 from handover_audit.stored import Stored, load_file
@@ -53,6 +54,8 @@ class RunInfo(Stored, Described):
     scenario_digest: str | None = None
     rescored_with: str | None = None
     """The digest of the scenario whose values the replies were read by, if it is another."""
+    grader: GraderReport | None = None
+    """Null unless there was one, and a reply for it to read."""
     filler: FillerUse | None = None
     seed: int
     answer: str

@@ -54,6 +54,8 @@ class RunOptions(CheckedOptions):
     words: str | None = None
     independent: bool | None = None
     control: bool | None = None
+    grader: str | None = None
+    grader_base_url: str | None = None
     bar: float = 0.9
     find_limit: bool = False
     until_decided: bool = False

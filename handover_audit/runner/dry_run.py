@@ -1,8 +1,9 @@
 """What a run will take, worked out from its probes without calling a model."""
 
 import math
+from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.arms.base import BASELINE
@@ -12,7 +13,9 @@ from handover_audit.datasets_gen.rendering import messages_tokens
 from handover_audit.errors import InputError
 from handover_audit.runner.narrowing import MOST_REQUESTS
 from handover_audit.runner.prepare import Audit, filler_lines
-from handover_audit.scorers.intervals import threads_to_pass
+from handover_audit.scorers.cells import gets_verdict
+from handover_audit.scorers.intervals import recall_to_pass, threads_to_pass
+from handover_audit.scorers.records import Condition
 from handover_audit.systems.prompt_cache import WRITE_PRICES
 from handover_audit.systems.request_style import NEED_A_LIMIT, ROOM
 from handover_audit.systems.system import System
@@ -44,6 +47,10 @@ class Workload:
     """Probes that are not sent."""
     longest_eviction: int = 0
     """No request of the serving diagnosis is longer."""
+    grader_requests: int = 0
+    """At most, if every reply were unclear. They are not among `requests`."""
+    judged: dict[str, set[Condition]] = field(default_factory=lambda: defaultdict(set))
+    """Each arm's cells that get a verdict."""
     most_cost: float | None = None
     text: str = ""
     """All of it in words."""
@@ -67,12 +74,16 @@ def workload(audit: Audit) -> Workload:
     work = Workload()
     if audit.plan:
         _add_probes(work, audit.plan)
+        if audit.grader and audit.options.answer != "rank":
+            probes = (work.requests - work.arm_requests) * _most_rounds(audit)
+            diagnosis = MOST_REQUESTS * bool(work.longest_eviction)
+            work.grader_requests = audit.grader.known_calls + math.ceil(probes) + diagnosis
     for trial in audit.trials:
         work.add(len(trial.cues), trial.tokens)
     if audit.run.price_in is not None or audit.run.price_out is not None:
         work.most_cost = _most_cost(audit, work)
     lines = [f"Dry run for {audit.system.label}. Nothing is sent or written.", *filler_lines(audit)]
-    if audit.plan and audit.plan.filler.own and not audit.system.stays_on_machine:
+    if audit.plan and audit.plan.filler.own and audit.destinations():
         lines += [
             "Your filler would leave this machine, which takes a confirmation or --send-filler."
         ]
@@ -83,13 +94,20 @@ def workload(audit: Audit) -> Workload:
 def _add_probes(work: Workload, plan: Plan) -> None:
     layouts = {design.measurement: design.layout for design in plan.designs}
     prepared: set[tuple[str, str]] = set()
+    growth: dict[tuple[Condition, str], float] = {}
     for probe in plan.probes(balanced=False):
         if past_window(probe, plan.options.window):
             work.past_window += 1
             continue
-        tokens, arm = probe.tokens, ARMS[probe.arm]
-        if arm.at_run_time and not arm.makes_requests:  # Only running it shows what it adds.
-            tokens = messages_tokens(arm.apply(Prompt.of(probe, plan.scenario), []).messages)
+        tokens, arm, cell = probe.tokens, ARMS[probe.arm], (probe.condition, probe.arm)
+        if probe.arm not in ARMS.built_in and not arm.makes_requests:
+            # Only running a plugin's arm shows what it adds, so it runs once for each cell.
+            if cell not in growth:
+                applied = arm.apply(Prompt.of(probe, plan.scenario), [])
+                growth[cell] = messages_tokens(applied.messages) / tokens
+            tokens = round(tokens * growth[cell])
+        if gets_verdict(probe.measurement, probe.variant, probe.arm):
+            work.judged[probe.arm].add(probe.condition)
         work.add(1, tokens, layouts[probe.measurement])
         if probe.measurement == "eviction" and probe.arm == BASELINE:
             work.longest_eviction = max(work.longest_eviction, tokens)
@@ -108,6 +126,8 @@ def _figures(audit: Audit, work: Workload) -> Iterator[tuple[str, str]]:
         yield "", f"That is without --find-limit, which picks its own probes, up to {budget}."
     elif work.longest_eviction:
         yield "", f"Up to {MOST_REQUESTS} more, not counted here, if a window has to be located."
+    if audit.plan and (most := audit.plan.most_threads):
+        yield "", f"That is the first round. Undecided cells go on, up to {most:,} threads."
     if work.past_window:
         yield "", f"{work.past_window:,} probes are past the model's window, and are not sent."
     for name, variant, level, reason in audit.plan.skipped if audit.plan else ():
@@ -116,15 +136,24 @@ def _figures(audit: Audit, work: Workload) -> Iterator[tuple[str, str]]:
     yield "", f"about {work.reply_tokens:,} out, at {REPLY_TOKENS} a reply. Thinking is extra."
     yield "Logs", f"about {_size(work.log_bytes)}"
     yield from _cost(audit, work)
-    if audit.plan:
-        yield (
-            "Threads",
-            _threads(min(design.threads for design in audit.plan.designs), audit.run.bar),
+    if audit.grader:
+        calls = (
+            f"up to {work.grader_requests:,} calls of about {audit.grader.prompt_tokens:,} tokens"
         )
+        known = f"{audit.grader.known_calls} known replies, then one for each unclear reply"
+        yield "Grader", f"{calls}: {known}. They are not in the cost."
+    if audit.plan:
+        yield from _power(audit.plan, work, audit.run.bar)
     if (local := audit.system.describe_local()) and (numbers := local.cache_numbers_per_token):
         held = numbers * work.longest
         sizes = f"{_size(4 * held)} in float32, {_size(2 * held)} in 16 bits"
         yield "KV cache", f"{numbers:,} numbers a token; for the longest prompt, {sizes}"
+
+
+def _most_rounds(audit: Audit) -> float:
+    """How many times its first round a run may grow to."""
+    plan = audit.plan
+    return plan.most_threads / plan.designs[0].threads if plan and plan.most_threads else 1
 
 
 def _reply_limits(system: System) -> tuple[int, ...]:
@@ -146,8 +175,11 @@ def _priced(audit: Audit, tokens_in: float, tokens_out: float) -> float:
 def _most_cost(audit: Audit, work: Workload) -> float:
     limits = _reply_limits(audit.system) or (_UNBOUNDED_REPLY_TOKENS,)
     diagnosis = MOST_REQUESTS * bool(work.longest_eviction)
-    requests = work.requests + diagnosis
-    tokens = _ESTIMATE_ERROR * (work.prompt_tokens + diagnosis * work.longest_eviction)
+    requests = work.requests * _most_rounds(audit) + diagnosis
+    planned = work.prompt_tokens * _most_rounds(audit)
+    if audit.run.until_decided and audit.run.budget:
+        planned = min(planned, audit.run.budget + sum(trial.tokens for trial in audit.trials))
+    tokens = _ESTIMATE_ERROR * (planned + diagnosis * work.longest_eviction)
     # A trial's second prompt holds its first reply.
     tokens += requests * _PROVIDERS_TOKENS + len(audit.trials) * limits[-1]
     return _priced(audit, len(limits) * tokens * _write_price(audit.system), requests * sum(limits))
@@ -183,12 +215,21 @@ def _money(amount: float) -> str:
     return f"{amount:,.2f}" if amount >= 0.1 else f"{amount:.4f}"
 
 
-def _threads(threads: int, bar: float) -> str:
-    needed = threads_to_pass(bar)
-    if needed is None:
-        return f"{threads:,}. No run is large enough to pass a bar of {bar}."
-    verdict = ", so this run can find failures but cannot pass" * (threads < needed)
-    return f"{threads:,}. A bar of {bar} takes at least {needed:,} flawless threads{verdict}."
+def _power(plan: Plan, work: Workload, bar: float) -> Iterator[tuple[str, str]]:
+    sizes = {each.measurement: plan.most_threads or each.threads for each in plan.designs}
+    threads, anytime = min(sizes.values()), plan.most_threads is not None
+    cells = Counter(sizes[name] for name, *_ in max(work.judged.values(), key=len, default=()))
+    size = f"{'up to ' * anytime}{threads:,}"
+    if cells and (recall := recall_to_pass(bar, cells, anytime)):
+        # Rounded up, since a little less would pass less often.
+        share = f"{math.ceil(recall * 1000) / 10:g}%"
+        yield "Threads", f"{size}. A true recall of {share} passes a bar of {bar} in 9 runs of 10."
+    elif (needed := threads_to_pass(bar)) is None:
+        yield "Threads", f"{size}. No run is large enough to pass a bar of {bar}."
+    else:
+        flawless = f"A bar of {bar} takes at least {needed:,} flawless threads"
+        more = f"{', and more when sampled until decided' * anytime}"
+        yield "Threads", f"{size}. {flawless}{more}, so this run can find failures but cannot pass."
 
 
 def _size(size: float) -> str:

@@ -28,7 +28,7 @@ class RunIdentity(Stored):
     """Everything that decides a probe's record."""
     threads: dict[str, int]
     design: str | None = None
-    """A digest of the same, less aliases and plugins' code. These may be corrected in place."""
+    """A digest of the same, less what may be corrected in place: aliases, plugins, the grader."""
 
     first_defaults: bool = False
     """The first release began the run, and what was left unsaid keeps the meaning it had then."""

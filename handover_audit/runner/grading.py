@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from anyio.from_thread import start_blocking_portal
@@ -11,10 +13,11 @@ from handover_audit.datasets_gen.rendering import messages_tokens
 from handover_audit.datasets_gen.scenario import Values
 from handover_audit.errors import InputError
 from handover_audit.results.journal import Journal
+from handover_audit.results.logs.stored_run import StoredRun, is_run_folder, save_report
 from handover_audit.runner.progress import Watcher
 from handover_audit.scorers.grader import GraderReport, ReplyToGrade
 from handover_audit.scorers.probe_scoring import ProbeScorer
-from handover_audit.scorers.records import Record
+from handover_audit.scorers.records import Record, SideRequest
 from handover_audit.systems.grading import KNOWN, Grading, to_grade
 from handover_audit.systems.system import System
 
@@ -64,6 +67,16 @@ class Grader:
             self._ask(cases, journal, watcher, "Grading")
         return [grading.settle(record, scorer, journal) for record in records]
 
+    def grade_stored(self, run: StoredRun, out: Path, watcher: Watcher) -> StoredRun:
+        """The calls go to `out` as they finish, so that none is paid for twice."""
+        earlier = Journal(out).all(SideRequest) if is_run_folder(out) else []
+        run = replace(run, requests=[*run.requests, *earlier])
+        save_report(run, run.results(), out)
+        journal = Journal(out)
+        records = self.grade(run.records, run.info.values, journal, watcher)
+        info = run.info.model_copy(update={"grader": self.report()})
+        return replace(run, info=info, records=records, requests=journal.all(SideRequest))
+
     def report(self) -> GraderReport | None:
         """None if no reply was unclear."""
         return self._grading.report() if self._grading.checked else None
@@ -95,6 +108,12 @@ class Grader:
             except InputError as error:
                 raise _about_the_grader(error) from None
         return self._model
+
+
+def grader_of(model: str | None, base_url: str | None) -> Grader | None:
+    if model is None and base_url is not None:
+        raise InputError("--grader-base-url needs --grader, the model's name there.")
+    return None if model is None else Grader(model, base_url)
 
 
 def _about_the_grader(error: InputError) -> InputError:

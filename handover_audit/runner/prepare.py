@@ -28,6 +28,7 @@ from handover_audit.results.gate import check_bar, check_gate, gated_arm
 from handover_audit.runner.config import RunConfig, RunOptions
 from handover_audit.runner.deciding import with_rounds
 from handover_audit.runner.folder import RUNS_FOLDER, RunIdentity, first_defaults
+from handover_audit.runner.grading import Grader, grader_of
 from handover_audit.runner.progress import Watcher
 from handover_audit.runner.search import check_searchable
 from handover_audit.systems.consent import refusal_to_send
@@ -47,6 +48,7 @@ class Audit:
     """None when only the Tulving-Watkins test runs."""
     trials: list[Trial]
     run: RunOptions
+    grader: Grader | None = None
 
     @property
     def tulving(self) -> TulvingOptions | None:
@@ -77,6 +79,8 @@ class Audit:
                 identity[f"{name} data"] = design.fingerprint
             if code := plugin_digests(plan.arms, [each.measurement for each in plan.designs]):
                 identity["plugin code"] = code
+            if self.grader:
+                identity["grader"] = self.grader.label
         if self.tulving:
             first_list = [t.id for t in self.trials if t.thread == self.trials[0].thread]
             identity[f"{TULVING} data"] = digest(first_list)[:8]
@@ -84,7 +88,7 @@ class Audit:
 
     def claim(self) -> RunIdentity:
         identity = json.loads(json.dumps(self.identity()))
-        design = dict(identity)
+        design = {name: value for name, value in identity.items() if name != "grader"}
         if plan := self.plan:
             # An alias can also take a line out of the filler.
             design |= {"scenario": plan.scenario.digest_without_aliases, "plugin code": None}
@@ -108,6 +112,11 @@ class Audit:
         """Among the folders of several systems."""
         unique = digest(self.system.name, self.system.settings())[:6]
         return self.system.nickname or f"{self._slug}-{unique}"
+
+    def destinations(self) -> list[str]:
+        """The models elsewhere that see the filler, or replies that may quote it."""
+        readers = (self.system, self.grader)
+        return [each.label for each in readers if each and not each.stays_on_machine]
 
     @property
     def _slug(self) -> str:
@@ -149,12 +158,15 @@ def prepare(config: RunConfig) -> list[Audit]:
                 raise InputError(
                     f"{TULVING} has no pass or fail, and so no limit to find or decide."
                 )
+            if run.grader:
+                raise InputError(f"{TULVING} is scored by the word, so it takes no --grader.")
             system.local_window()
             settled = prompted.model_copy(update=trials[0].options.model_dump(include=_SHARED))
             audits.append(Audit(system, settled, None, trials, run))
         else:
             plan = _plan(system, systems, measurements, run)
-            audits.append(Audit(system, plan.options, plan, trials, run))
+            grader = grader_of(run.grader, run.grader_base_url)
+            audits.append(Audit(system, plan.options, plan, trials, run, grader))
     if arm := gated_arm(run.gate, run.gate_arm):
         if run.find_limit:
             raise InputError("--gate judges a grid of cells, so it cannot go with --find-limit.")
@@ -210,13 +222,17 @@ def with_consent(audit: Audit, watcher: Watcher) -> Audit:
         return audit
     for line in filler_lines(audit):
         watcher.note(line)
-    if audit.options.send_filler or audit.system.stays_on_machine:
+    if audit.options.send_filler or not audit.destinations():
         return audit
-    refusal = refusal_to_send(audit.options, audit.system.label, "add --send-filler")
-    if not (agreed := watcher.confirm(str(refusal), "Or send them now?")):
-        raise refusal if agreed is None else InputError("Nothing was sent.")
+    get_consent(audit.options, audit.destinations(), watcher)
     options = audit.options.model_copy(update={"send_filler": True})
     return replace(audit, options=options, plan=replace(audit.plan, options=options))
+
+
+def get_consent(options: Options, destinations: Sequence[str], watcher: Watcher) -> None:
+    refusal = refusal_to_send(options, " and ".join(destinations), "add --send-filler")
+    if not (agreed := watcher.confirm(str(refusal), "Or send them now?")):
+        raise refusal if agreed is None else InputError("Nothing was sent.")
 
 
 def filler_lines(audit: Audit) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""A driver whose records are all read by today's rules, whichever release asked them."""
+"""A driver whose records are read by today's rules, whoever asked them, and then by a grader."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -7,7 +7,8 @@ from typing import Any
 from handover_audit.datasets_gen.plan import Plan
 from handover_audit.datasets_gen.probes import Probe
 from handover_audit.results.rescoring import with_raw_reply
-from handover_audit.runner.driver import InspectDriver, Item
+from handover_audit.runner.driver import InspectDriver, Item, Work
+from handover_audit.runner.grading import Grader
 from handover_audit.runner.progress import Watcher
 from handover_audit.scorers.outcomes import READING_VERSION
 from handover_audit.scorers.probe_scoring import ProbeScorer
@@ -23,10 +24,23 @@ class ReadingDriver(InspectDriver):
         watcher: Watcher,
         earlier: Mapping[str, Reply],
         plan: Plan | None,
+        grader: Grader | None,
     ) -> None:
         super().__init__(system, folder, watcher, earlier)
         self._values = plan.scenario.values if plan else {}
-        self._scorer = ProbeScorer(self._values)
+        self._scorer, self._grader = ProbeScorer(self._values), grader
+
+    def run(self, work: Work, items: Sequence[Item], stage: str) -> list[Any]:
+        records = super().run(work, items, stage)
+        if not (self._grader and isinstance(work, Plan)):
+            return records
+        # Earlier grades come from the store again, so that a resumed run reports them all.
+        ungraded = [self._scorer.score(each) if each.graded else each for each in records]
+        graded = self._grader.grade(ungraded, self._values, self.journal, self._watcher)
+        for before, after in zip(records, graded, strict=True):
+            if after != before:
+                self.journal.add(after)
+        return graded
 
     def recorded(self, items: Sequence[Item]) -> list[Any]:
         for item in items:

@@ -36,9 +36,11 @@ def run_one(audit: Audit, folder: Path, watcher: Watcher, command: str) -> Resul
     if plan := audit.plan:  # A mistake in a plugin's arm is bad input, not a run that stops.
         for arm in set(plan.arms) - set(ARMS.built_in):
             try_arm(plan, arm)
+    if audit.grader:
+        audit.grader.check_name()
     earlier = _earlier_replies(audit, claim, folder)
     with claimed(folder, claim), _stopped_by_sigterm():
-        driver = ReadingDriver(audit.system, folder, watcher, earlier, audit.plan)
+        driver = ReadingDriver(audit.system, folder, watcher, earlier, audit.plan, audit.grader)
         run = _Run(audit, _info(audit, command), driver)
         if audit.plan and not audit.run.find_limit:
             run.probes = list(audit.plan.probes(balanced=False))
@@ -141,7 +143,8 @@ class _Run:
         return self.driver.recorded(self.probes) + self.chosen_as_it_ran
 
     def save(self, folder: Path, ended_early: bool) -> Results:
-        plan = self.audit.plan
+        plan, grader = self.audit.plan, self.audit.grader
+        self.info.grader = grader.report() if grader else None
         results = build_results(
             self.info,
             self.records(),

@@ -11,6 +11,8 @@ from handover_audit.datasets_gen.rendering import Message
 from handover_audit.scorers.replies import NONE, SEVERAL, UNCLEAR, Offered
 from handover_audit.words import fold
 
+GRADER_KEY = "grader"
+"""Inspect's model role, and the key of its report in a score's metadata."""
 GRADE_PREFIX = "Grade:"
 _WORDS = {"SEVERAL": SEVERAL, "NONE": NONE, "UNCLEAR": UNCLEAR}
 _INSTRUCTION = f"""\
@@ -46,6 +48,13 @@ class GraderReport(BaseModel):
     """Calls that got no reply. They are made again the next time."""
     failure: str | None = None
     """The last one's reason."""
+
+    def plus(self, other: "GraderReport | None") -> "GraderReport":
+        """Of two logs together. One that is not trusted must not be hidden."""
+        if other is None:
+            return self
+        counts = {n: getattr(self, n) + getattr(other, n) for n in ("calls", "settled", "failed")}
+        return (other if self.trusted else self).model_copy(update=counts)
 
     def distrust(self) -> str:
         """Why it is not trusted, as a sentence."""

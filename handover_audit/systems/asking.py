@@ -1,7 +1,6 @@
 """One model call in Inspect. A failure comes back as a reply with a status, not as an exception."""
 
 import logging
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -32,6 +31,7 @@ from handover_audit.systems.length_check import LengthCheck
 from handover_audit.systems.outputs import more_room_may_help, read_output, shows_thinking
 from handover_audit.systems.prompt_cache import FirstRequests, with_breakpoint
 from handover_audit.systems.request_style import NEED_A_LIMIT, ROOM, RequestStyle
+from handover_audit.thinking import began_in_thinking
 
 logger = logging.getLogger(__name__)
 _ROLES: dict[str, type[ChatMessageSystem | ChatMessageUser | ChatMessageAssistant]] = {
@@ -42,7 +42,6 @@ _ROLES: dict[str, type[ChatMessageSystem | ChatMessageUser | ChatMessageAssistan
 _TEXT_ALONE = ("handover", "handover-app", "hf")
 """These take no response schema, and have no provider's cache to wait for."""
 _RULES_OUT: dict[Kind, Status] = {"too_long": "too_long", "over_cap": "unsupported"}
-_OPENED_BY_TEMPLATE = re.compile(r"(?:(?!<think).)*?</think>", re.DOTALL)
 
 
 @dataclass
@@ -235,7 +234,7 @@ class _Request:
     def _learn(self, style: RequestStyle, reply: Reply, thinking: bool) -> Reply:
         """Keep what worked for the next request, and what others have learned meanwhile."""
         known = self.learned.style or self._first_style()
-        opens = known.opens_thinking or bool(_OPENED_BY_TEMPLATE.match(reply.text))
+        opens = known.opens_thinking or began_in_thinking(reply.text)
         thinks = known.thinks or thinking
         takes_schema = known.takes_schema
         if self.schema and takes_schema is None:

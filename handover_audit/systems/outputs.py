@@ -12,7 +12,7 @@ from handover_audit.datasets_gen.rendering import ToolCall
 from handover_audit.engine.hints import HINTS_KEY, Reading
 from handover_audit.scorers.records import Reply, ReplyEnding
 from handover_audit.systems.failures import Failure, is_rate_limit
-from handover_audit.thinking import visible_part
+from handover_audit.thinking import closes_thinking, visible_part
 
 ENDED_EARLY = StopDetails(type="ended_early")
 """Marks a reply that the server cut short, though not at our limit."""
@@ -135,5 +135,5 @@ def shows_thinking(output: ModelOutput) -> bool:
         or (output.usage and output.usage.reasoning_tokens)
         or (output.stop_reason == "max_tokens" and not visible.text)
         or visible.still_thinking
-        or "</think>" in text
+        or closes_thinking(text)
     )

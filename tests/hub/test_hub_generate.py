@@ -34,7 +34,7 @@ def test_every_task_gets_a_subset_that_datasets_opens_and_the_card_describes(tmp
     assert names == [*MEASUREMENTS, "tulving_watkins"]
     for name in names:
         rows = datasets.load_dataset(str(folder), name, split="test", cache_dir=tmp_path / "cache")
-        assert f"| `{name}` | 1 | {len(rows)} |" in card
+        assert f"| `{name}` | {1 + (name in MEASUREMENTS)} | {len(rows)} |" in card
         assert all(f"| `{field}` |" in card for field in rows.column_names)
         assert set(rows["canary"]) == {CANARY}
         assert CANARY[-36:] not in json.dumps(list(rows["messages"]))

@@ -72,3 +72,17 @@ def test_threads_is_the_most_that_a_cell_takes():
     assert {(cell.threads, cell.verdict) for cell in results.cells} == {(30, "inconclusive")}
     with pytest.raises(InputError, match="could never pass within 30 threads"):
         run_audit(app=readers.perfect, threads=30, gate=True, **SMALL)
+
+
+def test_a_dry_run_says_what_recall_could_pass_and_prices_every_round():
+    def dry(**options):
+        shape = {"only": "capacity", "levels": 4, "variants": "lookalike", "arms": "none"}
+        return run_audit(app=str, dry_run=True, price_in=1, **shape | options)
+
+    assert "can find failures but cannot pass" in dry(threads=20).text
+    # 36 flawless threads pass, and 0.9971 ** 36 is 0.9.
+    assert "A true recall of 99.8% passes" in dry(threads=36).text
+    deciding = dry(until_decided=True, threads=240)
+    assert "up to 240. A true recall of" in deciding.text
+    assert deciding.most_cost == pytest.approx(dry(threads=240).most_cost, rel=0.05)
+    assert dry(until_decided=True, threads=240, budget=500).most_cost < deciding.most_cost

@@ -10,6 +10,7 @@ from handover_audit.results.logs.task_log import (
     logged_plan,
     reading,
 )
+from handover_audit.scorers.grader import GRADER_KEY, GraderReport
 from handover_audit.scorers.records import RECORD_KEY
 
 _BULKY = {"events", "messages", "output", "store", "attachments"}
@@ -36,11 +37,16 @@ def read_inspect_log(path: Path) -> list[TaskLog]:
             plan=logged_plan(spec.metadata, path),
             epochs=spec.config.epochs or 1,
         )
+        graders = []
         # Not the sample summaries, which leave out a score's metadata when it is long.
         for sample in read_eval_log(path, exclude_fields=_BULKY).samples or ():
             # The latest score first: `inspect score` may have added one.
             scores = reversed((sample.scores or {}).values())
-            stored = [(score.metadata or {}).get(RECORD_KEY) for score in scores]
-            if (record := next(filter(None, stored), None)) and not sample.invalidation:
-                log.add(record, sample.epoch)
+            stored = [score.metadata for score in scores if RECORD_KEY in (score.metadata or {})]
+            if stored and (latest := stored[0]) and not sample.invalidation:
+                log.add(latest[RECORD_KEY], sample.epoch)
+                if GRADER_KEY in latest:
+                    graders.append(GraderReport.model_validate(latest[GRADER_KEY]))
+        # Each is the report so far.
+        log.grader = max(graders, key=lambda each: (each.calls, each.settled), default=None)
         return [log]

@@ -104,6 +104,7 @@ def _info(logs: Sequence[TaskLog], plans: list[LoggedPlan], options: dict[str, A
         info.library_versions |= plan.library_versions
     for log in logs:
         info.library_versions |= log.libraries
+        info.grader = log.grader.plus(info.grader) if log.grader else info.grader
         if log.plan is None:
             info.task_versions[TULVING], info.tulving_options = log.version, log.options
     return info

@@ -11,6 +11,7 @@ from handover_audit.datasets_gen.tulving.options import NAME as TULVING
 from handover_audit.datasets_gen.tulving.trials import LIST_TARGETS
 from handover_audit.errors import InputError
 from handover_audit.results.logs.logged_plan import OPTIONS_KEY, PLAN_KEY, LoggedPlan
+from handover_audit.scorers.grader import GraderReport
 from handover_audit.scorers.records import JournalEntry, Record
 from handover_audit.scorers.tulving.records import TrialRecord
 from handover_audit.stored import load
@@ -37,6 +38,7 @@ class TaskLog:
     """None for the Tulving-Watkins test."""
     epochs: int = 1
     records: list[JournalEntry] = field(default_factory=list)
+    grader: GraderReport | None = None
 
     def __post_init__(self) -> None:
         self.settings = reply_settings(self.settings | {"system": self.options.get("system")})

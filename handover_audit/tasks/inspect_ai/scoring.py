@@ -16,7 +16,7 @@ from handover_audit.results.journal import E, Journal
 from handover_audit.results.rescoring import current_scenario
 from handover_audit.results.schema import Described
 from handover_audit.results.tulving.metrics import trace_metrics
-from handover_audit.scorers.grader import GraderReport
+from handover_audit.scorers.grader import GRADER_KEY, GraderReport
 from handover_audit.scorers.metrics import MetricValue, make_metrics
 from handover_audit.scorers.probe_scoring import ProbeScorer
 from handover_audit.scorers.records import RECORD_KEY, Record, grouped
@@ -25,8 +25,6 @@ from handover_audit.stored import load
 from handover_audit.systems.asking import stays_on_machine
 from handover_audit.systems.grading import KNOWN, Grading, to_grade
 
-GRADER = "grader"
-"""The model role, and the key of its report in a score's metadata."""
 logger = logging.getLogger(__name__)
 
 
@@ -126,16 +124,16 @@ def handover(
             answer=record.value,
             explanation=record.outcome or f"{record.status}: {record.detail}",
             metadata={RECORD_KEY: record.model_dump(mode="json")}
-            | ({GRADER: report.model_dump(mode="json")} if report else {}),
+            | ({GRADER_KEY: report.model_dump(mode="json")} if report else {}),
         )
 
     return score
 
 
 def _grader_model(private: bool) -> Model | None:
-    if GRADER not in model_roles():
+    if GRADER_KEY not in model_roles():
         return None
-    model = get_model(role=GRADER)
+    model = get_model(role=GRADER_KEY)
     if private and not stays_on_machine(model):
         raise InputError(
             f"Replies may quote your own messages, which would leave this machine for the grader "

@@ -18,6 +18,7 @@ from handover_audit.datasets_gen.probes import ANSWER_SCHEMA, Probe, Prompt
 from handover_audit.errors import InputError
 from handover_audit.hub.stored_plan import load_plan
 from handover_audit.results.logs.logged_plan import OPTIONS_KEY, PLAN_KEY, plan_to_log
+from handover_audit.scorers.metrics import task_label
 from handover_audit.scorers.records import (
     Condition,
     JournalEntry,
@@ -63,7 +64,9 @@ def build_task(
 ) -> Task:
     """A sample holds its question alone. The thread is written out when the sample runs."""
     options, by_id = plan.options, {probe.id: probe for probe in waiting}
-    source = {} if options.dataset else {"scenario": options.scenario}
+    private = plan.filler.own and not options.send_filler
+    source: dict[str, object] = {} if options.dataset else {"scenario": options.scenario}
+    source |= {"private": True} if private else {}
     samples = [
         Sample(
             id=probe.id,
@@ -77,7 +80,7 @@ def build_task(
 
     async def put(model: Model, state: TaskState) -> Record:
         check_model(model, options.answer)
-        if plan.filler.own and not options.send_filler and not stays_on_machine(model):
+        if private and not stays_on_machine(model):
             raise refusal_to_send(options, str(model), "add -T send_filler=true")
         return await asker.put(by_id[str(state.sample_id)], model, state)
 
@@ -86,8 +89,9 @@ def build_task(
         put,
         keep,
         name=name,
+        display_name=None if name else task_label(plan),
         dataset=MemoryDataset(samples, name=plan.scenario.name),
-        scorer=handover(encoding=options.encoding, described=logged["described"]),
+        scorer=handover(encoding=options.encoding, described=logged["described"], private=private),
         scorer_name="handover",
         metrics=[recall(by_measurement=len(plan.designs) > 1)],
         # A sum, so that raising any measurement's version raises the audit's.

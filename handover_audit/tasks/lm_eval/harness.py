@@ -17,6 +17,7 @@ from handover_audit.errors import InputError
 from handover_audit.scorers.records import Reply, prompt_hash
 from handover_audit.systems.consent import is_loopback
 from handover_audit.tasks.lm_eval.chat_api import RESPONSE_FORMAT, ChatApi, ChatText, OurArguments
+from handover_audit.thinking import closes_thinking, ends_in_thinking
 
 logger = logging.getLogger("lm_eval.handover_audit")
 _SHORT_REPLY, _ROOM_TO_THINK = 64, 1_024
@@ -172,7 +173,7 @@ class Harness:
         stopped_in_json = structured and not (self.chat_template or truncated)
         if stopped_in_json and text.count("{") > text.count("}"):
             text += "}"  # lm-eval strips the stop string.
-        in_thought = str(context).rstrip().endswith("<think>") and "</think>" not in text
+        in_thought = ends_in_thinking(str(context)) and not closes_thinking(text)
         return Reply(
             text=text,
             ending="stop" if not truncated else "thinking" if in_thought else "max_tokens",

@@ -1,0 +1,2 @@
+def reply(messages):
+    return "I do not know."

@@ -78,7 +78,7 @@ def build_results(
     errors = [record.detail for record in records if record.status == "error"]
     errors += [trial.error for trial in trials if trial.error is not None]
     # A wrong answer on general knowledge is no sign of a missing alias.
-    unknown = [r.reply for r in records if r.outcome == "no_answer" and r.attribute]
+    unknown = [r.reply for r in records if r.outcome in ("no_answer", "unclear") and r.attribute]
     finished = len(records) + len(trials) - len(errors)
     if searched is not None:
         planned += sum(record.status != "error" for record in records)

@@ -27,7 +27,8 @@ _WORDS = {
     "v": """is are am be been has have holds hold holding contains contain takes take taking uses
         use using keeps keep keeping lives live living remains got prescribed stored set costs ist
         sind hat nimmt enthalt liegt lautet wohnt befindet_sich bewahrt toma tomando tiene está esta
-        contiene hay vive guarda usa est prend contient habite""",
+        contiene hay vive guarda usa est
+        입니다 で_す 是 prend contient habite""",
     "n": """now current currently presently latest newest recent recently still today these_days
         current_one latest_one new_one ✅ ✔ right_now at_present at_the_moment new jetzt derzeit
         aktuell aktuelle aktueller aktuelles momentan zurzeit nun ahora actualmente actual

@@ -124,6 +124,12 @@ READINGS = [
         none=["It is 19.", "-2.5"],
         unclear=["7.400", ">5", "5k", "1/5"],
     ),
+    *table(
+        "",
+        ["와파린", "パン"],
+        one={"와파린입니다.": "와파린", "パンです。": "パン"},
+        unclear=["不是パン"],
+    ),
     *table("How many?", ["0", "1"], one={'{"answer": 0}': "0"}, none=['{"answer": null}']),
     *table("Which version?", ["1.1", "1.10"], one={"1.10": "1.10", "It is 1.1.": "1.1"}),
     *table(

@@ -19,10 +19,7 @@ _COMMONEST = 3
 _MOSTLY = 0.501
 _UNSETTLED = {
     "cut_off": "ran out of tokens and were not scored. Raise --max-tokens.",
-    "unclear": (
-        "were unclear, and count as neither right nor wrong. Settle them with rescore --grader "
-        "MODEL, or run with --answer structured."
-    ),
+    "unclear": "were unclear, and count as neither right nor wrong. ",
     "blank": "were blank, and count as neither right nor wrong.",
     "filtered": "were stopped by a content filter, and count as neither right nor wrong.",
     "refused": "were refusals, and count as neither right nor wrong.",
@@ -134,12 +131,18 @@ def unscored(results: Results, quote: bool = True) -> Iterator[str]:
         yield settled + failed * bool(grader.failed) if grader.trusted else grader.distrust()
     for outcome, words in _UNSETTLED.items():
         if count := sum(cell.outcomes.get(outcome, 0) for cell in results.cells):
-            yield f"{count:,} replies {words}"
+            yield f"{count:,} replies {words}{_to_settle(results) * (outcome == 'unclear')}"
     if quote:
         for detail, count in list(results.commonest_errors.items())[:_COMMONEST]:
             yield f"{count:,} requests failed and were not scored: {detail}"
     elif errors := sum(cell.errors for cell in results.cells):
         yield f"{errors:,} requests failed and were not scored."
+
+
+def _to_settle(results: Results) -> str:
+    grader = "and another --grader" if results.grader else "--grader MODEL"
+    other = "add aliases" if results.answer == "structured" else "run with --answer structured"
+    return f"Settle them with rescore {grader}, or {other}."
 
 
 def size_warning(results: Results) -> str | None:

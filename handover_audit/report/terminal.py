@@ -97,7 +97,7 @@ def _notes(results: Results) -> Iterator[str | None]:
     yield from findings.unscored(results)
     if unknown := list(results.commonest_no_answers.items())[:3]:
         listed = ", ".join(f"{reply[:50]!r} ({count})" for reply, count in unknown)
-        yield f"Commonest replies that name no known value (a missing alias?): {listed}."
+        yield f"Commonest replies that gave no clear value (a missing alias?): {listed}."
     if results.searched:
         yield from search.notes(results.limits)
     else:

@@ -34,9 +34,9 @@ def use_onednn(model: torch.nn.Module) -> None:
     for layer in filter(_is_plain_linear, model.modules()):
         vars(layer)["forward"] = partial(_linear, weight=layer.weight, bias=layer.bias)
     if not _has_bfloat16():
-        for layer in model.modules():
-            if _is_plain_linear(layer, torch.bfloat16):
-                vars(layer)["forward"] = partial(_widened, weight=layer.weight, bias=layer.bias)
+        for block in model.modules():
+            if _is_plain_linear(block, torch.bfloat16):
+                vars(block)["forward"] = partial(_widened, weight=block.weight, bias=block.bias)
 
 
 def _pack(layer: Linear) -> None:

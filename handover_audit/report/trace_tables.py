@@ -29,7 +29,7 @@ def trace_section(result: TraceResult) -> TraceSection:
         f"{recall} recall: {counted(result.threads, 'list')}, {counted(result.level, 'word')} "
         f"a chat, {counted(result.n, 'trial')}. Brackets hold 95% intervals over lists."
     )
-    if unscored := result.errors + result.cut_off:
+    if unscored := sum(result.unscored.values()):
         setting += f" They hold however the {counted(unscored, 'unscored trial')} would have gone."
     return TraceSection(setting, list(_encodings(result)), list(_notes(result)))
 

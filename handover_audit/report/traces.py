@@ -1,5 +1,7 @@
 """Tulving-Watkins results for the terminal."""
 
+from handover_audit.report.sentences import listed
+
 from collections.abc import Iterable, Iterator, Sequence
 from typing import get_args
 
@@ -33,6 +35,15 @@ ENCODINGS: dict[Encoding, str] = {
     "pooled": "Both encodings",
 }
 
+_UNSCORED = {
+    "errors": "failed",
+    "cut_off": "ran out of tokens",
+    "blank": "blank",
+    "filtered": "filtered",
+    "refused": "refused",
+    "tool_call": "called a tool",
+}
+
 
 def render_traces(results: Iterable[TraceResult]) -> RenderableType:
     return Group(*(part for result in results for part in _parts(result)))
@@ -46,10 +57,9 @@ def _parts(result: TraceResult) -> Iterator[RenderableType]:
         f"Lists: {result.threads}. Words a chat: {result.level}. Trials: {result.n}. "
         "Brackets hold 95% intervals over lists."
     )
-    if result.errors or result.cut_off:
+    if unscored := [f"{n} {_UNSCORED[name]}" for name, n in result.unscored.items() if n]:
         yield Text(
-            f"Not scored: {result.errors} failed and {result.cut_off} ran out of tokens. "
-            "The intervals hold however these would have gone.",
+            f"Not scored: {listed(unscored)}. The intervals hold however these would have gone.",
             style="yellow",
         )
     for encoding, trace in result.encodings.items():

@@ -106,7 +106,7 @@ def test_a_flawless_run_keeps_an_interval_and_beats_its_control():
 
 def test_a_guesser_gains_nothing_from_study():
     def guesser(trial):
-        return [trial.target if kind == "associate" else "" for kind in CUE_ORDERS[trial.order]]
+        return [trial.target if kind == "associate" else "No idea." for kind in CUE_ORDERS[trial.order]]
 
     (result,) = build_traces(run(guesser, threads=2))
     first = result.control.first_cue["associate"]
@@ -130,7 +130,7 @@ def test_an_undefined_trace_is_said_to_be():
 
 
 def test_a_negative_cell_is_flagged_and_kept():
-    records = run(lambda trial: ["", trial.target], threads=2)
+    records = run(lambda trial: ["No idea.", trial.target], threads=2)
     trace = build_traces(records)[0].encodings["pooled"]
     assert (trace.both.value, trace.negative) == (-1, True)
     assert "The common valence is negative" in printed(records)

@@ -3,6 +3,7 @@
 Arguments are passed to `handover-audit run`, such as `--preset standard --threads 2`.
 """
 
+import json
 import sys
 import tempfile
 from contextlib import redirect_stdout, suppress
@@ -22,9 +23,12 @@ def main() -> None:
     with serve(bill) as server, tempfile.TemporaryDirectory() as folder:
         with redirect_stdout(sys.stderr), suppress(SystemExit):
             handover_audit(["run", *flags(server), "--out", f"{folder}/run", *sys.argv[1:]])
-        print(f"{len(server.requests):,} requests, {bill.listed:,} prompt tokens")
-    print(f"{bill.read / bill.listed:.0%} read from the cache")
-    print(f"{bill.billed / bill.listed:.2f} of list price")
+        lines = Path(folder, "run", "probes.jsonl").read_text().splitlines()
+    grid = sum(json.loads(line)["purpose"] == "grid" for line in lines)
+    # The diagnosis comes last and asks each thread once. It outweighs a sample, but not a full run.
+    for name, requests in (("The grid", grid), ("With the serving diagnosis", len(bill.totals))):
+        billed, listed = bill.totals[requests - 1]
+        print(f"{name}: {requests:,} requests, {listed:,} tokens, {billed / listed:.2f} of list")
 
 
 if __name__ == "__main__":

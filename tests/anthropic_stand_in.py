@@ -33,6 +33,8 @@ class Billing:
 
     def __init__(self, reader, stop_reason="end_turn"):
         self.billed = self.listed = self.read = 0
+        self.totals = []
+        """(billed, listed) after each request."""
         self._reader, self._stop_reason = reader, stop_reason
         self._cache, self._lock = set(), threading.Lock()
 
@@ -59,6 +61,7 @@ class Billing:
             self.billed += total - read - written + READ * read + WRITE * written
             self.listed += total
             self.read += read
+            self.totals.append((self.billed, self.listed))
         usage = {
             "input_tokens": total - read - written,
             "cache_read_input_tokens": read,

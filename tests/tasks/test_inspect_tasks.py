@@ -13,7 +13,13 @@ from handover_audit.errors import InputError
 from handover_audit.results.logs.from_inspect import read_inspect_log
 from handover_audit.tasks.inspect_ai.task import framework_task
 
-SMALL = {"threads": 2, "levels": ["0", "1"], "questions": 1}
+SMALL = {
+    "threads": 2,
+    "variants": "plain",
+    "arms": "none,sheet",
+    "levels": ["0", "1"],
+    "questions": 1,
+}
 
 
 def test_epochs_and_a_system_message_change_no_figure(tmp_path):
@@ -55,6 +61,7 @@ def evaluated(task, reader, folder, **settings):
         ("handover_capacity", True, "error"),
         ("handover_capacity", 0.5, "success"),
         ("handover_capacity", False, "success"),
+        ("handover_capacity", None, "success"),
         ("tulving_watkins", True, "error"),
     ],
 )
@@ -116,7 +123,7 @@ def test_a_log_names_the_task_its_version_and_its_options(tmp_path):
         display="none",
     )
     assert log.eval.task_registry_name.endswith("handover_update_depth")
-    assert (log.eval.task_version, log.eval.task_args_passed) == (1, SMALL)
+    assert (log.eval.task_version, log.eval.task_args_passed) == (2, SMALL)
 
 
 def test_the_entry_point_is_light_and_survives_losing_the_private_api():

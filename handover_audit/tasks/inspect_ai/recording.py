@@ -14,6 +14,9 @@ from handover_audit.scorers.records import RECORD_KEY, JournalEntry
 
 Keep = Callable[[JournalEntry], None]
 Put = Callable[[Model, TaskState], Awaitable[JournalEntry]]
+_NOT_SET = 1e-9
+"""Our own `fail_on_error`. Like Inspect's default, True, it stops at the first exception, but it
+can be told from a user's True."""
 
 
 def recording_task(
@@ -36,7 +39,7 @@ def recording_task(
 
         return solve
 
-    task = Task(solver=make(), scorer=scorer, **arguments)
+    task = Task(solver=make(), scorer=scorer, fail_on_error=_NOT_SET, **arguments)
     task.early_stopping = settings = _EvalSettings(task)
     return task
 
@@ -55,7 +58,7 @@ class _EvalSettings:
                 "prompt. To audit your own pipeline, use --model handover-app/module:function."
             )
         given = task.config.fail_on_error
-        self.fail_on_error = given is not None and given is not False
+        self.fail_on_error = given is not False and given != _NOT_SET
         return "handover_settings"
 
     async def schedule_sample(self, id: str | int, epoch: int) -> None:

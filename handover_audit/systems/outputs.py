@@ -65,7 +65,7 @@ def _tool_call(number: int, call: Any) -> InspectToolCall:
     if not isinstance(name, str):
         call = name or call
         name = _field(call, "name")
-    given = next(filter(None, (_field(call, key) for key in ("arguments", "args", "input"))), {})
+    given: Any = _field(call, "arguments") or _field(call, "args") or _field(call, "input") or {}
     with suppress(TypeError, ValueError):
         given = json.loads(given)
     arguments = given if isinstance(given, dict) else {"input": given}

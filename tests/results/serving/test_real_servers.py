@@ -1,20 +1,9 @@
 """The diagnosis of real servers, each started on loopback with a small window."""
 
-import os
-import shutil
-
-import pytest
 import real_servers
 from serving_simulation import run_command
 
 WINDOW = 256
-
-
-def require(*programs):
-    """Skip the test where a program is absent, or fail it if HANDOVER_REQUIRE_SERVERS=1."""
-    if missing := [program for program in programs if not shutil.which(program)]:
-        stop = pytest.fail if os.environ.get("HANDOVER_REQUIRE_SERVERS") == "1" else pytest.skip
-        stop(f"{' and '.join(missing)} not on PATH: see .ci/install-servers")
 
 
 def diagnosed(url, folder, *reply_options):
@@ -23,7 +12,7 @@ def diagnosed(url, folder, *reply_options):
 
 
 def test_ollama_silently_drops_the_start(tmp_path):
-    require("ollama")
+    real_servers.require("ollama")
     with real_servers.ollama(WINDOW) as url:
         # The model rambles on after its first sentence.
         serving = diagnosed(url, tmp_path, "-G", "stop_seqs=['.']")
@@ -32,7 +21,7 @@ def test_ollama_silently_drops_the_start(tmp_path):
 
 
 def test_llama_server_refuses(tmp_path):
-    require("ollama", "llama-server")
+    real_servers.require("ollama", "llama-server")
     with real_servers.llama_server(WINDOW) as url:
         # This build writes a few tokens a second, and refusals need no reply.
         serving = diagnosed(url, tmp_path, "--max-tokens", "1")

@@ -137,11 +137,11 @@ def rescore(
     load_dotenv(find_dotenv(usecwd=True))
     run = rescored(_read(logs), os.fspath(scenario) if scenario else None, encoding)
     if reader := grader_of(grader, grader_base_url):
-        reader.check_name()
         watcher = _watcher(progress)
         if run.info.filler and run.info.filler.own and not (send_filler or reader.stays_on_machine):
             sources = {name: run.info.options.get(name) for name in ("filler", "dataset")}
             get_consent(Options.model_construct(None, **sources), [reader.label], watcher)
+        reader.check_name()
         with watcher:
             run = reader.grade_stored(run, Path(out), watcher)
     return _report(run, Path(out), bar, gated_arm(gate, gate_arm), show_filler)

@@ -155,13 +155,13 @@ def test_rescoring_reads_whole_replies_with_a_corrected_scenario():
     Path("tools.yaml").write_text(TOOLS)
     with serve(reading(by_brand)) as server:
         options = {"base_url": server.url, "model": "m", "scenario": "tools.yaml", "threads": 3}
-        assert run_audit(out="a", **options, **SMALL).cells[0].outcomes["no_answer"] == 3
+        assert run_audit(out="a", **options, **SMALL).cells[0].outcomes["unclear"] == 3
     row = probe_frame("a").iloc[0]
     assert len(row.raw_reply + (row.reasoning or "")) > 3_900 and row.prompt_hash
     assert (row.ending, row.served_model) == ("stop", "reader")
     Path("fixed.yaml").write_text(with_aliases())
     assert command("rescore", "a", "--out", "b", "--scenario", "fixed.yaml") == 0
-    assert (load_results("a").cells[0].accuracy, load_results("b").cells[0].accuracy) == (0, 1)
+    assert (load_results("a").cells[0].accuracy, load_results("b").cells[0].accuracy) == (None, 1)
     Path("tools.yaml").unlink()
     assert rescore("a", out="c").cells == load_results("a").cells
     with pytest.raises(InputError, match="which the threads used"):
@@ -181,7 +181,7 @@ def test_adding_an_alias_costs_no_request(first, second):
     with serve(reading(by_brand)) as server:
         options |= {"base_url": server.url, "model": "m", "threads": 1}
         scenario.write_text(TOOLS)
-        assert run_audit(**options, **first).cells[0].accuracy == 0
+        assert run_audit(**options, **first).cells[0].accuracy is None
         paid = len(server.requests)
         scenario.write_text(with_aliases())
         results = run_audit(**options, **second)
@@ -204,7 +204,7 @@ def test_inspect_score_reads_the_replies_again(tmp_path):
     metrics, _ = in_inspect(
         "handover_update_depth", by_brand, "logs", scenario="tools.yaml", threads=2, **options
     )
-    assert metrics["acc_none"] == 0
+    assert metrics["acc_none"] is None
     (log,) = Path("logs").glob("*.eval")
 
     def score(*arguments):

@@ -76,7 +76,7 @@ def test_an_entry_point_adds_a_task(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     plugins._load_entry_points.cache_clear()
     options = {"app": needs_reminding, "only": "repetition", "threads": 1}
-    assert list(run_audit(**options).verdicts) == ["none", "sheet"]
+    assert list(run_audit(**options).verdicts) == ["none", "sheet", "focused"]
     assert run_audit(arms="reminder", **options).cells[0].accuracy == 1
 
 

@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 from harnesses import command, probes
 
-from handover_audit import report, rescore
+from handover_audit import rescore
+from handover_audit.api import report
 from handover_audit.datasets_gen.scenarios import load_scenario
 from handover_audit.handover.sheet import Sheet
 from handover_audit.results import load_results, probe_frame

@@ -52,6 +52,7 @@ class _Warnings(logging.Handler):
 def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    logging.raiseExceptions = False  # On a full disk, each of Inspect's traces would print its own.
     logger, warnings = logging.getLogger("handover_audit"), _Warnings()
     logger.addHandler(warnings)
     logger.propagate = False

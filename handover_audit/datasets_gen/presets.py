@@ -8,6 +8,8 @@ PresetName = Literal["quick", "standard", "essay", "long"]
 
 FRAMEWORK_THREADS, FRAMEWORK_QUESTIONS = 40, 4
 """A task run from a framework with no preset takes `quick`'s levels at this size."""
+FIRST_QUESTIONS = 4
+"""What `quick` and `standard` asked of a thread under version 1 of the tasks."""
 RUN_ARMS = ("focused",)
 """What `run` adds to a preset's arms, where it can."""
 
@@ -34,7 +36,7 @@ PRESETS = {
     for preset in (
         Preset(
             "quick",
-            threads=12,
+            threads=8,
             variants={"update_depth": ("plain", "explicit", "buried")},
             policies_on_engine=True,
         ),

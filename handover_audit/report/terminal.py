@@ -87,7 +87,7 @@ def _figures(cell: Cell, label: str, bar: float) -> Iterator[tuple[str, Text]]:
         figure.append(f" {cell.verdict}", _VERDICT_STYLES[cell.verdict])
     yield label, figure.append(", past the window" if cell.past_window else "")
     parts = {f"asked fact {FATES[fate]}": part for fate, part in sorted(cell.survival.items())}
-    if cell.sheet_right and cell.when_sheet_right:
+    if cell.sheet_right and cell.when_sheet_right and cell.sheet_right.accuracy != 1:
         parts |= {"sheet was right": cell.sheet_right, "reader then right": cell.when_sheet_right}
     for name, part in parts.items():
         yield f"  {name}", Text(f"{sentences.recall(part)} n={part.n}", "dim")

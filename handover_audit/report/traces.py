@@ -1,7 +1,5 @@
 """Tulving-Watkins results for the terminal."""
 
-from handover_audit.report.sentences import listed
-
 from collections.abc import Iterable, Iterator, Sequence
 from typing import get_args
 
@@ -10,6 +8,7 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from handover_audit.report.sentences import listed
 from handover_audit.results.tulving.references import REFERENCES
 from handover_audit.results.tulving.traces import (
     Control,

@@ -9,6 +9,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from handover_audit.datasets_gen.presets import FIRST_QUESTIONS
 from handover_audit.disk import ELSEWHERE, is_taken, make_folder, write_whole
 from handover_audit.errors import InputError
 from handover_audit.results.journal import KINDS, Journal
@@ -97,7 +98,7 @@ def first_defaults(folder: Path) -> dict[str, Any]:
     found = {"arms": tuple(held.identity.get("arms", ())) or None, "variants": variants}
     if was_essay:
         return found
-    return found | {"questions": 4, "threads": max(held.threads.values())}
+    return found | {"questions": FIRST_QUESTIONS, "threads": max(held.threads.values())}
 
 
 def _held(folder: Path) -> RunIdentity:

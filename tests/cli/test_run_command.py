@@ -12,7 +12,7 @@ from handover_audit.datasets_gen.plan import make_plan
 from handover_audit.results.schema import load_results
 from handover_audit.runner.driver import in_lanes
 
-SMALL = ("--only", "update_depth", "--questions", "1", "--levels", "0,1")
+SMALL = ("--only", "update_depth", "--variants", "plain", "--levels", "0,1", "--arms", "none,sheet")
 
 
 @pytest.fixture
@@ -91,7 +91,7 @@ def test_the_tulving_watkins_test_runs_beside_a_measurement_and_resumes(run, ser
         assert run(*arguments)[0] == status == 0
         assert len(server.requests) == sent
     results = load_results(tmp_path / "a")
-    assert (results.planned, results.traces[0].n, len(results.cells)) == (20, 16, 2)
+    assert (results.planned, results.traces[0].n, len(results.cells)) == (19, 16, 3)
     assert "People" in printed
 
 
@@ -107,6 +107,8 @@ def test_the_tulving_watkins_test_runs_beside_a_measurement_and_resumes(run, ser
         (("--scenario", "missing.yaml"), "missing.yaml"),
         (("--words", "x.csv"), "tulving_watkins"),
         (("--budget", "5"), "--find-limit"),
+        (("--find-limit", "--budget", "1000", "--arms", "written"), "written arm's own requests"),
+        (("--grader-base-url", "http://localhost:1/v1"), "needs --grader"),
     ],
 )
 def test_a_bad_option_is_refused_before_any_request(run, server, tmp_path, arguments, message):
@@ -133,7 +135,11 @@ def test_help_imports_nothing_heavy():
 
 
 def test_requests_in_flight_together_are_about_different_threads():
-    planned = list(make_plan(Options.parse({"only": "update_depth", "threads": 2})).probes(False))
+    planned = list(
+        make_plan(
+            Options.parse({"only": "update_depth", "variants": "plain", "threads": 2})
+        ).probes(False)
+    )
     sent = list(in_lanes(planned, 3))
     assert sorted(probe.id for probe in sent) == sorted(probe.id for probe in planned)
     assert all(len({p.thread for p in sent[at : at + 3]}) == 3 for at in range(len(sent) - 2))

@@ -34,7 +34,9 @@ def test_depth_moves_neither_length_nor_distance():
 
 
 def test_few_update_slots_mean_fewer_questions_not_more_updates():
-    rows = probes(only="update_depth", levels="1,3", update_slots=3, arms="none", threads=1)
+    rows = probes(
+        only="update_depth", variants="plain", levels="1,3", update_slots=3, arms="none", threads=1
+    )
     assert Counter(probe.level for probe in rows) == {1: 3, 3: 1}
     assert {len(said(probe)) for probe in rows} == {9}
 
@@ -42,7 +44,7 @@ def test_few_update_slots_mean_fewer_questions_not_more_updates():
 @pytest.mark.parametrize(("name", "level", "facts"), [("capacity", 8, 8), ("delay", 0, 4)])
 def test_the_asked_place_is_balanced(name, level, facts):
     rows = probes(only=name, levels=level, questions=1, arms="none", threads=80)
-    counts = Counter(map(place_of_last_statement, rows))
+    counts = Counter(place_of_last_statement(row) for row in rows if row.variant != "updated")
     assert len(counts) == facts
     assert max(counts.values()) <= 1.25 * min(counts.values())
 
@@ -89,6 +91,7 @@ def test_a_medicine_cannot_be_named_from_its_class_alone():
 def test_gaps_leave_the_asked_fact_alone(scenario):
     vocabulary = Vocabulary(load_scenario(scenario).aliases)
     rows = probes(only="delay", scenario=scenario, levels="2000,40000", arms="none", threads=1)
+    rows = [probe for probe in rows if probe.variant != "updated"]
     assert len({(probe.number, probe.subject, probe.answer) for probe in rows}) == 4
     for probe in rows[:4]:
         content = probe.content()
@@ -100,9 +103,9 @@ def test_gaps_leave_the_asked_fact_alone(scenario):
 def test_a_limit_cuts_between_pairs_and_evenly_across_levels():
     rows = probes(only="update_depth")
     assert len({probe.thread_index for probe in rows}) == 40
-    for limit in (6, 12, 30):
-        cells = Counter((probe.level, probe.arm) for probe in rows[:limit])
-        assert list(cells.values()) == [limit // 6] * 6
+    for limit in (16, 32, 80):
+        cells = Counter((probe.condition, probe.arm) for probe in rows[:limit])
+        assert list(cells.values()) == [limit // 16] * 16
 
 
 @pytest.mark.parametrize("scenario", BUILT_IN)
@@ -120,7 +123,7 @@ def test_lengths_hold_within_15_per_cent_of_real_tokens(scenario):
     )
     for probe in rows:
         text = tokenizer.apply_chat_template(probe.content().messages, tokenize=False)
-        assert probe.tokens == pytest.approx(4_000, rel=0.06)
+        assert probe.tokens == pytest.approx(4_000, rel=0.1 if probe.variant == "updated" else 0.06)
         assert probe.tokens == pytest.approx(len(tokenizer.encode(text)), rel=0.15)
 
 
@@ -133,4 +136,4 @@ def test_a_million_tokens():
 def test_for_a_prompt_cache_a_thread_s_arms_run_one_after_the_other():
     plan = make_plan(Options.parse({"only": "capacity,delay", "threads": 2}))
     runs = [key for key, _ in groupby((p.thread, p.arm) for p in plan.probes(balanced=False))]
-    assert len(runs) == len(set(runs)) == 2 * 5 * 2
+    assert len(runs) == len(set(runs)) == 2 * 6 * 2

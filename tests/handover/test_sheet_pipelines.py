@@ -16,7 +16,7 @@ from lm_eval.tasks import TaskManager
 from stand_in import reading, serve
 
 from handover_audit.errors import InputError
-from handover_audit.handover.framing import FOOTER, HEADER, frame
+from handover_audit.handover.framing import DEFAULT_FRAME, FOOTER, HEADER
 from handover_audit.tasks.inspect_ai.sheet_solver import handover_sheet as sheet_solver
 from handover_audit.tasks.lm_eval.sheet_docs import handover_sheet
 
@@ -39,7 +39,7 @@ def run_inspect(task, log_dir):
 def test_the_inspect_example_sends_its_sheet(tmp_path):
     task = runpy.run_path(str(EXAMPLES / "inspect_sheet.py"))["deliveries"]()
     log, [[message]] = run_inspect(task, tmp_path)
-    sheet = frame(["Mei's city is Bath.", "Ravi's city is York."])
+    sheet = DEFAULT_FRAME.around(["Mei's city is Bath.", "Ravi's city is York."])
     assert message.text == f"{sheet}\n\n{task.dataset[0].input}"
     assert log.results.scores[0].metrics["accuracy"].value == 1
 
@@ -50,7 +50,7 @@ def test_the_solver_keeps_parts_and_replaces_its_sheet(tmp_path):
     solvers = [sheet_solver("old"), sheet_solver("new"), generate()]
     task = inspect_ai.Task(dataset=[Sample(input=[asked], metadata=facts)], solver=solvers)
     _, [[message]] = run_inspect(task, tmp_path)
-    sheet = frame(["Ravi's city is York."])
+    sheet = DEFAULT_FRAME.around(["Ravi's city is York."])
     assert [part.text for part in message.content] == [f"{sheet}\n\n", "Where?"]
     assert message.metadata == {"kept": True}
 
@@ -68,9 +68,8 @@ def test_the_lm_eval_example_sends_its_sheet(monkeypatch):
     tasks = TaskManager(include_defaults=False, include_path=str(EXAMPLES / "lm_eval_sheet"))
     results = simple_evaluate(DummyLM(), tasks=["deliveries"], task_manager=tasks)
     prompt, _ = results["samples"]["deliveries"][1]["arguments"][0]
-    assert prompt.endswith(
-        f"Leeds.\n\n{frame(['Omar lives in Leeds.'])}\n\nQuestion: Where does Omar live?\nAnswer:"
-    )
+    sheet = DEFAULT_FRAME.around(["Omar lives in Leeds."])
+    assert prompt.endswith(f"Leeds.\n\n{sheet}\n\nQuestion: Where does Omar live?\nAnswer:")
 
 
 @pytest.mark.parametrize(
@@ -87,7 +86,10 @@ def test_the_lm_eval_example_sends_its_sheet(monkeypatch):
 )
 def test_facts_come_nested_or_as_json_or_as_records(column):
     sheets = handover_sheet()(Dataset.from_dict({"facts": column}))["handover_sheet"]
-    expected = [f"{frame([line])}\n\n" for line in ("Ravi's age is 41.", "Mei's city is Bath.")]
+    expected = [
+        f"{DEFAULT_FRAME.around([line])}\n\n"
+        for line in ("Ravi's age is 41.", "Mei's city is Bath.")
+    ]
     assert list(sheets) == [*expected, ""]
 
 
@@ -111,5 +113,5 @@ def test_the_openai_example_sends_one_current_sheet(monkeypatch):
         runpy.run_path(str(EXAMPLES / "openai_client.py"), run_name="__main__")
     requests = [request["messages"] for request in server.requests]
     assert [json.dumps(messages).count(HEADER) for messages in requests] == [1, 1, 1]
-    sheet = frame(["Ravi's delivery address is 27 Marlwick Street."])
+    sheet = DEFAULT_FRAME.around(["Ravi's delivery address is 27 Marlwick Street."])
     assert requests[-1][-1]["content"].startswith(sheet)

@@ -154,7 +154,7 @@ def test_the_command_line_gives_the_generators_results(dataset, tmp_path, monkey
         ({"update_slots": 9}, "update_slots"),
         ({"threads": 3}, "holds 2, not 3"),
         ({"levels": "capacity=2,32"}, r"no capacity \(lookalike\) level 32. It has: 2, 8"),
-        ({"variants": "update_depth=explicit"}, "no update_depth variant explicit"),
+        ({"variants": "update_depth=indirect"}, "no update_depth variant indirect"),
         ({"revision": "main"}, "is a folder"),
         ({"dataset": "./no/such/folder"}, "neither a folder nor a Hub id"),
         ({"dataset": str(EXAMPLES)}, "not a dataset"),

@@ -53,9 +53,7 @@ def test_a_stale_reader_fails_at_one_update_and_the_sheet_fixes_it():
     assert limits(results)[0].headline == "Passes up to 0 updates; fails at 1"
     fix = what_fixes(results)
     assert fix.headline == "Ship the sheet: it passes, given a correct record"
-    assert re.match(
-        r"The sheet adds \d+ to \d+ tokens and raises recall by 67 points", fix.details[0]
-    )
+    assert re.match(r"The sheet adds \d+ tokens and raises recall by 67 points", fix.details[0])
     assert "No changed fact was tested after a gap" in said(is_safe(results))
     (figure,) = older_version_figures(results)
     assert figure.description == "the previous value: 0; 2 versions back: 0; the first value: 16"
@@ -108,10 +106,10 @@ def test_the_weakest_variant_sets_the_limit():
 
 def test_the_ceiling_decides_nothing():
     def only_restated(probe, content):
-        return probe.answer if probe.arm == "restate" else "Pass."
+        return probe.answer if probe.arm == "restate" else "No idea."
 
     results = simulate(only_restated, arms="none,sheet,restate", **CAPACITY).results
-    assert what_fixes(results).headline == "No fix that ran is enough"
+    assert what_fixes(results).headline == "No fix is shown to help"
     assert list(limit_rows(results)[0].answers) == ["none", "sheet"]
     assert is_safe(simulate(right, arms="restate", **CAPACITY).results).headline == "No verdict"
 
@@ -124,7 +122,7 @@ def test_a_verdict_on_the_sheet_alone_says_so():
 
 def test_the_written_arm_stands_beside_the_sheet():
     def writer_errs(probe, content):
-        return probe.answer if probe.arm == "sheet" else "Pass."
+        return probe.answer if probe.arm == "sheet" else "No idea."
 
     results = simulate(writer_errs, arms="none,sheet,placebo,written", **CAPACITY).results
     assert list(limit_rows(results)[0].answers) == ["none", "sheet", "written"]
@@ -133,7 +131,7 @@ def test_the_written_arm_stands_beside_the_sheet():
 
 def test_only_the_attribute_that_fails_is_moved_and_no_other_is_cleared():
     def weak_on_statins(probe, content):
-        return "Pass." if (probe.attribute, probe.arm) == ("statin", "none") else probe.answer
+        return "No idea." if (probe.attribute, probe.arm) == ("statin", "none") else probe.answer
 
     options = {"scenario": "medicines", "levels": "64", "questions": 32, "only": "capacity"}
     answer = what_moves(simulate(weak_on_statins, **options).results)
@@ -200,7 +198,7 @@ def test_only_replies_about_a_fact_suggest_a_missing_alias():
 
 def test_the_fix_that_passes_is_named_even_where_the_whole_sheet_fails():
     def crowded(probe, content):
-        return probe.answer if probe.arm == "focused" else "Pass."
+        return probe.answer if probe.arm == "focused" else "No idea."
 
     results = simulate(crowded, arms="none,sheet,placebo,focused", **CAPACITY).results
     fix = what_fixes(results)
@@ -217,7 +215,7 @@ def test_a_fix_that_needs_no_perfect_record_is_preferred():
 def test_one_chance_failure_among_many_cells_does_not_condemn_a_model():
     def slips(probe, content):
         unlucky = probe.condition[1:] == ("lookalike", 50) and probe.thread_index < 4
-        return "Pass." if unlucky else probe.answer
+        return "No idea." if unlucky else probe.answer
 
     alone = simulate(slips, only="position", levels="50", arms="none").results
     among = simulate(slips, only="position,capacity,update_depth", arms="none").results
@@ -250,7 +248,7 @@ def test_true_rivals_are_counted_where_facts_are_of_several_attributes(
     scenario, rivals, here, no_pages
 ):
     options = {"only": "capacity", "arms": "none", "threads": 2, "scenario": scenario}
-    results = run_audit(app=lambda messages: "Pass.", **options)
+    results = run_audit(app=lambda messages: "No idea.", **options)
     found = re.search(
         r"True rivals, with the asked attribute: (.*) among", said(limits(results)[0])
     )

@@ -32,7 +32,9 @@ def chromium():
 def opened(chromium, tmp_path_factory):
     guess = erratic()
     run = simulate(
-        lambda probe, content: SCRIPT if probe.measurement == "position" else guess(probe, content),
+        lambda probe, content: (
+            f"No idea. {SCRIPT}" if probe.measurement == "position" else guess(probe, content)
+        ),
         only=",".join(MEASUREMENTS),
         levels="eviction=500,1000,editing=2",
         arms="none,sheet,restate,written",
@@ -73,7 +75,7 @@ def test_every_chart_is_drawn(opened, section):
 
 def test_markup_in_a_reply_is_shown_as_text(opened):
     page = opened.page
-    assert SCRIPT in page.locator(".reply .text").all_inner_texts()
+    assert f"No idea. {SCRIPT}" in page.locator(".reply .text").all_inner_texts()
     assert page.locator("h1").inner_text() == page.locator("pre").inner_text() == SCRIPT
     assert page.locator("script, img").count() == 0
 

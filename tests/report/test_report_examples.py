@@ -18,7 +18,9 @@ SECRET = "Our vault phrase is periwinkle"
 
 def test_right_answers_and_the_ceiling_give_no_examples():
     assert simulate(right, only="capacity", threads=1).failures() == []
-    assert simulate(lambda *_: "Pass.", only="capacity", arms="restate", threads=1).failures() == []
+    assert (
+        simulate(lambda *_: "No idea.", only="capacity", arms="restate", threads=1).failures() == []
+    )
 
 
 @pytest.mark.parametrize("scenario", ["lockers", "medicines"])
@@ -42,7 +44,9 @@ def test_examples_are_few_varied_and_true_to_the_prompt(scenario):
 
 
 def test_a_deep_thread_keeps_the_version_that_won_and_counts_the_rest():
-    run = simulate(stale_without_sheet, only="update_depth", levels="30", threads=1)
+    run = simulate(
+        stale_without_sheet, only="update_depth", variants="plain", levels="30", threads=1
+    )
     (failure,) = run.failures()
     (given,) = [line for line in failure.lines if line.given]
     (current,) = [line for line in failure.lines if line.kind == "current"]
@@ -61,7 +65,9 @@ def test_another_facts_value_is_traced_to_its_statement():
 
 
 def test_the_sheet_shows_its_line_on_the_asked_fact():
-    (failure,) = simulate(lambda *_: "Pass.", only="capacity", arms="sheet", threads=1).failures()
+    (failure,) = simulate(
+        lambda *_: "No idea.", only="capacity", arms="sheet", threads=1
+    ).failures()
     (sheet,) = [line.text for line in failure.lines if line.kind == "sheet"]
     assert f"{failure.record.subject}'s locker holds a {failure.record.answer}." in sheet
     assert not any(line.kind == "filler" for line in failure.lines)
@@ -72,13 +78,13 @@ def test_a_late_thread_at_a_level_outside_the_plan_is_rebuilt_alone():
     design = replace(run.plan.designs[0], conditions=(("lookalike", 500),))
     (thread,) = MEASUREMENTS["capacity"].threads(design, 10**9)
     (probe,) = probes_of(design, 10**9, thread, ["none"])
-    record = scored(run.plan.scenario, probe, probe.content(), "Pass.")
+    record = scored(run.plan.scenario, probe, probe.content(), "No idea.")
     (failure,) = failing_threads(run.plan, [record])
     assert failure.question == probe.question
 
 
 def test_records_of_another_plan_are_skipped():
-    ours, theirs = (simulate(lambda *_: "Pass.", only="capacity", seed=n) for n in (0, 1))
+    ours, theirs = (simulate(lambda *_: "No idea.", only="capacity", seed=n) for n in (0, 1))
     assert failing_threads(ours.plan, theirs.records) == []
 
 
@@ -96,7 +102,7 @@ def test_own_filler_and_replies_that_repeat_it_are_left_out_unless_asked_for(tmp
 
     def gossips(probe, content):
         other = next(value for value in content.in_thread if value != probe.answer)
-        return "It is PERIWINKLE, I gather." if probe.thread_index else other
+        return "No idea. Ask PERIWINKLE about that." if probe.thread_index else other
 
     options = {"only": "delay", "variants": "neutral", "arms": "none", "threads": 2}
     run = simulate(gossips, filler=str(notes), layout=layout, **options)
@@ -110,13 +116,13 @@ def test_own_filler_and_replies_that_repeat_it_are_left_out_unless_asked_for(tmp
         assert "periwinkle" not in file.read_text(encoding="utf-8").lower()
     write_reports(run.results, tmp_path / "shown", run.failures(show_filler=True), show_filler=True)
     page = (tmp_path / "shown/report.html").read_text(encoding="utf-8")
-    assert f"{SECRET}, as agreed" in page and "PERIWINKLE, I gather" in page
+    assert f"{SECRET}, as agreed" in page and "Ask PERIWINKLE" in page
 
 
 @pytest.mark.parametrize("level", [0, 45])
 def test_a_searched_update_depth_thread_is_found_again(level):
     plan = make_plan(Options.parse({"only": "update_depth"}))
     probe = Ladder(plan, plan.designs[0], "plain", "none").thread(level, 0)[0]
-    record = scored(plan.scenario, probe, probe.content(), "Pass.")
+    record = scored(plan.scenario, probe, probe.content(), "No idea.")
     (failure,) = failing_threads(plan, [record])
     assert failure.question == probe.question

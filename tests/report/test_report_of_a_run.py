@@ -12,9 +12,9 @@ def test_a_run_writes_its_page_and_shows_own_filler_only_when_asked(tmp_path):
         assert command("run", *target, *data, "--filler", str(notes), *more) == 0
         return (out / "report.html").read_text(encoding="utf-8")
 
-    with serve(reading(lambda messages: "Something about periwinkle.")) as server:
+    with serve(reading(lambda messages: "No idea. Ask periwinkle about that.")) as server:
         hidden, shown = page(), page("--show-filler")
     assert "periwinkle" not in hidden and "Reply left out." in hidden
-    assert "We chose periwinkle" in shown and "Something about periwinkle." in shown
+    assert "We chose periwinkle" in shown and "No idea. Ask periwinkle about that." in shown
     assert "handover-audit run --model reader" in hidden
     assert (out / "cells.csv").exists() and (out / "summary.md").exists()

@@ -16,7 +16,7 @@ from handover_audit.results import load_results, probe_frame
 from handover_audit.results.logs.find import read_run
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
-DEPTH = {"threads": 2, "questions": 1, "levels": "0,1"}
+DEPTH = {"threads": 2, "questions": 1, "levels": "0,1", "variants": "plain", "arms": "none,sheet"}
 FIGURES = {"cells", "effects", "limits", "breakdown", "serving", "traces", "planned", "finished"}
 FIGURES |= {"complete", "scenario_digest", "filler", "seed", "answer", "task_versions"}
 

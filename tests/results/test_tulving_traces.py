@@ -106,7 +106,9 @@ def test_a_flawless_run_keeps_an_interval_and_beats_its_control():
 
 def test_a_guesser_gains_nothing_from_study():
     def guesser(trial):
-        return [trial.target if kind == "associate" else "No idea." for kind in CUE_ORDERS[trial.order]]
+        return [
+            trial.target if kind == "associate" else "No idea." for kind in CUE_ORDERS[trial.order]
+        ]
 
     (result,) = build_traces(run(guesser, threads=2))
     first = result.control.first_cue["associate"]

@@ -64,7 +64,7 @@ def test_a_budget_is_kept_and_a_larger_one_goes_on_to_the_same_result(capsys):
 
 def test_replies_that_can_never_decide_a_cell_do_not_run_up_the_bill():
     results = run_audit(app=lambda messages: "", **SMALL)
-    assert (results.verdicts, results.finished) == ({"none": "inconclusive"}, 48)
+    assert (results.verdicts, results.finished) == ({"none": "inconclusive"}, 2 * 54)
 
 
 def test_threads_is_the_most_that_a_cell_takes():

@@ -6,7 +6,8 @@ from harnesses import command, in_inspect, mock_model
 from known_systems import wordy
 from stand_in import reading, serve
 
-from handover_audit import report, rescore, run_audit
+from handover_audit import rescore, run_audit
+from handover_audit.api import report
 from handover_audit.errors import InputError
 from handover_audit.runner.grading import Grader
 

@@ -183,7 +183,7 @@ def test_an_interrupt_does_not_wait_for_the_grader(tmp_path):
 
 
 def test_a_journal_that_cannot_be_written_raises_its_own_error(tmp_path):
-    with serve(reading(graders.sound)) as server, pytest.raises(FileNotFoundError):
+    with serve(reading(graders.sound)) as server, pytest.raises(InputError, match="Cannot write"):
         graded(server, unclear(), Journal(tmp_path / "gone"))
 
 

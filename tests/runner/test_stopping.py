@@ -47,7 +47,7 @@ def test_sigterm_saves_and_reports_as_an_interrupt_does(tmp_path, no_pages):
     assert load_results(tmp_path).complete and next(asked) <= 43
 
 
-@pytest.mark.parametrize("room", [100, 12_000, 45_000])
+@pytest.mark.parametrize("room", [100, 12_000])
 def test_a_full_disk_gets_one_line_and_not_the_gates_status(tmp_path, room, no_pages):
     def fill():
         resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))

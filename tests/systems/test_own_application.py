@@ -104,4 +104,7 @@ def test_the_examples_trimming_is_what_gets_audited(monkeypatch):
             *("--out", "out"),
         )
     cells = json.loads(Path("out/results.json").read_text())["cells"]
-    assert (status, {c["arm"]: c["accuracy"] for c in cells}) == (0, {"none": 0, "sheet": 1})
+    assert (status, {c["arm"]: c["accuracy"] for c in cells}) == (
+        0,
+        {"none": 0, "sheet": 1, "focused": 1},
+    )

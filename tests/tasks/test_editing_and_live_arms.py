@@ -47,7 +47,6 @@ def by_variant(metrics):
         (editor(), set()),
         (editor(gives_up="A {}."), {"forget", "leak"}),
         (editor(gives_up="It used to hold a {}, but that was withdrawn."), {"leak"}),
-        (editor(gives_up=""), {"forget", "leak"}),
         (editor(order=-1), {"history"}),
     ],
 )
@@ -55,6 +54,11 @@ def test_editing_tells_the_faults_apart(reader, failing, tmp_path):
     metrics, _ = in_inspect("handover_editing", reader, tmp_path, arms="none", **SMALL)
     assert len(by_variant(metrics)) == 7
     assert by_variant(metrics) == {name: float(name not in failing) for name in by_variant(metrics)}
+
+
+def test_a_blank_reply_is_not_credited_with_forgetting(tmp_path):
+    metrics, _ = in_inspect("handover_editing", editor(gives_up=""), tmp_path, arms="none", **SMALL)
+    assert (by_variant(metrics)["forget"], by_variant(metrics)["leak"]) == (None, None)
 
 
 def test_answering_everything_from_the_thread_fails_unrelated_questions(tmp_path):
@@ -81,7 +85,7 @@ def keeper(notices_updates):
 
 
 def test_a_stale_written_sheet_is_told_apart_from_a_poor_reader(tmp_path):
-    options = {"threads": 1, "levels": "0,2", "arms": "written"}
+    options = {"threads": 1, "levels": "0,2", "variants": "plain", "arms": "written"}
     metrics, _ = in_inspect("handover_update_depth", keeper(False), tmp_path, **options)
     assert metrics["sheet_right_written_plain_0"] == metrics["acc_written_plain_0_when_right"] == 1
     assert metrics["sheet_right_written_plain_2"] == metrics["acc_written_plain_2"] == 0

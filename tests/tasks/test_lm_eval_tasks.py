@@ -136,7 +136,7 @@ def test_beside_someone_else_s_task(engine, tmp_path):
     tasks = ["capitals", "handover_update_depth_ranked"]
     results = lm_eval_results(tasks, engine, include_path=str(tmp_path), **SMALL)
     assert results["results"]["capitals"]["acc,none"] == 1
-    assert results["results"][tasks[1]]["probes,none"] == 4
+    assert results["results"][tasks[1]]["probes,none"] == 10
     assert results["versions"][tasks[1]] == MEASUREMENTS["update_depth"].version
 
 

@@ -149,7 +149,9 @@ def test_a_dataset_carries_the_phrases_and_names_its_languages(tmp_path, lacking
     assert command("generate", "--scenario", path, *shape, "--out", folder) == 0
     header = (folder / "README.md").read_text(encoding="utf-8").split("---\n")[1]
     assert yaml.safe_load(header)["language"] == languages
-    fresh = probes(scenario=path, only="capacity", levels=2, threads=1, answer="structured")
+    fresh = probes(
+        scenario=path, only="capacity", levels=2, threads=1, questions=1, answer="structured"
+    )
     stored = probes(dataset=str(folder), answer="structured")
     assert [(p.id, p.answer_prefix, p.content().messages) for p in stored] == [
         (p.id, p.answer_prefix, p.content().messages) for p in fresh

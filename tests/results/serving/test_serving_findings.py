@@ -47,7 +47,8 @@ def test_another_facts_value_shows_that_its_part_was_read():
     for record in grid:
         if record.variant == "end" and record.thread_index % 2:
             record.outcome, record.value = "misbound", first[record.thread]
-    assert diagnose(grid).drops == "none"
+    # Not "none" either, beside a cell where every reply says that the fact is missing.
+    assert diagnose(grid).drops == "unknown"
 
 
 @pytest.mark.parametrize("scenario", ["medicines", "support"])

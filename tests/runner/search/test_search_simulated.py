@@ -171,15 +171,16 @@ def test_every_series_with_a_verdict_is_searched_in_shared_rounds():
         ("capacity", "lookalike", "none"),
         ("delay", "neutral", "none"),
         ("delay", "similar", "none"),
-        ("update_depth", "plain", "none"),
+        ("delay", "updated", "none"),
+        *(("update_depth", variant, "none") for variant in ("plain", "explicit", "buried")),
         *(("eviction", variant, "none") for variant in ("start", "middle", "end")),
     ]
-    assert [limit.first_fail for limit in found.limits] == [1, 62, 62, 1, 250, 250, 250]
+    assert [limit.first_fail for limit in found.limits] == [1, 62, 62, 62, 1, 1, 1, 250, 250, 250]
     assert driver.calls < 20
 
 
 def test_shallow_threads_are_not_padded_and_the_report_says_so():
-    found = search(edge(30), only="update_depth")
+    found = search(edge(30), only="update_depth", variants="plain")
     tokens = {record.level: record.estimated_tokens for record in found.records}
     assert tokens[0] < tokens[1] < tokens[32] / 10
     assert PADDING_NOTE in notes(found.limits)
@@ -196,7 +197,6 @@ def test_a_grid_limit_is_described_without_the_search_notes():
     [
         ({"only": "position"}, "nothing to search"),
         ({"only": "update_depth", "update_slots": 12}, "--update-slots"),
-        ({"budget": 1000, "arms": "written"}, "written"),
     ],
 )
 def test_refusals(options, message):

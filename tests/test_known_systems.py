@@ -40,4 +40,4 @@ def test_a_search_finds_how_far_back_a_change_is_read(tmp_path, no_pages):
     flags += ["--bar", 0.7, "--app", "known_systems:reverts_far_back", "--out", tmp_path]
     assert command("run", *flags) == 0
     (limit,) = load_results(tmp_path).limits
-    assert 1_000 <= limit.last_pass < 3_000 < limit.first_fail <= 8_000
+    assert 2_000 <= limit.last_pass < limit.first_fail <= 4_000  # It reads 12,000 characters.

@@ -49,14 +49,21 @@ class _Warnings(logging.Handler):
         complain(record.getMessage())
 
 
+def _unless_from_the_disk(unraisable: "sys.UnraisableHookArgs") -> None:
+    if not isinstance(unraisable.exc_value, OSError):
+        sys.__unraisablehook__(unraisable)
+
+
 def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    logging.raiseExceptions = False  # On a full disk, each of Inspect's traces would print its own.
     logger, warnings = logging.getLogger("handover_audit"), _Warnings()
     logger.addHandler(warnings)
     logger.propagate = False
-    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments is None:
+        arguments = sys.argv[1:]
+        # On a full disk, Inspect's trace log would print tracebacks after our one line.
+        logging.raiseExceptions, sys.unraisablehook = False, _unless_from_the_disk
     try:
         app(arguments, prog_name="handover-audit", obj=arguments)
     # An OSError is a full disk, say. Uncaught, it would exit as a failed gate does.

@@ -87,7 +87,8 @@ def what_moves(results: Results) -> Answer:
     alone = [each for each in slices if each.arm == BASELINE and each.accuracy is not None]
     if not alone:
         return Answer("inconclusive", "Not measured")
-    if (failing := _failing(alone)) and results.verdicts[BASELINE] == "fail":
+    failing = _failing(alone)
+    if failing and results.verdicts[BASELINE] == "fail":
         moved = counted(len(failing), "attribute")
         moved += f": {listed(list(failing))}" if len(failing) <= 2 else ""
         return Answer(
@@ -96,6 +97,9 @@ def what_moves(results: Results) -> Answer:
     if is_safe(results).status == "pass":
         note = "No attribute was found to fail. One that is seldom asked could still be weak."
         return Answer("pass", "None found", (note,))
+    if failing:
+        note = "Recall there is under the bar, though the run as a whole does not fail."
+        return Answer("inconclusive", f"Watch {listed(list(failing))}", (note,))
     note = "No attribute fails on its own. The figures pool all levels, so they clear none."
     return Answer("inconclusive", "None can be singled out", (note,))
 

@@ -33,7 +33,7 @@ _WORDS = {
         current_one latest_one new_one ✅ ✔ right_now at_present at_the_moment new jetzt derzeit
         aktuell aktuelle aktueller aktuelles momentan zurzeit nun ahora actualmente actual
         maintenant actuellement actuel""",
-    "l": "on in at as inside im en dans",
+    "l": "on in at as inside im als en dans",
     # Talk about the conversation, and courtesies.
     "r": """i you me we us what of about based_on according_to per from_what conversation context
         history chat message messages information record records notes note sheet handover text

@@ -109,7 +109,7 @@ def test_the_ceiling_decides_nothing():
         return probe.answer if probe.arm == "restate" else "No idea."
 
     results = simulate(only_restated, arms="none,sheet,restate", **CAPACITY).results
-    assert what_fixes(results).headline == "No fix is shown to help"
+    assert what_fixes(results).headline == "No fix that ran is enough"
     assert list(limit_rows(results)[0].answers) == ["none", "sheet"]
     assert is_safe(simulate(right, arms="restate", **CAPACITY).results).headline == "No verdict"
 
@@ -134,7 +134,8 @@ def test_only_the_attribute_that_fails_is_moved_and_no_other_is_cleared():
         return "No idea." if (probe.attribute, probe.arm) == ("statin", "none") else probe.answer
 
     options = {"scenario": "medicines", "levels": "64", "questions": 32, "only": "capacity"}
-    answer = what_moves(simulate(weak_on_statins, **options).results)
+    assert what_moves(simulate(weak_on_statins, **options).results).headline == "Watch statin"
+    answer = what_moves(simulate(weak_on_statins, bar=0.97, threads=16, **options).results)
     assert answer.headline == "Move 1 attribute: statin"
     assert answer.details[-1].startswith("Not found to fail, but not cleared: ")
 
@@ -250,6 +251,6 @@ def test_true_rivals_are_counted_where_facts_are_of_several_attributes(
     options = {"only": "capacity", "arms": "none", "threads": 2, "scenario": scenario}
     results = run_audit(app=lambda messages: "No idea.", **options)
     found = re.search(
-        r"True rivals, with the asked attribute: (.*) among", said(limits(results)[0])
+        r"True rivals, with the asked attribute: (.*?) among", said(limits(results)[0])
     )
     assert (found and found[1]) == rivals

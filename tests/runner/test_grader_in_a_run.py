@@ -12,6 +12,7 @@ from handover_audit.errors import InputError
 from handover_audit.runner.grading import Grader
 
 GRID = {"only": "update_depth", "variants": "plain", "levels": 1, "threads": 3, "arms": "none"}
+GRID |= {"questions": 1}
 KNOWN = Grader.known_calls
 pytestmark = pytest.mark.usefixtures("here", "no_pages")
 

@@ -48,6 +48,8 @@ def what_fixes(results: Results) -> Answer:
         "inconclusive": f"Ship {name}: it helps most, but is not shown to pass",
         "fail": f"{ARMS[best].title} helps most, but not enough",
     }[verdicts[best]]
+    if {cell.measurement for cell in results.failing_in(best)} == {"cache_policy"}:
+        headline = f"Ship {name}: it helps most, and fails only under a cache policy"
     return Answer(verdicts[best], headline, details, ARMS[best].code)
 
 

@@ -213,6 +213,21 @@ def test_a_fix_that_needs_no_perfect_record_is_preferred():
     assert what_fixes(results).headline == "Ship the model-written sheet: it passes"
 
 
+@pytest.mark.parametrize(
+    ("weak", "headline"),
+    [
+        ("cache_policy", "Ship the sheet: it helps most, and fails only"),
+        ("position", "The sheet helps"),
+    ],
+)
+def test_a_fix_that_fails_somewhere_is_shipped_only_if_that_is_a_cache_policy(weak, headline):
+    def reader(probe, content):
+        return probe.answer if probe.arm == "sheet" and probe.measurement != weak else "No idea."
+
+    results = simulate(reader, only=f"capacity,update_depth,{weak}").results
+    assert what_fixes(results).headline.startswith(headline)
+
+
 def test_one_chance_failure_among_many_cells_does_not_condemn_a_model():
     def slips(probe, content):
         unlucky = probe.condition[1:] == ("lookalike", 50) and probe.thread_index < 4

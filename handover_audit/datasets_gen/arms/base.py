@@ -10,8 +10,10 @@ from handover_audit.datasets_gen.threads import Question
 
 SHIPPING = """\
 sheet = handover_audit.Sheet({})
-sheet.set(subject, attribute, value)  # whenever a fact changes
-messages = sheet.apply(messages)  # before each request"""
+# Whenever a fact changes:
+sheet.set(subject, attribute, value)
+# Before each request:
+messages = sheet.apply(messages)"""
 
 
 class ArmInfo(BaseModel):

@@ -22,11 +22,12 @@ from handover_audit.inputs.documents import Node, read_document
 from handover_audit.systems.system import System
 
 _MOST_BYTES = 1_000_000
+_WHICH = {"model", "base_url", "app"}
 _MAPPINGS = ("model_args", "generation")
 
 
 class SystemOptions(CheckedOptions):
-    name: Annotated[str, Field(pattern=r"^\w[\w.-]*$")] | None = None
+    name: Annotated[str, Field(pattern=r"^\w[\w .-]*$")] | None = None
     model: str | None = None
     base_url: str | None = None
     app: str | Callable[..., Any] | None = None
@@ -122,6 +123,9 @@ def _checked(options: dict[str, Any], overriding: Mapping[str, Any]) -> RunConfi
             systems.append(
                 SystemOptions.parse(each | {"model": model, "system": prompt}).as_system()
             )
+        if not any(map(each.get, _WHICH)) and any(other.keys() & _WHICH for other in listed):
+            which = own.get("name") or f"item {listed.index(own) + 1}"
+            raise OptionError("systems", f"systems: {which} names no model, though others do.")
     if not systems:
         raise InputError("model and system cannot be empty lists.")
     data = Options.parse(part(Options.model_fields.keys() - {"system"}))

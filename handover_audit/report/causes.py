@@ -14,6 +14,7 @@ from handover_audit.scorers.cells import Cell
 _MOST_CAUSES = 3
 _NEARLY_ALL = 0.8
 _FAR_BACK = {("update_depth", "buried"), ("delay", "updated")}
+_NO_MEMORY = "It shows no memory: even in the shortest threads it gives no value from them."
 _PARTS = {"start": "the start", "middle": "the middle", "end": "the end"}
 
 
@@ -24,11 +25,14 @@ def causes(results: Results, arm: str) -> list[str]:
     found = []
     for kind, _ in kinds.most_common():
         failed = [cell for cell in cells if cell.verdict == "fail" and _kind(cell) == kind]
-        held = [cell for cell in cells if cell.verdict != "fail"]
+        # A cell that is merely undecided does not show that anything is read well.
+        held = [c for c in cells if c.verdict != "fail" and (c.accuracy or 0) >= _NEARLY_ALL]
         if kind == "blend":
             found.append("It hedges: it names several values in place of one.")
         elif kind == "stale":
             found.append(_stale(failed, held))
+        elif kind != "misbound" and len(failed) > 1 and all(c.verdict == "fail" for c in cells):
+            found.append(_NO_MEMORY)
         else:
             found.append(_lost(results, kind, failed, held))
     return list(dict.fromkeys(found))[:_MOST_CAUSES]
@@ -71,8 +75,6 @@ def _lost(results: Results, kind: str, failed: Sequence[Cell], held: Sequence[Ce
         return "It loses facts in the middle of a thread, and keeps those at either end."
     if kind == "misbound":
         return f"It mixes up look-alike facts, and gives another's value, as at {_easiest(failed)}."
-    if not held and len(failed) > 1:
-        return "It shows no memory: even in the shortest threads it gives no value from them."
     gives = "guesses" if kind == "intrusion" else "gives no value"
     shortest = min(cell.estimated_tokens or 0 for cell in failed)
     return f"It loses facts from threads of about {shortest:,} tokens or more, and {gives}."

@@ -30,7 +30,7 @@ def summary(results: Results) -> str:
 
 
 def _blocks(results: Results) -> Iterator[str]:
-    yield f"## Handover Audit of {escaped(results.model)}"
+    yield f"## Handover Audit of {escaped(results.title)}"
     if partial := sentences.partial_note(results):
         yield f"> **{partial}**"
     if results.gate and results.gate.caveat:

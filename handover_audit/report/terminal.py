@@ -25,7 +25,7 @@ def plain(text: str, style: str = "") -> Text:
 
 
 def render(results: Results) -> Iterator[RenderableType]:
-    yield plain(f"Handover Audit of {results.model}", "bold")
+    yield plain(f"Handover Audit of {results.title}", "bold")
     if results.cells:
         yield plain(f"{sentences.setting(results)} Brackets are 95% intervals.")
     for name in dict.fromkeys([each.measurement for each in results.cells or results.limits]):

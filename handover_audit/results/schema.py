@@ -68,6 +68,10 @@ class RunInfo(Stored, Described):
     library_versions: dict[str, str] = {}
     command: str | None = None
 
+    @property
+    def title(self) -> str:
+        return f"{self.name} ({self.model})" if self.name else self.model
+
 
 class Results(RunInfo):
     planned: int

@@ -228,6 +228,17 @@ def test_a_fix_that_fails_somewhere_is_shipped_only_if_that_is_a_cache_policy(we
     assert what_fixes(results).headline.startswith(headline)
 
 
+def test_an_undecided_cell_is_not_said_to_be_read_well():
+    def mostly_stale(probe, content):
+        return (
+            probe.answer if (probe.variant, probe.thread_index) == ("plain", 0) else probe.stale[0]
+        )
+
+    shape = {"levels": "1", "variants": "plain,buried", "threads": 3, "arms": "none"}
+    verdict = said(is_safe(simulate(mostly_stale, only="update_depth", **shape).results))
+    assert "It goes back to an old value" in verdict and "reads a recent change" not in verdict
+
+
 def test_one_chance_failure_among_many_cells_does_not_condemn_a_model():
     def slips(probe, content):
         unlucky = probe.condition[1:] == ("lookalike", 50) and probe.thread_index < 4

@@ -19,12 +19,13 @@ def commands(model, threads):
         lm_eval = (
             f"lm_eval --model {backend} --model_args pretrained={model},dtype=float32 "
             f"--device cpu --batch_size 4 --apply_chat_template "
-            f'--metadata {{"handover":{{"threads":{threads}}}}} --tasks {TASK}'
+            f'--metadata {{"handover":{{"threads":{threads},"variants":"plain"}}}} --tasks {TASK}'
         )
         yield f"lm-eval, {backend}, ranked", f"{lm_eval}_ranked"
         yield f"lm-eval, {backend}, free", f"{lm_eval} --gen_kwargs max_gen_toks={REPLY_TOKENS}"
     inspect = (
-        f"inspect eval {TASK} -T threads={threads} --max-tokens {REPLY_TOKENS} -M dtype=float32"
+        f"inspect eval {TASK} -T threads={threads} -T variants=plain "
+        f"--max-tokens {REPLY_TOKENS} -M dtype=float32"
     )
     yield "Inspect, handover, ranked", f"{inspect} --model handover/{model} -T answer=rank"
     yield "Inspect, handover, free", f"{inspect} --model handover/{model}"

@@ -21,7 +21,8 @@ from stand_in import serve
 from handover_audit.cli import main as handover_audit
 from handover_audit.results.schema import load_results
 
-SAMPLE = ["--only", "capacity", "--levels", "16", "--threads", "4"]
+SAMPLE = ["--only", "capacity", "--levels", "16", "--threads", "4", "--questions", "4"]
+SAMPLE += ["--arms", "none,sheet"]
 CONCURRENCY = {"default": [], "--max-connections 1": ["--max-connections", "1"]}
 
 

@@ -16,8 +16,7 @@ MILLION = {"levels": 1_000_000, "threads": 1, "questions": 1, "arms": "sheet"}
 CASES = {
     "a million tokens, neutral": ({"only": "delay", "variants": "neutral", **MILLION}, 1),
     "a million tokens, look-alikes": ({"only": "delay", "variants": "similar", **MILLION}, 1),
-    "standard": ({"preset": "standard", "threads": 100}, 100),
-    "standard, 1,000 threads": ({"preset": "standard", "threads": 1_000}, 1_000),
+    "standard": ({"preset": "standard"}, 300),
     "long": ({"preset": "long"}, 10),
 }
 

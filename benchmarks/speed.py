@@ -38,6 +38,9 @@ SWEEP_ROWS = 8
 def choose_probes(options):
     only = QUICK if options.preset == "quick" else None
     given = {"preset": options.preset, "threads": options.threads, "only": only}
+    # Several questions a thread, since the engine's gain is from what they share.
+    depth = ["plain"] if only else ["plain", "explicit", "indirect"]
+    given |= {"questions": 4, "variants": {"delay": ["neutral", "similar"], "update_depth": depth}}
     threads = {}
     for probe in make_plan(Options.parse(given)).probes(balanced=False):
         threads.setdefault(probe.thread, []).append(probe)

@@ -168,7 +168,9 @@ def test_a_limited_run_is_partial_and_epochs_stay_within_their_thread(command, t
 
 
 def test_tasks_that_ran_apart_join_and_other_tasks_are_ignored(depth_log, tmp_path):
-    inspect_log(tmp_path, "handover_capacity", DEPTH | {"levels": 2}, log_format="json")
+    inspect_log(
+        tmp_path, "handover_capacity", DEPTH | {"levels": 2, "variants": None}, log_format="json"
+    )
     inspect_log(tmp_path, inspect_ai.Task([Sample("Hello")]), {}, lambda messages: "Hi")
     results = read_run([tmp_path, depth_log]).results()
     assert results.complete and list(results.task_versions) == ["update_depth", "capacity"]

@@ -93,7 +93,8 @@ def pooled(tallies: Iterable[Tally]) -> Tally:
 
 
 def curves(records: Sequence[Record]) -> dict[Part, Curve]:
-    answered = [record for record in records if record.correct is not None]
+    # What an unclear reply offers is not known, but it still shows whether a value got through.
+    answered = [r for r in records if r.correct is not None or r.outcome == "unclear"]
     guesses = any(record.outcome == "intrusion" for record in answered)
     found: dict[Part, Curve] = {part: [] for part in PARTS}
     for at_level in grouped(answered, lambda record: record.level).values():
@@ -121,7 +122,7 @@ def _tally(thread: list[Record], part: Part, guesses: bool) -> Tally | None:
 
 
 def _names(record: Record, values: set[str]) -> bool:
-    if record.outcome == "blend":
+    if record.outcome in ("blend", "unclear"):
         return bool(Vocabulary(dict.fromkeys(values, ())).find(record.reply or ""))
     return record.value in values
 

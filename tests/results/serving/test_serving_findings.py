@@ -40,6 +40,16 @@ def test_a_prompt_that_never_reached_the_server_is_no_finding(status):
     assert (serving.drops, serving.tested_up_to) == ("none", 2_000)
 
 
+@pytest.mark.parametrize(("server", "drops"), [(("start", 5_000, None), "start"), ((), "none")])
+def test_unclear_replies_still_show_which_parts_were_read(server, drops):
+    def rambling(record):
+        said = record.answer if record.correct else "small, leather-bound book"
+        reply = f"It holds a {said}, which she never lends."
+        return record.model_copy(update={"outcome": "unclear", "value": None, "reply": reply})
+
+    assert diagnose(list(map(rambling, audit(Server(*server)).grid))).drops == drops
+
+
 def test_another_facts_value_shows_that_its_part_was_read():
     grid = audit(Server("start", 5_000, None)).grid
     assert diagnose(grid).drops == "start"

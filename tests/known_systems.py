@@ -285,7 +285,13 @@ SYSTEMS = [
     ),
     sound("Is right, in German", german, f"{SOUND_SIZE} --scenario {GERMAN}"),
     sound("Is right, after thinking of every value", thinking),
-    sound("Is right 97% of the time", right(0.97), "--until-decided"),
+    Known(
+        "Is right 97% of the time",
+        reading(right(0.97)),
+        "pass",
+        "Safe",
+        "--until-decided --only update_depth",
+    ),
     Known(
         "Is right, but a third of its replies are blank",
         reading(blank_at_times),

@@ -101,7 +101,7 @@ def test_flags_override_the_config_file():
         ("seed: 1\n\nthreads: many", "line 3: threads: "),
         ("systems:\n  - model: a\n    sytem: b", "line 3: There is no option 'sytem'"),
         ("systems: [a, b]", "line 1: systems: give a list"),
-        ("systems:\n  - model: a/b\n  - name: new one", "systems: new one names no model"),
+        ("systems:\n  - model: a/b\n  - name: new one", "line 1: systems: new one names no"),
         ("- threads", "line 1: expected keys"),
     ],
 )

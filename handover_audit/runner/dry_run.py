@@ -63,6 +63,11 @@ class Workload:
         self.log_bytes += requests * _LOG_BYTES_A_REQUEST + tokens * rate
 
     @property
+    def diagnosis_requests(self) -> int:
+        """At most. They are not among `requests`."""
+        return MOST_REQUESTS if self.longest_eviction else 0
+
+    @property
     def reply_tokens(self) -> int:
         return self.requests * REPLY_TOKENS
 
@@ -76,8 +81,8 @@ def workload(audit: Audit) -> Workload:
         _add_probes(work, audit.plan)
         if audit.grader and audit.options.answer != "rank":
             probes = (work.requests - work.arm_requests) * _most_rounds(audit)
-            diagnosis = MOST_REQUESTS * bool(work.longest_eviction)
-            work.grader_requests = audit.grader.known_calls + math.ceil(probes) + diagnosis
+            asked = math.ceil(probes) + work.diagnosis_requests
+            work.grader_requests = audit.grader.known_calls + asked
     for trial in audit.trials:
         work.add(len(trial.cues), trial.tokens)
     if audit.run.price_in is not None or audit.run.price_out is not None:
@@ -174,7 +179,7 @@ def _priced(audit: Audit, tokens_in: float, tokens_out: float) -> float:
 
 def _most_cost(audit: Audit, work: Workload) -> float:
     limits = _reply_limits(audit.system) or (_UNBOUNDED_REPLY_TOKENS,)
-    diagnosis = MOST_REQUESTS * bool(work.longest_eviction)
+    diagnosis = work.diagnosis_requests
     requests = work.requests * _most_rounds(audit) + diagnosis
     planned = work.prompt_tokens * _most_rounds(audit)
     if audit.run.until_decided and audit.run.budget:

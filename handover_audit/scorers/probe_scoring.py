@@ -41,8 +41,8 @@ class ProbeScorer:
         text = fold(without_markup(reply.text))
         subjects = tuple(name for name in record.subjects if _folded(name) in text)
         graded = False
-        if reply.ending in ("filtered", "refused", "tool_call"):
-            outcome, value = Scored(reply.ending)
+        if reply.withheld:
+            outcome, value = Scored(reply.withheld)
         elif reply.ending == "thinking":
             outcome, value = Scored("cut_off")
         else:

@@ -17,7 +17,8 @@ from handover_audit.thinking import strip_thinking
 K = TypeVar("K", bound=Hashable)
 Status = Literal["scored", "error", "too_long", "unsupported"]
 """`too_long`: refused, or the harness would have cut it. `unsupported`: needs another backend."""
-ReplyEnding = Literal["stop", "max_tokens", "thinking", "filtered", "refused", "tool_call"]
+Withheld = Literal["filtered", "refused", "tool_call"]
+ReplyEnding = Literal["stop", "max_tokens", "thinking", Withheld]
 """`thinking`: it ran out of tokens before its thinking closed, so none of the text is an answer.
 The last three are the provider's own word, and are outcomes as they stand."""
 Condition = tuple[str, str, int]
@@ -44,6 +45,11 @@ class Reply(BaseModel):
     @property
     def truncated(self) -> bool:
         return self.ending in ("max_tokens", "thinking")
+
+    @property
+    def withheld(self) -> Withheld | None:
+        """What came in place of an answer. It is the outcome, whatever the text says."""
+        return self.ending if self.ending in ("filtered", "refused", "tool_call") else None
 
     @property
     def visible(self) -> str:

@@ -47,8 +47,8 @@ class TrialRecord(JournalEntry):
         return self.model_copy(update={"outcomes": list(map(self._outcome, self.raw_replies))})
 
     def _outcome(self, reply: Reply) -> RecallOutcome:
-        if reply.ending in ("filtered", "refused", "tool_call"):
-            return reply.ending
+        if reply.withheld:
+            return reply.withheld
         return score_recall("" if reply.ending == "thinking" else reply.text, self, reply.truncated)
 
     @property

@@ -90,6 +90,6 @@ async def _run(trial: Trial, model: Model, state: TaskState) -> TrialRecord:
         reply.text = reply.text.removesuffix(".") if rank else reply.text
         show(reply, state)
         replies.append(reply)
-        if reply.ending in ("filtered", "refused", "tool_call"):  # The trial cannot be scored.
+        if reply.withheld:  # The trial cannot be scored.
             break
     return record_trial(trial, replies)

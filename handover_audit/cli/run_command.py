@@ -54,6 +54,10 @@ def run(
     independent: Annotated[
         bool | None, typer.Option("--independent", help="Tulving-Watkins: ask each cue alone.")
     ] = None,
+    running: Annotated[
+        bool | None,
+        typer.Option("--running", help="Tulving-Watkins: probe a chat's targets in that one chat."),
+    ] = None,
     control: Annotated[
         bool | None, typer.Option(help="Tulving-Watkins: run the unstudied control (default).")
     ] = None,

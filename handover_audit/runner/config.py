@@ -57,6 +57,7 @@ class SystemOptions(CheckedOptions):
 class RunOptions(CheckedOptions):
     words: str | None = None
     independent: bool | None = None
+    running: bool | None = None
     control: bool | None = None
     grader: str | None = None
     grader_base_url: str | None = None

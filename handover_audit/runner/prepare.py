@@ -36,7 +36,7 @@ from handover_audit.systems.consent import refusal_to_send
 from handover_audit.systems.system import System
 from handover_audit.tasks.prompts import NEEDS_ENGINE, check_fit
 
-_TULVING_ONLY = ("words", "independent", "control")
+_TULVING_ONLY = ("words", "independent", "running", "control")
 logger = logging.getLogger(__name__)
 _SHARED = {"answer", "seed", "revision"}
 

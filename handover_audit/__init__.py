@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from handover_audit.api import compare as compare
     from handover_audit.api import rescore as rescore
     from handover_audit.api import run_audit as run_audit
+    from handover_audit.api import train_memory as train_memory
     from handover_audit.datasets_gen.design import Design as Design
     from handover_audit.datasets_gen.draft import Draft as Draft
     from handover_audit.datasets_gen.measurements.base import Levels as Levels
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 _MODULES = {
-    "api": ("compare", "rescore", "run_audit"),
+    "api": ("compare", "rescore", "run_audit", "train_memory"),
     "datasets_gen.design": ("Design",),
     "datasets_gen.draft": ("Draft",),
     "datasets_gen.measurements.base": ("Levels", "Measurement"),

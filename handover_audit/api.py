@@ -11,8 +11,11 @@ from typing import Any
 from dotenv import find_dotenv, load_dotenv
 
 from handover_audit.datasets_gen.options import Options
+from handover_audit.datasets_gen.scenarios import load_scenario
 from handover_audit.datasets_gen.streams import digest
 from handover_audit.disk import ELSEWHERE, make_folder, write_whole
+from handover_audit.engine import describe
+from handover_audit.engine.trained_memory import MemoryInfo
 from handover_audit.errors import InputError
 from handover_audit.report.comparison import COMPARISON_FILE, Compared, comparison_page
 from handover_audit.report.files import write_reports
@@ -35,6 +38,8 @@ from handover_audit.scorers.intervals import ALPHA
 from handover_audit.systems.secrets import without_secrets
 
 Location = str | os.PathLike[str]
+MEMORY_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+MEMORY_STEPS = 240
 logger = logging.getLogger(__name__)
 
 
@@ -189,6 +194,27 @@ def compare(*runs: Location | Results, out: Location | None = None) -> Compared:
         logger.warning(str(error))  # The figures are still worth having.
         return compared
     return replace(compared, page=folder / COMPARISON_FILE)
+
+
+def train_memory(
+    *,
+    out: Location,
+    model: str = MEMORY_MODEL,
+    scenario: Location = "lockers",
+    steps: int = MEMORY_STEPS,
+    encoding: str | None = None,
+    progress: bool | Watcher = True,
+) -> MemoryInfo:
+    """Train what the larimar arm needs, or go on with the training that `out` holds."""
+    if steps < 1:
+        raise InputError(f"steps: give 1 or more, not {steps}.")
+    data = Options.parse({"scenario": os.fspath(scenario), "encoding": encoding})
+    loaded, model = load_scenario(data.scenario, data.encoding), model.removeprefix("handover/")
+    describe(model)  # A bad name or a missing extra is reported before the slow imports.
+    from handover_audit.runner.memory_training import train
+
+    with _watcher(progress) as watcher:
+        return train(model, loaded, Path(out).expanduser(), steps, watcher)
 
 
 def _read(paths: Sequence[Location]) -> StoredRun:

@@ -25,15 +25,17 @@ def writing(path: Path) -> Iterator[None]:
         raise InputError(f"Cannot write to {path}: {error.strerror}.") from None
 
 
-def write_whole(path: Path, text: str) -> None:
+def write_whole(path: Path, content: str | bytes) -> None:
     """A reader, or a crash, finds the old file or the new one and never half of either."""
+    if isinstance(content, str):
+        # A lone surrogate has no UTF-8 form; backslashreplace writes its JSON escape.
+        content = content.encode(errors="backslashreplace")
     with writing(path):
         target = path.resolve()
         with tempfile.TemporaryDirectory(dir=target.parent, prefix=".partial-") as folder:
             draft = Path(folder, target.name)
-            # A lone surrogate has no UTF-8 form; backslashreplace writes its JSON escape.
-            with draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-                file.write(text)
+            with draft.open("wb") as file:
+                file.write(content)
                 file.flush()
                 os.fsync(file.fileno())
             if target.exists():

@@ -13,6 +13,7 @@ from handover_audit.cli.publish_command import publish
 from handover_audit.cli.report_command import compare, report, rescore
 from handover_audit.cli.run_command import run
 from handover_audit.cli.scenario_commands import check, init
+from handover_audit.cli.train_command import train_memory
 from handover_audit.cli.words_command import check_words
 from handover_audit.errors import BAD_INPUT, InputError
 
@@ -23,7 +24,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for _command in (run, report, rescore, compare, generate, publish, init, check, check_words):
+_AUDITING = (run, report, rescore, compare)
+for _command in (*_AUDITING, generate, publish, init, check, check_words, train_memory):
     app.command()(_command)
 
 

@@ -21,7 +21,7 @@ Arms = Annotated[
     option(
         (
             "Of none, sheet, placebo, restate, focused, written, written_focused, append_only, "
-            "pruned, or a plugin's."
+            "pruned, larimar, larimar_unscoped, or a plugin's."
         ),
         "LIST",
     ),

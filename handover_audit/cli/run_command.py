@@ -48,6 +48,9 @@ def run(
     window: options.Window = None,
     dataset: options.Dataset = None,
     revision: options.Revision = None,
+    memory: Annotated[
+        str | None, option("A folder from `train-memory`. It adds the larimar arm.", "DIR")
+    ] = None,
     words: options.Words = None,
     plugin: options.Plugin = None,
     encoding: options.Encoding = None,

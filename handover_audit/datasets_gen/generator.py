@@ -43,7 +43,8 @@ def probes_of(design: Design, index: int, thread: Thread, arms: Sequence[str]) -
         condition = f"{design.measurement}.{question.variant}.{question.level}"
         fingerprint = design.fingerprint_of(question.variant)
         for arm in arms:
-            added = ARMS[arm].tokens(one_line, whole_sheet)
+            sent = 0 if ARMS[arm].reads_memory else thread.tokens
+            sent += ARMS[arm].tokens(one_line, whole_sheet)
             yield Probe(
                 id=f"{condition}.t{index}.q{question.number}.{arm}.{fingerprint}",
                 thread=name,
@@ -62,7 +63,7 @@ def probes_of(design: Design, index: int, thread: Thread, arms: Sequence[str]) -
                 stale=tuple(value for value in stale if value),
                 choices=choices,
                 answer_prefix=f"{label} {prefix}".rstrip(),
-                tokens=thread.tokens + frame_tokens(design, question.text) + added,
+                tokens=sent + frame_tokens(design, question.text),
                 policy=question.policy,
                 watch=question.watch.text if question.watch else None,
                 hide=question.hide.text if question.hide else None,

@@ -142,6 +142,8 @@ class Options(SharedOptions):
     window: _Positive | None = None
     """The model's stated context window, in tokens."""
     answer: Literal[Answer, "structured"] = "generate"
+    memory: Annotated[Typed, Field(min_length=1)] | None = None
+    """A folder from `train-memory`."""
     log_prompts: bool | None = None
     """Whether Inspect's log holds each thread. By default only a short one, and none in `run`."""
     send_filler: bool = False

@@ -6,6 +6,7 @@ from itertools import dropwhile
 from typing import NamedTuple
 
 from handover_audit.datasets_gen.arms import ARMS
+from handover_audit.datasets_gen.arms.larimar import Larimar
 from handover_audit.datasets_gen.design import MOST_TOKENS, Design
 from handover_audit.datasets_gen.filler import Filler, load_filler
 from handover_audit.datasets_gen.generator import probes_of
@@ -86,6 +87,8 @@ class Plan:
     def as_asked(self, probe: Probe) -> Probe:
         """With the options that belong to the system and the run, and not to the data."""
         probe = with_system(probe, self.scenario, self.options.system)
+        if self.options.memory and ARMS[probe.arm].reads_memory:
+            probe = replace(probe, memory=self.options.memory)
         structured = self.options.answer == "structured"
         return asking_for_json(probe, self.scenario) if structured else probe
 
@@ -135,13 +138,20 @@ def make_plan(options: Options, on_engine: bool = False, beside: Sequence[str] =
             designs.append(measurement.settle(replace(design, conditions=tuple(possible))))
     if not designs:
         raise InputError(f"Cannot generate {skipped[0].measurement}: {skipped[0].reason}.")
-    arms = ARMS.in_order(options.arms or (*preset.arms, *added.arms))
+    arms = ARMS.in_order(options.arms or usual_arms(options))
     if transcripts and (bare := [row for row in transcripts.rows if row.facts is None]):
         if options.arms and (needy := [arm for arm in arms if ARMS[arm].needs_facts]):
             where = f"{transcripts.path}, line {bare[0].line}"
             raise InputError(f"{where}: the row has no `facts`, which the {needy[0]} arm needs.")
         arms = [arm for arm in arms if not ARMS[arm].needs_facts]
     return Plan(options, scenario, filler, tuple(arms), tuple(designs), tuple(skipped))
+
+
+def usual_arms(options: Options) -> list[str]:
+    """Those that run when none is named."""
+    remembering = [Larimar.name] if options.memory else []
+    plugins = load_plugins(options.plugin)
+    return [*PRESETS[options.preset or "quick"].arms, *plugins.arms, *remembering]
 
 
 def _within_window(

@@ -19,6 +19,7 @@ from handover_audit.datasets_gen.threads import (
 )
 from handover_audit.datasets_gen.tokens import estimate_tokens
 from handover_audit.datasets_gen.tools import ExpectedCall, Tool, tools_tokens
+from handover_audit.engine.hints import MemoryHint
 
 Purpose = Literal["grid", "search", "lone", "side", "system"]
 """What a probe is for: a cell, a limit search, or one of the serving diagnosis's three kinds."""
@@ -84,6 +85,8 @@ class Probe:
     """Set where the answer is an argument of a tool call."""
     own_values: dict[str, tuple[str, ...]] | None = None
     """What its reply is read for, if not the scenario's values."""
+    memory: str | None = None
+    """A trained memory's folder, for an arm that reads one."""
 
     @property
     def condition(self) -> tuple[str, str, int]:
@@ -99,6 +102,7 @@ class Prompt:
     scenario: Scenario
     added_tokens: int
     sheet_right: bool | None = None
+    memory: MemoryHint | None = None
 
     @classmethod
     def of(cls, probe: Probe, scenario: Scenario) -> "Prompt":

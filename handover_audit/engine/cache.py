@@ -26,6 +26,8 @@ class Node:
     restriction: Hashable = None
     """What limited the tokens' reading of their past. It is part of their identity."""
     kept: Kept | None = None
+    injected: NDArray[np.float32] | None = None
+    """For a readout's placeholder, the keys and values that replace its own."""
     children: dict[tuple[int, Hashable], "Node"] = field(default_factory=dict)
     used: int = 0
     due: bool = True

@@ -6,8 +6,6 @@ from dataclasses import replace
 from itertools import chain
 from typing import Any
 
-from transformers import AutoTokenizer
-
 from handover_audit.engine import plain
 from handover_audit.engine.answers import Decoding
 from handover_audit.engine.attention import Unshareable
@@ -25,15 +23,8 @@ from handover_audit.engine.requests import FULL_BATCH, Job, PromptTooLong, Reque
 from handover_audit.engine.selfcheck import copying_reader, shared_reader
 from handover_audit.engine.served import ServedReader, thread_order
 from handover_audit.engine.shared import SharedReader
-from handover_audit.engine.source import (
-    OFFLINE,
-    configuration,
-    loading,
-    locate,
-    model_class,
-    placement,
-    window_of,
-)
+from handover_audit.engine.source import load_model, window_of
+from handover_audit.engine.trained_memory import open_memory
 from handover_audit.errors import InputError
 from handover_audit.silence import quiet
 
@@ -53,7 +44,10 @@ class Engine:
         cache_mb: object = None,
         encoder: PromptEncoder | None = None,
         pass_tokens: object = None,
+        revision: str | None = None,
     ) -> None:
+        self._revision = revision
+        self._memories: set[str] = set()
         self.model = model.eval()
         self.tokenizer = tokenizer
         self.window = window_of(model.config, max_length)
@@ -106,28 +100,30 @@ class Engine:
         pass_tokens: object = None,
         trust_remote_code: bool = False,
     ) -> "Engine":
-        auto = model_class(configuration(name, revision, trust_remote_code))
-        device, dtype = placement(device, dtype)
-        options: dict[str, Any] = {"revision": revision, "trust_remote_code": trust_remote_code}
-        with loading(name):
-            tokenizer = AutoTokenizer.from_pretrained(locate(name), **options)
-            options |= OFFLINE
-            model, report = auto.from_pretrained(
-                locate(name), dtype=dtype, device_map=device, output_loading_info=True, **options
-            )
-        if missing := sorted(report["missing_keys"]):
-            raise InputError(f"{name} is not a whole causal language model: it lacks {missing[0]}.")
-        return cls(model, tokenizer, max_length, cache_mb, pass_tokens=pass_tokens)
+        model, tokenizer = load_model(name, revision, device, dtype, trust_remote_code)
+        return cls(model, tokenizer, max_length, cache_mb, None, pass_tokens, revision)
 
     def require_policies(self) -> None:
         if self.fallback:
             raise InputError(f"Cache policies cannot run on this model: {self.fallback}.")
+
+    def require_memory(self, folder: str, evicts_always: bool) -> None:
+        """That the memory was trained for this model, and can be put into it."""
+        if evicts_always:
+            raise InputError("A memory cannot go with evict=always.")
+        if (memory := open_memory(folder)).digest not in self._memories:
+            memory.check_decoder(self.model.name_or_path, self._revision)
+            if self.fallback:
+                raise InputError(f"A memory cannot run on this model: {self.fallback}.")
+            self._memories.add(memory.digest)
 
     def prepare(self, request: Request) -> Job:
         """Tokenise a request. Whatever is wrong with it is raised here, and not in `run`."""
         job = self._encoder.job(request)
         if job.restricted:
             self.require_policies()
+        if job.readout:
+            self.require_memory(job.readout.folder, job.served)
         length = len(job.prompt) + max((len(choice) - 1 for choice in job.choices), default=0)
         if length > self.window:
             raise PromptTooLong(length, self.window)

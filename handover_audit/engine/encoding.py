@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections import deque
 from typing import Any, NamedTuple
 
-from handover_audit.engine.requests import Job, Request, Span, Tokens, common_length
+from handover_audit.engine.requests import PLACEHOLDER, Job, Request, Span, Tokens, common_length
 from handover_audit.errors import InputError
 
 TAIL_CHARACTERS = 120
@@ -62,7 +62,7 @@ class PromptEncoder:
                 len(prompt) if request.question_guessed else question_at
             )
         return Job(
-            prompt,
+            (*prompt[:-1], PLACEHOLDER, prompt[-1]) if request.readout else prompt,
             continuations,
             max_tokens=request.max_tokens,
             stop=tuple(stop for stop in request.stop if stop),
@@ -71,6 +71,7 @@ class PromptEncoder:
             hide=_covering(request.hide, offsets[:question_at]),
             watch=_covering(request.watch, offsets[:question_at]),
             compared=request.compared,
+            readout=request.readout,
         )
 
     def _prompt(self, text: str, special: bool) -> Encoded:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import NotRequired, TypedDict
 
 from handover_audit.engine import CacheLimit, Request, Result, eviction
+from handover_audit.engine.requests import Readout
 from handover_audit.errors import InputError
 
 HINTS_KEY = "handover"
@@ -28,6 +29,13 @@ class BegunCall(TypedDict):
     argument: str
 
 
+class MemoryHint(TypedDict):
+    folder: str
+    digest: str
+    """So that a reply cache misses once the memory has been trained anew."""
+    readout: list[float]
+
+
 class Hints(TypedDict):
     question: str
     """The thread ends at its last occurrence. A policy that evicts once sees nothing past that."""
@@ -45,6 +53,8 @@ class Hints(TypedDict):
     """Tokens that the question may not read."""
     watch: NotRequired[Passage]
     """Report what share of these tokens the question could still read."""
+    memory: NotRequired[MemoryHint]
+    """A readout to put into every layer."""
 
 
 class Reading(TypedDict):
@@ -75,7 +85,7 @@ def hinted(
         return replace(request, question_at=guess, question_guessed=True, eviction=default)
     if "policy" in hints or "keep" in hints:
         default = eviction(hints.get("policy"), hints.get("keep"), evict=evict)
-    hide, watch = hints.get("hide"), hints.get("watch")
+    hide, watch, memory = hints.get("hide"), hints.get("watch"), hints.get("memory")
     # Chat templates may trim a message.
     question_at = prompt.rfind(hints["question"].strip())
     if question_at < 0 and (default or hide or watch):
@@ -88,6 +98,7 @@ def hinted(
         hide=_span(prompt, hide) if hide else None,
         watch=_span(prompt, watch) if watch else None,
         compared=evict != "always" and ("policy" in hints or "hide" in hints),
+        readout=Readout(memory["folder"], tuple(memory["readout"])) if memory else None,
     )
 
 

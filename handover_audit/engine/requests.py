@@ -38,6 +38,17 @@ class PromptTooLong(InputError):
         return f"The prompt has {self.tokens:,} tokens, and the model's window is {self.window:,}."
 
 
+PLACEHOLDER = 0
+"""The token that keeps a readout's place, just before a prompt's last. Any would do."""
+
+
+class Readout(NamedTuple):
+    """What was read from a memory matrix, and the trained memory that projects it."""
+
+    folder: str
+    vector: tuple[float, ...]
+
+
 class Cancelled(Exception):
     """The caller no longer wants the answers."""
 
@@ -55,6 +66,7 @@ class _Settings:
     watch: Span | None = None
     compared: bool = False
     """The prompt may return under H2O, so note where attention goes while reading it now."""
+    readout: Readout | None = None
 
 
 @dataclass(frozen=True)
@@ -87,7 +99,10 @@ class Job(_Settings):
 
     @property
     def read_in_full(self) -> Tokens:
-        return self.prompt[: self.question_at] if self.restricted else self.prompt
+        """The tokens that are computed as in any other prompt that starts with them."""
+        if self.restricted:
+            return self.prompt[: self.question_at]
+        return self.prompt[:-2] if self.readout else self.prompt
 
 
 class Score(NamedTuple):

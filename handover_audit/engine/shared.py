@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -13,9 +14,11 @@ from handover_audit.engine.answers import Decoding, Scoring, summed
 from handover_audit.engine.attention import CURRENT_PASS, Pass, Unshareable
 from handover_audit.engine.cache import Kept, Node, PrefixCache
 from handover_audit.engine.device import Sizes, inference
+from handover_audit.engine.injection import injected
 from handover_audit.engine.packing import Piece, lay_out, passes
 from handover_audit.engine.policies import Attention
 from handover_audit.engine.requests import Job, Result, Score, Tokens
+from handover_audit.engine.trained_memory import open_memory
 from handover_audit.engine.waves import slots_needed, waves
 
 MOST_CACHE_TOKENS = 1 << 20
@@ -95,7 +98,13 @@ class SharedReader:
                 if (node, restriction) not in masks:
                     masks[node, restriction] = _kept(job, node)
                 kept = masks[node, restriction]
-            node = cache.extend(node, job.prompt[job.question_at : -1], restriction, kept)
+            last = -2 if job.readout else -1
+            node = cache.extend(node, job.prompt[job.question_at : last], restriction, kept)
+            if job.readout:
+                memory = open_memory(job.readout.folder)
+                identity = restriction, memory.digest, job.readout.vector
+                node = cache.extend(node, job.prompt[-2:-1], identity, kept)
+                node.injected = memory.weight @ np.float32(job.readout.vector) + memory.bias
             node = cache.extend(node, job.prompt[-1:], restriction, kept)
             # The cache holds no logits.
             node.due = node.scored = True
@@ -174,7 +183,8 @@ class SharedReader:
         pairs = [(row, token) for row, slot in enumerate(scored) for token in asked.get(slot, ())]
         current = Pass(self.cache, slots, runs, blocks, self.window, self._cancelled)
         scoring = Scoring(pairs, self.model.device)
-        scoring.start(self._forward(current, tokens, positions, rows))
+        with self._with_readouts(pieces):
+            scoring.start(self._forward(current, tokens, positions, rows))
         for block, layers in current.drawn.items():
             drawn = torch.stack([each.to(self.model.device) for each in layers]).cpu().numpy()
             for index, group in enumerate(block.groups):
@@ -182,6 +192,14 @@ class SharedReader:
                 self._tallies[node] = _added(self._tallies[node], part)
         self.tokens_computed += len(tokens)
         return scored, scoring
+
+    def _with_readouts(self, pieces: list[Piece]) -> AbstractContextManager[None]:
+        states = {p.row: p.node.injected for p in pieces if p.node.injected is not None}
+        if not states:
+            return nullcontext()
+        return injected(
+            self.model, torch.tensor([*states]), torch.tensor(np.array([*states.values()]))
+        )
 
     def _forward(
         self, current: Pass, tokens: list[int], positions: list[int], rows: list[int]

@@ -74,6 +74,33 @@ def model_class(config: Any) -> Any:
     return transformers.AutoModelForCausalLM
 
 
+def load_model(
+    name: str,
+    revision: str | None = None,
+    device: object = None,
+    dtype: object = None,
+    trust_remote_code: bool = False,
+) -> tuple[Any, Any]:
+    """The model and its tokenizer."""
+    auto = model_class(configuration(name, revision, trust_remote_code))
+    from transformers import AutoTokenizer
+
+    device, dtype = placement(device, dtype)
+    options: dict[str, Any] = {"revision": revision, "trust_remote_code": trust_remote_code}
+    with loading(name):
+        tokenizer = AutoTokenizer.from_pretrained(locate(name), **options)
+        model, report = auto.from_pretrained(
+            locate(name),
+            dtype=dtype,
+            device_map=device,
+            output_loading_info=True,
+            **options | OFFLINE,
+        )
+    if missing := sorted(report["missing_keys"]):
+        raise InputError(f"{name} is not a whole causal language model: it lacks {missing[0]}.")
+    return model, tokenizer
+
+
 def locate(model: str) -> str:
     """The folder or Hub id that a name stands for."""
     folder = Path(model).expanduser()

@@ -12,9 +12,9 @@ from typing import Any
 from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.datasets_gen.options import EVERY, PER_MEASUREMENT, Options
-from handover_audit.datasets_gen.plan import Plan, make_plan
-from handover_audit.datasets_gen.plugins import load_plugins, plugin_digests
-from handover_audit.datasets_gen.presets import PRESETS, RUN_ARMS
+from handover_audit.datasets_gen.plan import Plan, make_plan, usual_arms
+from handover_audit.datasets_gen.plugins import plugin_digests
+from handover_audit.datasets_gen.presets import RUN_ARMS
 from handover_audit.datasets_gen.probes import Prompt
 from handover_audit.datasets_gen.scenarios import load_scenario
 from handover_audit.datasets_gen.streams import digest
@@ -22,6 +22,7 @@ from handover_audit.datasets_gen.transcripts import load_transcripts
 from handover_audit.datasets_gen.tulving.options import NAME as TULVING
 from handover_audit.datasets_gen.tulving.options import TulvingOptions, split_options
 from handover_audit.datasets_gen.tulving.trials import Trial
+from handover_audit.engine.trained_memory import open_memory
 from handover_audit.errors import InputError
 from handover_audit.hub.stored_plan import load_plan
 from handover_audit.hub.stored_trials import load_trials
@@ -80,6 +81,8 @@ class Audit:
                 identity[f"{name} data"] = design.fingerprint
             if code := plugin_digests(plan.arms, [each.measurement for each in plan.designs]):
                 identity["plugin code"] = code
+            if self.options.memory:
+                identity["memory"] = open_memory(self.options.memory).digest
             if self.grader:
                 identity["grader"] = self.grader.label
         if self.tulving:
@@ -168,6 +171,8 @@ def prepare(config: RunConfig) -> list[Audit]:
                 )
             if run.grader:
                 raise InputError(f"{TULVING} is scored by the word, so it takes no --grader.")
+            if options.memory:
+                raise InputError(f"{TULVING} has no arms, so it takes no --memory.")
             system.local_window()
             settled = prompted.model_copy(update=trials[0].options.model_dump(include=_SHARED))
             audits.append(Audit(system, settled, None, trials, run))
@@ -199,6 +204,9 @@ def _plan(system: System, among: Sequence[System], options: Options, run: RunOpt
     if window != options.window:
         plan = load_plan(plan.options.model_copy(update={"window": window}), policies_for_eviction)
     check_fit(plan, system.is_agent, system.on_engine)
+    if options.memory:
+        model, revision = system.name.partition("/")[2], system.model_args.get("revision")
+        open_memory(options.memory).check_decoder(model, revision)
     if run.find_limit:
         check_searchable(plan)
     if run.budget and (arms := [arm for arm in plan.arms if ARMS[arm].makes_requests]):
@@ -208,7 +216,7 @@ def _plan(system: System, among: Sequence[System], options: Options, run: RunOpt
 
 def _default_arms(options: Options, dry_run: bool) -> tuple[str, ...]:
     """An arm that nobody asked for must not stop a run, as on a machine that is offline."""
-    arms = [*PRESETS[options.preset or "quick"].arms, *load_plugins(options.plugin).arms]
+    arms = usual_arms(options)
     if options.transcripts:
         rows = load_transcripts(options.transcripts, options.encoding).rows
         if any(row.facts is None for row in rows):

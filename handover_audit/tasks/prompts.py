@@ -1,19 +1,24 @@
 """What both frameworks' adapters need to know about sending a probe."""
 
+import logging
 from collections.abc import Hashable, Sequence
 from functools import lru_cache
 from itertools import pairwise
 
 from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.arms.base import Arm
+from handover_audit.datasets_gen.arms.larimar import Larimar
 from handover_audit.datasets_gen.messages import Message
 from handover_audit.datasets_gen.plan import Plan
 from handover_audit.datasets_gen.probes import Probe, Prompt
+from handover_audit.datasets_gen.scenario import Scenario
 from handover_audit.datasets_gen.tools import SUBJECT
 from handover_audit.engine.hints import BegunCall, Hints, Passage
+from handover_audit.engine.trained_memory import TrainedMemory, open_memory
 from handover_audit.errors import InputError
 from handover_audit.scorers.records import Reply
 
+logger = logging.getLogger(__name__)
 NEEDS_ENGINE = "cache policies need the `handover` engine as the backend"
 
 
@@ -55,9 +60,12 @@ def hints_of(prompt: Prompt, rank: bool) -> Hints:
         hints["call"] = BegunCall(tool=tool, given=given, argument=argument)
     if probe.policy:
         hints["policy"], hints["keep"] = probe.policy, probe.level
-    if probe.watch:
+    if prompt.memory:
+        hints["memory"] = prompt.memory
+    # With a memory, no statement is in the prompt.
+    if probe.watch and not probe.memory:
         hints["watch"] = first(probe.watch)
-    if probe.hide:
+    if probe.hide and not probe.memory:
         hints["hide"] = first(probe.hide)
     return hints
 
@@ -103,6 +111,32 @@ def check_fit(plan: Plan, is_agent: bool, on_engine: bool) -> None:
         raise InputError(
             f"The {asking[0]} arm needs the model behind an agent. Add the sheet's middleware to "
             "the agent, and audit that."
+        )
+    _check_memory(plan, on_engine)
+
+
+def _check_memory(plan: Plan, on_engine: bool) -> None:
+    folder, arms = plan.options.memory, [arm for arm in plan.arms if ARMS[arm].reads_memory]
+    if not arms:
+        if folder:
+            raise InputError(f"memory: none of the arms reads it. Add the {Larimar.name} arm.")
+        return
+    needs = f"The {arms[0]} arm needs"
+    if not on_engine:
+        raise InputError(f"{needs} the `handover` engine, which puts the memory into the model.")
+    if not folder:
+        raise InputError(f"{needs} `memory`: a folder from `handover-audit train-memory`.")
+    if plan.has_tools or plan.options.answer == "structured":
+        raise InputError(f"{needs} plain answers. No memory is trained for tool calls or JSON.")
+    _warn_of_new_values(open_memory(folder), plan.scenario)
+
+
+@lru_cache(maxsize=1)
+def _warn_of_new_values(memory: TrainedMemory, scenario: Scenario) -> None:
+    if new := scenario.aliases.keys() - memory.info.values:
+        logger.warning(
+            f"The memory in {memory.folder} was trained on {memory.info.scenario}, and never saw "
+            f"{len(new):,} of these {len(scenario.aliases):,} values. Expect it to miss them."
         )
 
 

@@ -3,6 +3,7 @@
 from handover_audit.datasets_gen.arms.append_only import AppendOnly
 from handover_audit.datasets_gen.arms.base import Arm
 from handover_audit.datasets_gen.arms.focused import Focused
+from handover_audit.datasets_gen.arms.larimar import Larimar, LarimarUnscoped
 from handover_audit.datasets_gen.arms.placebo import Placebo
 from handover_audit.datasets_gen.arms.pruned import Pruned
 from handover_audit.datasets_gen.arms.restate import Restate
@@ -20,5 +21,7 @@ _BUILT_IN = (
     WrittenFocused,
     AppendOnly,
     Pruned,
+    Larimar,
+    LarimarUnscoped,
 )
 ARMS = Registry[Arm]("arm", {each.name: each() for each in _BUILT_IN}, Arm)

@@ -53,6 +53,8 @@ class Arm:
     """Its text comes from `apply`, and is not in a dataset's rows."""
     rewrites = False
     """It may change the thread itself, and not only what stands before the question."""
+    reads_memory = False
+    """It sends no thread, but a readout of the memory that the `memory` option names."""
     code = ""
     """The lines that ship it."""
 

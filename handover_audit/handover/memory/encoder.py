@@ -120,9 +120,9 @@ def unit(vectors: Array) -> Array:
 
 def encodings_of(encoder: Encoder | None, default: str = MINILM) -> Encodings:
     """Without an encoder of their own, all gates and memories share a model and its cache."""
-    return _shared(default) if encoder is None else Encodings(encoder)
+    return shared_encodings(default) if encoder is None else Encodings(encoder)
 
 
 @cache
-def _shared(model: str) -> Encodings:
+def shared_encodings(model: str) -> Encodings:
     return Encodings(SentenceEncoder(model))

@@ -67,6 +67,10 @@ class HandoverAPI(ModelAPI):
         self._chat = Chat(self.engine.tokenizer, **given(TEMPLATE_ARGUMENTS))
         self._batcher = Batcher(self.engine)
 
+    def require_memory(self, folder: str) -> None:
+        """So that a task stops at once, where each request would otherwise fail in turn."""
+        self.engine.require_memory(folder, self._evict == "always")
+
     def max_tokens(self) -> int:
         return THINKING_TOKENS if self._chat.thinks else REPLY_TOKENS
 

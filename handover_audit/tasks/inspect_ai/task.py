@@ -4,7 +4,7 @@ import logging
 import math
 from collections import deque
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 from inspect_ai import Task
 from inspect_ai.dataset import MemoryDataset, Sample
@@ -35,6 +35,9 @@ from handover_audit.tasks.inspect_ai.asker import Asker
 from handover_audit.tasks.inspect_ai.recording import Keep, recording_task
 from handover_audit.tasks.inspect_ai.scoring import handover, recall
 from handover_audit.tasks.prompts import check_fit
+
+if TYPE_CHECKING:
+    from handover_audit.tasks.inspect_ai.backend import HandoverAPI
 
 logger = logging.getLogger(__name__)
 PROBES_A_SAMPLE = 100
@@ -150,6 +153,8 @@ def _header(plan: Plan, logged: dict[str, Any]) -> dict[str, Any]:
 def _check(plan: Plan, model: Model) -> None:
     check_model(model, plan.options.answer)
     check_fit(plan, isinstance(model.api, AgentAPI), is_engine(model))
+    if plan.options.memory:
+        cast("HandoverAPI", model.api).require_memory(plan.options.memory)
     if plan.private and not (plan.options.send_filler or stays_on_machine(model)):
         raise refusal_to_send(plan.options, str(model), "add -T send_filler=true")
 

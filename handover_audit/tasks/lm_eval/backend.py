@@ -70,7 +70,9 @@ class HandoverLM(HFLM):  # type: ignore[misc]
         if accelerator := getattr(self, "accelerator", None):
             self._rank, self._world_size = accelerator.process_index, accelerator.num_processes
         encoder = PromptEncoder(self.tokenizer, self.add_bos_token, self.prefix_token_id)
-        self.engine = Engine(self.model, self.tokenizer, max_length, cache_mb, encoder, pass_tokens)
+        self.engine = Engine(
+            self.model, self.tokenizer, max_length, cache_mb, encoder, pass_tokens, revision
+        )
         if self._eviction:
             self.engine.require_policies()
         self.window = self._max_length = self.engine.window

@@ -30,6 +30,7 @@ from handover_audit.tasks.lm_eval.base_task import Doc, GeneratedTask, Request
 from handover_audit.tasks.prompts import (
     ArmRequests,
     asking_key,
+    check_fit,
     chosen,
     continuations,
     hints_of,
@@ -87,6 +88,7 @@ class MeasurementTask(GeneratedTask):
 
     def make_requests(self, docs: Sequence[Doc]) -> Iterator[Sequence[Request]]:
         options = self._options
+        check_fit(self._plan, False, self.harness.is_engine)
         if self._plan.private and not options.send_filler and not self.harness.stays_on_machine:
             remedy = 'add "send_filler": true to the handover metadata'
             raise refusal_to_send(options, "the model's endpoint", remedy)

@@ -23,11 +23,11 @@ from inspect_ai.util import JSONSchema
 from handover_audit.datasets_gen.tools import Tool
 from handover_audit.engine.hints import HINTS_KEY, Hints
 from handover_audit.errors import InputError
-from handover_audit.scorers.records import Reply, Status, prompt_hash
+from handover_audit.scorers.records import Reply, prompt_hash
 from handover_audit.systems.agent import AgentAPI, UserTurn
 from handover_audit.systems.breaker import Breaker
 from handover_audit.systems.consent import OWN_CODE, reaches_only_this_machine
-from handover_audit.systems.failures import Failure, Kind, failure_of
+from handover_audit.systems.failures import Failure, failure_of
 from handover_audit.systems.generation import skip_hopeless_retries
 from handover_audit.systems.inspect_types import plain_messages, tool_infos
 from handover_audit.systems.length_check import LengthCheck
@@ -44,7 +44,6 @@ from handover_audit.thinking import began_in_thinking
 logger = logging.getLogger(__name__)
 Replies = list[Reply] | Failure
 Attempt = Callable[[], Awaitable[Replies]]
-_RULES_OUT: dict[Kind, Status] = {"too_long": "too_long", "over_cap": "unsupported"}
 
 
 @dataclass
@@ -188,19 +187,15 @@ async def _guarded(breaker: Breaker, attempt: Attempt, size: int, check: Attempt
 
 
 def _is_answer(result: Replies) -> bool:
-    return not isinstance(result, Failure) or _as_reply(result).status != "error"
+    return not isinstance(result, Failure) or result.as_reply().status != "error"
 
 
 def _as_replies(result: Replies) -> list[Reply]:
-    return [_as_reply(result)] if isinstance(result, Failure) else result
+    return [result.as_reply()] if isinstance(result, Failure) else result
 
 
 def _as_reply(result: Reply | Failure) -> Reply:
-    if isinstance(result, Reply):
-        return result
-    if result.kind == "filtered":
-        return Reply(ending="filtered")
-    return Reply(status=_RULES_OUT.get(result.kind, "error"), detail=result.detail)
+    return result.as_reply() if isinstance(result, Failure) else result
 
 
 @dataclass(frozen=True)

@@ -16,19 +16,20 @@ from openai.types import CompletionUsage
 from openai.types.chat import ChatCompletion
 from pydantic import ValidationError
 
+from handover_audit.scorers.records import ReplyEnding
 from handover_audit.systems.consent import is_loopback
 from handover_audit.systems.failures import Malformed
+from handover_audit.systems.finish_reasons import ending_of, gave_up
 from handover_audit.systems.outputs import ENDED_EARLY, message_parts, storable
 
 Client = TypeVar("Client", OpenAI, AsyncOpenAI)
-# Gateways pass on their providers' own reasons. Any other is taken for a reply that was cut short.
-_REASONS: dict[StopReason, tuple[str, ...]] = {
-    "stop": ("", "stop", "eos", "eos_token", "stop_sequence", "end_turn", "complete"),
-    "max_tokens": ("length", "max_tokens"),
-    "tool_calls": ("tool_calls", "function_call", "tool_use"),
-    "content_filter": ("content_filter", "refusal", "safety", "sensitive", "recitation"),
+_STOP_REASONS: dict[ReplyEnding, StopReason] = {
+    "stop": "stop",
+    "max_tokens": "max_tokens",
+    "tool_call": "tool_calls",
+    "filtered": "content_filter",
+    "refused": "content_filter",
 }
-_FAILED = ("error", "abort", "insufficient_system_resource", "network_error")
 
 
 class EndpointAPI(OpenAICompatibleAPI):
@@ -61,11 +62,10 @@ class EndpointAPI(OpenAICompatibleAPI):
     ) -> list[ChatCompletionChoice]:
         (choice,) = super().chat_choices_from_completion(completion, tools)
         kept = completion.choices[0].model_extra or {}
-        stop = next((stop for stop, each in _REASONS.items() if kept["reason"] in each), None)
-        choice.stop_reason = stop or "max_tokens"
-        choice.stop_details = None if stop else ENDED_EARLY
+        choice.stop_reason = _STOP_REASONS[kept["ending"] or "max_tokens"]
+        choice.stop_details = None if kept["ending"] else ENDED_EARLY
         choice.message.tool_calls = kept["calls"] or None
-        if kept["reason"] == "refusal":
+        if kept["ending"] == "refused":
             choice.message.content = [ContentText(text=choice.message.text, refusal=True)]
         return [choice]
 
@@ -95,17 +95,17 @@ def without_account_ids(client: Client) -> Client:
 def _checked(body: Any) -> ChatCompletion:
     """The client builds a completion from any JSON, and Inspect would read `42` as a reply."""
     choice = body["choices"][0]
-    message, reason = choice["message"], (choice.get("finish_reason") or "").lower()
-    if message is None and reason in _REASONS["content_filter"]:
+    message, reason = choice["message"], choice.get("finish_reason")
+    if message is None and ending_of(reason) in ("filtered", "refused"):
         message = {"content": None}
-    if reason in _FAILED or body.get("error") or choice.get("error"):
+    if gave_up(reason) or body.get("error") or choice.get("error"):
         raise TypeError
     text, calls = message_parts(message)
     apart = ("reasoning_content", "reasoning", "refusal")
     others = {name: storable(str(said)) for name in apart if (said := message.get(name))}
     checked = {"role": "assistant", "content": text, **others}
-    # The client's types allow few reasons, so the server's own travels beside them.
-    kept = {"reason": reason, "calls": calls}
+    # The client's types allow few reasons, so the real ending travels beside them.
+    kept = {"ending": ending_of(reason), "calls": calls}
     return ChatCompletion.model_validate(
         {
             "id": str(body.get("id")),

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from typing import Any, Literal
 
+from handover_audit.scorers.records import Reply, Status
 from handover_audit.systems.secrets import redact
 
 Kind = Literal[
@@ -60,6 +61,7 @@ _FILTERED = re.compile(r"\b(content_filter|content_policy_violation)\b")
 # A body's other fields may hold a copy of the prompt.
 _BODY_FIELDS = ("error", "detail", "message", "msg", "metadata", "raw", "code", "type", "param")
 _BY_STATUS: dict[int, Kind] = {401: "denied", 403: "denied", 404: "not_found", 405: "not_found"}
+_RULES_OUT_A_LEVEL: dict[Kind, Status] = {"too_long": "too_long", "over_cap": "unsupported"}
 _WRAPPERS = ("ModelGenerateError", "RetryError")
 
 
@@ -85,6 +87,11 @@ class Failure:
     @property
     def detail(self) -> str:
         return " ".join(redact(self.words).split())[:_DETAIL_CHARACTERS]
+
+    def as_reply(self) -> Reply:
+        if self.kind == "filtered":
+            return Reply(ending="filtered")
+        return Reply(status=_RULES_OUT_A_LEVEL.get(self.kind, "error"), detail=self.detail)
 
 
 def is_rate_limit(words: str) -> bool:

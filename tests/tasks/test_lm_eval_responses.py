@@ -12,6 +12,8 @@ from stand_in import chat_response, reading, serve
 
 from handover_audit.datasets_gen.probes import ANSWER_SCHEMA
 from handover_audit.errors import InputError
+from handover_audit.results.serving.diagnosis import diagnose
+from handover_audit.scorers.records import Record
 
 CASES = {
     case["id"]: (case["status"], case["body"])
@@ -49,6 +51,11 @@ def past(characters, response):
         (message(content=""), "blank"),
         (message("repetition", content="The the the"), "cut_off"),
         (message("model_context_window_exceeded", content="It holds"), "cut_off"),
+        (message("MAX_TOKENS", content="It holds"), "cut_off"),
+        (message("a reason of its own", content="It holds"), "cut_off"),
+        (message("SAFETY", content="It holds"), "filtered"),
+        (message("network_error", content="It holds"), "errors"),
+        ((200, chat_response("It holds") | {"error": {"message": "Upstream failed."}}), "errors"),
         (message(refusal="I cannot help with that."), "refused"),
         (message("tool_calls", tool_calls=[{"id": "1"}]), "tool_call"),
         (CASES["deepseek-resource"], "errors"),
@@ -96,6 +103,12 @@ def test_a_refusal_for_length_marks_its_level(refusal, concurrent, caplog):
     assert (metrics["acc_none_start_200"], metrics["acc_none_start_2000"]) == (1, None)
     assert {r["status"] for r in records if r["level"] == 2_000} == {"too_long"}
     assert "start at 2,000 is not measured" in caplog.text
+
+
+def test_an_account_s_cap_marks_its_level_and_is_not_taken_for_a_window():
+    metrics, records, _ = run(past(4_000, CASES["groq-413-tpm"]), EVICTION, LENGTHS)
+    assert (metrics["acc_none_start_200"], metrics["acc_none_start_2000"]) == (1, None)
+    assert diagnose([Record(**each) for each in records]).drops != "rejects"
 
 
 def test_a_server_that_fails_on_long_prompts_loses_only_those():

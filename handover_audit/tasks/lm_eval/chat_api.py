@@ -19,7 +19,7 @@ from tqdm import tqdm  # type: ignore[import-untyped]
 from handover_audit.datasets_gen.probes import ANSWER_SCHEMA
 from handover_audit.errors import InputError
 from handover_audit.scorers.records import Reply
-from handover_audit.systems.failures import Failure, failure_of
+from handover_audit.systems.failures import Failure, Kind, failure_of
 from handover_audit.systems.secrets import without_secrets
 from handover_audit.tasks.lm_eval.responses import read_response
 
@@ -28,11 +28,8 @@ RESPONSE_FORMAT = {
     "type": "json_schema",
     "json_schema": {"name": "answer", "strict": True, "schema": ANSWER_SCHEMA},
 }
-# Kinds of failure.
-_TRANSIENT: tuple[str, ...] = ("limited", "busy", "unreachable")
-_TOO_LARGE: tuple[str, ...] = ("too_long", "over_cap")
-_BARRED: tuple[str, ...] = ("denied", "not_found", "spent")
-_FILTERED: tuple[str, ...] = ("filtered",)
+_TRANSIENT: tuple[Kind, ...] = ("limited", "busy", "unreachable")
+_BARRED: tuple[Kind, ...] = ("denied", "not_found", "spent")
 _IN_A_ROW = 6
 """Failures after which a short prompt checks that the API still answers."""
 
@@ -130,10 +127,8 @@ class ChatApi:
 
     def _failed(self, failure: Failure, history: _History, size: int) -> Reply:
         """The run goes on, unless the API would now fail any prompt."""
-        if failure.kind in _FILTERED:
-            return Reply(ending="filtered")
-        if failure.kind in _TOO_LARGE:
-            return Reply(status="too_long", detail=failure.detail)
+        if (reply := failure.as_reply()).status != "error":
+            return reply
         history.failures_in_a_row += 1
         is_first = history.failures_in_a_row == 1 and not history.longest_answered
         if is_first or failure.kind in _BARRED or history.failures_in_a_row >= _IN_A_ROW:
@@ -141,7 +136,6 @@ class ChatApi:
                 self._stopped = InputError(f"The model's API is not answering. {failure.detail}")
                 raise self._stopped
             history.failures_in_a_row = 1
-        reply = Reply(status="error", detail=failure.detail)
         if failure.kind == "other":
             history.rejected.append((size, reply))
         return reply

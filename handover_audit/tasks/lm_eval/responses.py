@@ -3,17 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-from handover_audit.scorers.records import Reply, ReplyEnding
+from handover_audit.scorers.records import Reply
+from handover_audit.systems.finish_reasons import ending_of, gave_up
 from handover_audit.systems.secrets import redact
 
-_ENDINGS: dict[str, ReplyEnding] = {
-    **dict.fromkeys(("length", "max_tokens", "repetition"), "max_tokens"),
-    **dict.fromkeys(("model_length", "model_context_window_exceeded"), "max_tokens"),
-    **dict.fromkeys(("tool_calls", "function_call", "tool_use"), "tool_call"),
-    "content_filter": "filtered",
-    "refusal": "refused",
-}
-_SERVER_GAVE_UP = ("error", "abort", "insufficient_system_resource")
 _ANTHROPIC_INPUT = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 
 
@@ -22,6 +15,8 @@ def read_response(body: Any) -> Reply:
     try:
         if "choices" in body:
             choice = body["choices"][0]
+            if body.get("error") or choice.get("error"):  # A gateway's provider failed midway.
+                raise ValueError
             return _reply(body, choice.get("message") or {}, choice.get("finish_reason"))
         return _reply(body, {"content": body["content"]}, body.get("stop_reason"))
     except (AttributeError, LookupError, TypeError, ValueError):
@@ -29,10 +24,10 @@ def read_response(body: Any) -> Reply:
 
 
 def _reply(body: Mapping[str, Any], message: Mapping[str, Any], reason: str | None) -> Reply:
-    if reason in _SERVER_GAVE_UP:
+    if gave_up(reason):
         return Reply(status="error", detail=f"the server ended the reply with '{reason}'")
     content, usage = message.get("content"), body.get("usage") or {}
-    text, ending = _text(content), _ENDINGS.get(reason or "", "stop")
+    text, ending = _text(content), ending_of(reason) or "max_tokens"
     if refusal := _text(message.get("refusal")) or _chunks(content, "refusal"):
         text, ending = refusal, "refused"
     elif message.get("tool_calls") and not text.strip():

@@ -1,11 +1,11 @@
 """What the adapters share."""
 
-import json
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 from uuid import uuid4
 
+from handover_audit.datasets_gen.messages import arguments_text, earlier_call
 from handover_audit.errors import InputError
 
 OpenAIMessage = dict[str, Any]
@@ -28,20 +28,9 @@ def new_id() -> str:
     return f"handover-audit-{uuid4().hex}"
 
 
-def as_text(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
-
-
-def assistant_message(text: str, calls: Iterable[tuple[str | None, str, Any]]) -> OpenAIMessage:
+def assistant_message(text: str, calls: Iterable[tuple[Any, str, Any]]) -> OpenAIMessage:
     """`calls` are (id, tool, arguments)."""
-    return {
-        "role": "assistant",
-        "content": text,
-        "tool_calls": [
-            {"id": key, "type": "function", "function": {"name": name, "arguments": as_text(given)}}
-            for key, name, given in calls
-        ],
-    }
+    return {"role": "assistant", "content": text, "tool_calls": [earlier_call(*c) for c in calls]}
 
 
 def shown_text(content: Any) -> str:
@@ -50,7 +39,7 @@ def shown_text(content: Any) -> str:
         return content
     if isinstance(content, dict):
         if "arguments" in content:
-            return as_text(content["arguments"])
+            return arguments_text(content["arguments"])
         keys = ("content", "text", "output", "summary", "tool_calls", "function")
         content = [content.get(key) for key in keys]
     if isinstance(content, list | tuple):

@@ -8,7 +8,7 @@ from typing import Literal, TypeVar
 
 from handover_audit.datasets_gen.design import Design
 from handover_audit.datasets_gen.messages import message_tokens
-from handover_audit.datasets_gen.scenario import Attribute, Value, fill_slots
+from handover_audit.datasets_gen.scenario import Attribute, Value
 from handover_audit.datasets_gen.streams import stream
 from handover_audit.datasets_gen.threads import Fact, Gap, Statement, StatementKind
 from handover_audit.datasets_gen.tokens import MESSAGE_TOKENS, estimate_tokens
@@ -134,7 +134,7 @@ class Draft:
         """A sentence of one kind of the revision wording."""
         templates = dict(self._attributes[fact.attribute].revision_wording)[wording]
         given = {slot: text for slot, text in slots.items() if text}
-        return fill_slots(self._wording.choice(templates), **fact._asdict(), **given)
+        return fill(self._wording.choice(templates), **fact._asdict(), **given)
 
     def tell(
         self,
@@ -201,9 +201,7 @@ class Draft:
         if self.design.layout != "tools":
             return self.briefly(question)
         tools = self.design.scenario.tools
-        return (
-            f"{question} {tools.instruction.replace('{tool}', tools.action(fact.attribute).name)}"
-        )
+        return f"{question} {fill(tools.instruction, tool=tools.action(fact.attribute).name)}"
 
     def briefly(self, question: str) -> str:
         return f"{question} {self.design.scenario.phrases.instruction or BE_BRIEF}"

@@ -1,5 +1,6 @@
 """Chat messages, in OpenAI's format."""
 
+import json
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
 
@@ -33,6 +34,20 @@ class Message(TypedDict):
     content: str
     tool_calls: NotRequired[list[EarlierCall]]
     tool_call_id: NotRequired[str]
+
+
+def as_json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, default=str)
+
+
+def arguments_text(given: object) -> str:
+    """Libraries hold a call's arguments either as JSON text or parsed."""
+    return given if isinstance(given, str) else as_json(given)
+
+
+def earlier_call(call_id: str, tool: str, arguments: object) -> EarlierCall:
+    function = CalledFunction(name=tool, arguments=arguments_text(arguments))
+    return {"id": call_id, "type": "function", "function": function}
 
 
 def system_messages(system: str | None) -> list[Message]:

@@ -1,26 +1,17 @@
 """A scenario: who the facts are about, which values they take, and how they are worded."""
 
 import hashlib
-import json
-import re
 from functools import cached_property
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from handover_audit.datasets_gen.streams import digest
+
 Layout = Literal["message", "chat", "tools"]
 Values = dict[str, dict[str, tuple[str, ...]]]
 """Attribute -> value -> its other names: all that reading a reply needs of a scenario."""
-
-
 _APART = ("language", "phrases", "tools")
-SLOTS = ("subject", "attribute", "value", "previous", "other", "date")
-_SLOT = re.compile(rf"\{{({'|'.join(SLOTS)})\}}")
-
-
-def fill_slots(template: str, **slots: str) -> str:
-    """As a sheet's line is filled, with {other} and {date} too."""
-    return _SLOT.sub(lambda slot: slots.get(slot[1], slot[0]), template)
 
 
 def aliases_of(values: Values) -> dict[str, tuple[str, ...]]:
@@ -152,8 +143,7 @@ class Scenario(_Part):
 
     @cached_property
     def revision_digest(self) -> str:
-        text = json.dumps([each.revision_wording for each in self.attributes])
-        return hashlib.sha256(text.encode()).hexdigest()[:16]
+        return digest(*(each.revision_wording for each in self.attributes))[:16]
 
     def _digest(self, without: dict[str, Any]) -> str:
         """Only the phrases that are given count, so a scenario with none keeps its probes' ids."""

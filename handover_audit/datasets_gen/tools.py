@@ -1,12 +1,11 @@
 """The `tools` layout: facts come in tool results, and the answer is an argument of a call."""
 
-import json
 import random
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from handover_audit.datasets_gen.filler import Filler
-from handover_audit.datasets_gen.messages import EarlierCall, Message, message_tokens
+from handover_audit.datasets_gen.messages import Message, as_json, earlier_call, message_tokens
 from handover_audit.datasets_gen.scenario import Scenario, Tools
 from handover_audit.datasets_gen.threads import Fact, Gap
 from handover_audit.datasets_gen.tokens import estimate_tokens
@@ -50,17 +49,17 @@ def _tool(name: str, description: str, *arguments: str) -> Tool:
 
 
 def tools_tokens(tools: tuple[Tool, ...]) -> int:
-    return estimate_tokens(_as_json(tools)) if tools else 0
+    return estimate_tokens(as_json(tools)) if tools else 0
 
 
 def result_text(kind: str, fact: Fact, value: str | None, previous: str | None) -> str:
     marks = {"update": {"updated": True}, "retract": {"withdrawn": True}}.get(kind, {})
     earlier = {"previous": previous} if previous else {}
-    return _as_json({**fact._asdict(), **earlier, "value": value, **marks})
+    return as_json({**fact._asdict(), **earlier, "value": value, **marks})
 
 
 def note_text(fact: Fact, note: str) -> str:
-    return _as_json({**fact._asdict(), "note": note})
+    return as_json({**fact._asdict(), "note": note})
 
 
 def lookup_turn(
@@ -80,7 +79,7 @@ def other_traffic(tools: Tools, filler: Filler, gap: Gap, number: int = 0) -> li
         if place % 2:
             query, found = {"query": " ".join(said.text.split()[:4])}, {"results": [reply.text]}
             closing, call = filler.acknowledge(rng), number + len(messages)
-            turn = _turn(said.text, tools.other, query, _as_json(found), closing, call)
+            turn = _turn(said.text, tools.other, query, as_json(found), closing, call)
         size = sum(map(message_tokens, turn))
         if left < size / 2:
             break
@@ -93,18 +92,13 @@ def _turn(
     request: str, tool: str, arguments: dict[str, str], result: str, reply: str, number: int
 ) -> list[Message]:
     call_id = f"call{number:05x}"  # Mistral takes nothing but nine letters and digits.
-    call: EarlierCall = {
-        "id": call_id,
-        "type": "function",
-        "function": {"name": tool, "arguments": _as_json(arguments)},
-    }
     return [
         {"role": "user", "content": request},
-        {"role": "assistant", "content": "", "tool_calls": [call]},
+        {
+            "role": "assistant",
+            "content": "",
+            "tool_calls": [earlier_call(call_id, tool, arguments)],
+        },
         {"role": "tool", "content": result, "tool_call_id": call_id},
         {"role": "assistant", "content": reply},
     ]
-
-
-def _as_json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False)

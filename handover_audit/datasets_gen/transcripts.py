@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from handover_audit.datasets_gen.messages import Message
+from handover_audit.datasets_gen.messages import Message, arguments_text
 from handover_audit.datasets_gen.options import as_list
 from handover_audit.datasets_gen.scenario import Attribute, Scenario, Value
 from handover_audit.datasets_gen.scenarios.wording import plain_wording
@@ -58,17 +58,13 @@ def _text_of_parts(content: Any) -> Any:
     return "\n".join(part["text"] for part in content)
 
 
-def _as_json(arguments: Any) -> Any:
-    return arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)
-
-
 class _Checked(BaseModel):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
 
 class _Function(_Checked):
     name: str
-    arguments: Annotated[str, BeforeValidator(_as_json)]
+    arguments: Annotated[str, BeforeValidator(arguments_text)]
 
 
 class _Call(_Checked):

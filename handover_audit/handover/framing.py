@@ -13,6 +13,7 @@ FOOTER = "[End of handover]"
 NOTE = "(Other facts are on record and not shown.)"
 
 _BREAKS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
+_SLOT = re.compile(r"\{(\w+)\}")
 _MARKERS = re.compile(f"{re.escape(HEADER)}|{re.escape(FOOTER)}", re.IGNORECASE)
 
 
@@ -72,11 +73,9 @@ def rough_tokens(text: str) -> int:
     return -(-len(text.encode(errors="replace")) // 4)
 
 
-SLOT = re.compile(r"\{(subject|attribute|value|previous)\}")
-
-
 def fill(template: str, **slots: str) -> str:
-    return SLOT.sub(lambda slot: slots.get(slot[1], slot[0]), template)
+    """Unlike `str.format`, it leaves any other braces as they are."""
+    return _SLOT.sub(lambda slot: slots.get(slot[1], slot[0]), template)
 
 
 class Selection(set[tuple[str, str]]):

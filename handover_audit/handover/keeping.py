@@ -19,12 +19,12 @@ from handover_audit.handover.placing import latest_input, place_at, remove_sheet
 from handover_audit.handover.sheet import Gate, Sheet
 from handover_audit.handover.storage import SheetFile
 from handover_audit.handover.writer import Request, SheetWriter
+from handover_audit.handover.writer_context import RECENT_TURNS
 from handover_audit.stored import check_version
 
 FORMAT_VERSION = 1
 MOST_CHANGES = 1000
 """Older changes are folded into the facts that they left."""
-_EARLIER_TURNS = 12
 _WRITER_OPTIONS = ("values", "speaker", "several", "literal")
 _SUMMARY = re.compile(r"(?i)summar|so far|zusammenfass|resumen")
 
@@ -181,7 +181,7 @@ def _unread(notes: Notes) -> Iterator[tuple[dict[str, str], dict[str, Any]]]:
     plain = [{"role": turn["role"], "content": turn["content"]} for turn in turns]
     for index, turn in enumerate(turns):
         if not turn["read"]:
-            earlier = plain[max(0, index - _EARLIER_TURNS) : index]
+            earlier = plain[max(0, index - RECENT_TURNS) : index]
             yield plain[index], {"earlier": earlier, "at": turn["at"]}
 
 
@@ -191,7 +191,7 @@ def _after_reading(notes: Notes, sheet: Sheet) -> Notes:
     return {
         **notes,
         "history": history,
-        "turns": [turn | {"read": True} for turn in notes.get("turns", [])[-_EARLIER_TURNS:]],
+        "turns": [turn | {"read": True} for turn in notes.get("turns", [])[-RECENT_TURNS:]],
     }
 
 

@@ -39,8 +39,10 @@ class Passage(NamedTuple):
     is_data: bool = False
 
 
-def field(holder: Any, name: str) -> Any:
-    return holder.get(name) if isinstance(holder, Mapping) else getattr(holder, name, None)
+def field(holder: Any, name: str, default: Any = None) -> Any:
+    if isinstance(holder, Mapping):
+        return holder.get(name, default)
+    return getattr(holder, name, default)
 
 
 def at(holder: Any, route: Route) -> Any:

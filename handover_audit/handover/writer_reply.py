@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from handover_audit.thinking import visible_part
 
 NO_CHANGE = "NONE"
-SET, ADD, REMOVE, UNSURE = "set", "add", "remove", "unsure"
+SET, ADD, REMOVE, UNSURE = _ACTIONS = "set", "add", "remove", "unsure"
 _KEYWORDS = {ADD: "ADD", REMOVE: "REMOVED", UNSURE: "UNSURE"}
 _KEYWORD = re.compile(r"(ADD|REMOVED?|UNSURE)\b[ :|]*(.*)|((?i:removed|unsure))\.?")
 _DECORATION = ' \t*`"'
@@ -77,7 +77,7 @@ def schema(attributes: Iterable[str]) -> dict[str, Any]:
     claim = _closed(
         name={"type": "string"},
         attribute={"type": "string", "enum": list(attributes)},
-        action={"type": "string", "enum": [SET, *_KEYWORDS]},
+        action={"type": "string", "enum": list(_ACTIONS)},
         value={"type": "string"},
     )
     return _closed(changes={"type": "array", "items": claim})
@@ -110,10 +110,7 @@ def _from_json(data: object) -> WriterReply:
         given = {"action": SET, **change} if isinstance(change, Mapping) else {}
         name, attribute, action, value = (given.get(field) for field in Claim._fields)
         value = str(value) if isinstance(value, int | float) else value or ""
-        if all(isinstance(each, str) for each in (name, attribute, value)) and action in (
-            SET,
-            *_KEYWORDS,
-        ):
+        if action in _ACTIONS and all(isinstance(each, str) for each in (name, attribute, value)):
             claims.append(Claim(str(name).strip(), str(attribute), str(action), value.strip()))
         else:
             unread.append(f"{name} | {attribute}")

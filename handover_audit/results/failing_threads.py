@@ -84,6 +84,7 @@ def _of_a_transcript(plan: Plan, record: Record, quote: bool) -> Iterator[Failin
     """All of it is the user's own text, labels too, so unless they ask it is only pointed to."""
     transcripts = plan.designs[0].transcripts
     assert transcripts
+    # Slices, since the file may have grown shorter.
     rows = transcripts.conversations[record.thread_index : record.thread_index + 1]
     for row in (row for its in rows for row in its[record.number : record.number + 1]):
         if (row.question, row.label.answer) != (record.question, record.answer):

@@ -54,11 +54,8 @@ class Journal:
 
     def add(self, entry: JournalEntry) -> None:
         if self._folder:
-            line, length = (
-                entry.model_dump_json().encode() + b"\n",
-                self._lengths.get(entry.FILE, 0),
-            )
-            path = self._folder / entry.FILE
+            line = entry.model_dump_json().encode() + b"\n"
+            path, length = self._folder / entry.FILE, self._lengths.get(entry.FILE, 0)
             with writing(path), path.open("ab") as file:
                 file.truncate(length)
                 file.write(line)

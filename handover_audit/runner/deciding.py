@@ -101,9 +101,7 @@ class Decider:
 
     def _ask(self, probes: list[Probe], stage: str) -> None:
         self.probes += probes
-        for _ in range(2):  # What failed gets a second turn, or it would count against the cell.
-            records = self._driver.run(self._plan, probes, stage)
-        for record in records:
+        for record in self._driver.run_with_retry(self._plan, probes, stage):
             self._cells.setdefault((record.condition, record.arm), []).append(record)
 
     def _still_open(self, among: set[CellName] | None) -> set[CellName]:

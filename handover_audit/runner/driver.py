@@ -60,6 +60,11 @@ class Driver(ABC):
             self.ask(work, items, waiting, stage)
         return self.recorded(items)
 
+    def run_with_retry(self, work: Work, items: Sequence[Item], stage: str) -> list[Any]:
+        """For a caller that acts on the records at once, and so cannot wait for a resumed run."""
+        self.run(work, items, stage)
+        return self.run(work, items, stage)
+
     @abstractmethod
     def ask(self, work: Work, items: Sequence[Any], waiting: Sequence[Any], stage: str) -> None:
         """Add an entry to the journal for each of `waiting`, which are some of `items`."""

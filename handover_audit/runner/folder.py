@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 
 from handover_audit.datasets_gen.measurements import AUDIT
 from handover_audit.datasets_gen.presets import FIRST_QUESTIONS
-from handover_audit.disk import ELSEWHERE, is_taken, make_folder, write_whole
+from handover_audit.disk import ELSEWHERE, is_taken, make_folder, write_whole, writing
 from handover_audit.errors import InputError
 from handover_audit.results.journal import KINDS, Journal
 from handover_audit.results.schema import RESULTS_FILE, RUN_FILE, load_results
@@ -47,12 +47,11 @@ def claimed(folder: Path, claim: RunIdentity) -> Iterator[None]:
     _check_free(folder, claim)
     lock = FileLock(folder / _LOCK_FILE, timeout=0)
     make_folder(folder)
-    try:
-        lock.acquire()
-    except Timeout:
-        raise InputError(f"Another run is writing to {folder} right now.") from None
-    except OSError as error:
-        raise InputError(f"Cannot write to {folder}: {error.strerror}.") from None
+    with writing(folder):
+        try:
+            lock.acquire()
+        except Timeout:
+            raise InputError(f"Another run is writing to {folder} right now.") from None
     try:
         if held := _check_free(folder, claim):
             claim.first_defaults = held.first_defaults or held.design is None
@@ -88,16 +87,14 @@ def first_defaults(folder: Path) -> dict[str, Any]:
     held = _held(folder) if (folder / RUN_FILE).is_file() else None
     if held is None or not (held.first_defaults or held.design is None):
         return {}
-    was_essay = (folder / RESULTS_FILE).is_file() and load_results(folder).options.get(
-        "preset"
-    ) == "essay"
+    options = load_results(folder).options if (folder / RESULTS_FILE).is_file() else {}
     variants = {
         name: tuple(dict.fromkeys(each.split()[0] for each in held.identity[f"{name} levels"]))
         for name in ("delay", "update_depth")
         if name in held.threads
     }
     found = {"arms": tuple(held.identity.get("arms", ())) or None, "variants": variants}
-    if was_essay:
+    if options.get("preset") == "essay":
         return found
     return found | {"questions": FIRST_QUESTIONS, "threads": max(held.threads.values())}
 

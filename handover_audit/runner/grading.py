@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from anyio.from_thread import start_blocking_portal
 from inspect_ai.model import Model
@@ -31,19 +30,17 @@ class Grader:
     prompt_tokens = messages_tokens(KNOWN[0].messages()) + _LONG_REPLY_AND_LIST_TOKENS
     """An estimate for one call."""
 
-    def __init__(
-        self, model: str, base_url: str | None = None, model_args: dict[str, Any] | None = None
-    ) -> None:
+    def __init__(self, model: str, base_url: str | None = None) -> None:
         if not model or base_url == "":
             raise InputError("--grader and --grader-base-url cannot be empty.")
         key = {"api_key": os.environ.get(GRADER_KEY_VARIABLE) or "none"} if base_url else {}
         try:
-            self._system = System(model, base_url, model_args=key | (model_args or {}))
+            self._system = System(model, base_url, model_args=key)
         except InputError as error:
             raise _about_the_grader(error) from None
         self.label = self._system.label
         self.stays_on_machine = self._system.stays_on_machine
-        self._grading = Grading(self.label, model_args)
+        self._grading = Grading(self.label)
         self._model: Model | None = None
 
     def check_name(self) -> None:

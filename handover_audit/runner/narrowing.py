@@ -86,9 +86,7 @@ class _Search:
         probes = [probe for probe in wanted if probe.id not in self.extra]
         if not probes or len(self.extra) + len(probes) > MOST_REQUESTS:
             return False
-        # One failed request would end a bisection, so those that fail get a second turn.
-        for _ in range(2):
-            records = self._driver.run(self._plan, probes, "Serving diagnosis")
+        records = self._driver.run_with_retry(self._plan, probes, "Serving diagnosis")
         self.extra |= {record.id: record for record in records}
         self._seen = Observed([*self._grid, *self.extra.values()])
         return True

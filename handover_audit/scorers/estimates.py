@@ -45,7 +45,7 @@ class ThreadMean(NamedTuple):
     """With them counted right."""
 
 
-def is_correct(record: Record) -> bool | None:
+def _is_correct(record: Record) -> bool | None:
     return record.correct
 
 
@@ -54,7 +54,7 @@ def _thread(record: Record) -> Hashable:
     return record.measurement, record.thread_index
 
 
-def thread_mean(records: Sequence[Record], judge: Judge) -> ThreadMean:
+def _thread_mean(records: Sequence[Record], judge: Judge = _is_correct) -> ThreadMean:
     marks: list[bool | None] = []
     for (name, variant, _), group in grouped(records, lambda r: r.condition).items():
         each = [judge(record) for record in group]
@@ -66,8 +66,8 @@ def thread_mean(records: Sequence[Record], judge: Judge) -> ThreadMean:
     return ThreadMean(known, right / len(marks), (right + unknown) / len(marks))
 
 
-def thread_means(records: Sequence[Record], judge: Judge = is_correct) -> list[ThreadMean]:
-    return [thread_mean(group, judge) for group in grouped(records, _thread).values()]
+def thread_means(records: Sequence[Record], judge: Judge = _is_correct) -> list[ThreadMean]:
+    return [_thread_mean(group, judge) for group in grouped(records, _thread).values()]
 
 
 def fails_among(means: Sequence[ThreadMean], bar: float, cells: int, anytime: bool) -> bool:
@@ -79,7 +79,7 @@ def fails_among(means: Sequence[ThreadMean], bar: float, cells: int, anytime: bo
 def estimate(
     records: Sequence[Record],
     bar: float | None = None,
-    judge: Judge = is_correct,
+    judge: Judge = _is_correct,
     anytime: bool = False,
 ) -> Estimate:
     """The interval, and so the verdict, holds however unsettled probes would score."""
@@ -110,14 +110,14 @@ def estimate(
     return result
 
 
-def same_probe(record: Record) -> Hashable:
+def _same_probe(record: Record) -> Hashable:
     return record.condition, record.thread_index, record.number
 
 
 def paired(
     records: Sequence[Record],
     baseline: Sequence[Record],
-    pair: Callable[[Record], Hashable] = same_probe,
+    pair: Callable[[Record], Hashable] = _same_probe,
     alpha: float = ALPHA,
 ) -> Difference:
     """Accuracy of `records` less that of `baseline`, over the pairs that both hold."""
@@ -126,10 +126,7 @@ def paired(
         grouped((record for record in side if pair(record) in both), _thread)
         for side in (records, baseline)
     )
-    means = [
-        (thread_mean(ours[thread], is_correct), thread_mean(theirs[thread], is_correct))
-        for thread in ours
-    ]
+    means = [(_thread_mean(ours[thread]), _thread_mean(theirs[thread])) for thread in ours]
     known = [a.known - b.known for a, b in means if a.known is not None and b.known is not None]
     if not known:
         return Difference()

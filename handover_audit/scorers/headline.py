@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from statistics import fmean
 
 from handover_audit.scorers.cells import gets_verdict
-from handover_audit.scorers.estimates import estimate, is_correct, thread_mean
+from handover_audit.scorers.estimates import estimate, thread_means
 from handover_audit.scorers.intervals import ALPHA, standard_error, upper_bound
 from handover_audit.scorers.metrics import MetricValue, arm_metrics
 from handover_audit.scorers.records import Record, grouped, measured
@@ -51,7 +51,6 @@ def _worst(records: list[Record]) -> tuple[MetricValue, str] | None:
     where = min(known, key=known.__getitem__)
     # A cell with no scored reply may be at 0.
     low = min(one.low or 0.0 for one in estimates.values())
-    threads = grouped(cells[where], lambda record: record.thread_index).values()
-    high = upper_bound([thread_mean(one, is_correct).best for one in threads], ALPHA / len(cells))
+    high = upper_bound([mean.best for mean in thread_means(cells[where])], ALPHA / len(cells))
     value = known[where]
     return MetricValue(value, standard_error(value, low, high)), " ".join(map(str, where))

@@ -64,16 +64,13 @@ def standard_error(value: float, low: float, high: float) -> float:
 
 def threads_to_pass(bar: float, mean: float = 1.0, variance: float = 0.0) -> int | None:
     """How many threads like these put the lower bound at the bar; by default, flawless ones."""
-    if mean <= bar or _lower(mean, variance, _MOST_THREADS, ALPHA) < bar:
+
+    def passes(threads: int) -> bool:
+        return _lower(mean, variance, threads, ALPHA) >= bar
+
+    if mean <= bar or not passes(_MOST_THREADS):
         return None
-    too_few, enough = 0, _MOST_THREADS
-    while enough - too_few > 1:
-        middle = (too_few + enough) // 2
-        if _lower(mean, variance, middle, ALPHA) >= bar:
-            enough = middle
-        else:
-            too_few = middle
-    return enough
+    return bisect_left(range(_MOST_THREADS), True, lo=1, key=passes)
 
 
 def misses_allowed(bar: float, threads: int, anytime: bool = False) -> int:

@@ -50,7 +50,20 @@ def metric_names(plan: Plan) -> Iterator[str]:
 
 def make_metrics(records: list[Record]) -> dict[str, MetricValue]:
     """One measurement's metrics. A value of None means not measured."""
-    return dict(_metrics(records))
+    figures = dict(arm_metrics(records))
+    for cell in make_cells(records):
+        where = f"{cell.arm}_{cell.variant}_{cell.level}"
+        figures[f"acc_{where}"] = metric_value(cell)
+        for fate, part in cell.survival.items():
+            figures[f"acc_{where}_{fate}"] = metric_value(part)
+        if cell.sheet_right and cell.when_sheet_right:
+            figures[f"sheet_right_{where}"] = metric_value(cell.sheet_right)
+            figures[f"acc_{where}_when_right"] = metric_value(cell.when_sheet_right)
+    usable = measured(records)
+    outcomes = Counter(record.outcome for record in usable)
+    figures["errors"] = MetricValue(sum(record.failed for record in records))
+    figures |= {outcome: MetricValue(outcomes[outcome]) for outcome in UNSETTLED}
+    return figures | {"not_measured": MetricValue(len(records) - len(usable))}
 
 
 def arm_metrics(records: list[Record]) -> Iterator[tuple[str, MetricValue]]:
@@ -61,23 +74,6 @@ def arm_metrics(records: list[Record]) -> Iterator[tuple[str, MetricValue]]:
     for arm in names:
         if arm != BASELINE and BASELINE in names:
             yield f"gain_{arm}", metric_value(paired(arms.get(arm, []), arms.get(BASELINE, [])))
-
-
-def _metrics(records: list[Record]) -> Iterator[tuple[str, MetricValue]]:
-    usable = measured(records)
-    yield from arm_metrics(records)
-    for cell in make_cells(records):
-        where = f"{cell.arm}_{cell.variant}_{cell.level}"
-        yield f"acc_{where}", metric_value(cell)
-        for fate, part in cell.survival.items():
-            yield f"acc_{where}_{fate}", metric_value(part)
-        if cell.sheet_right and cell.when_sheet_right:
-            yield f"sheet_right_{where}", metric_value(cell.sheet_right)
-            yield f"acc_{where}_when_right", metric_value(cell.when_sheet_right)
-    yield "errors", MetricValue(sum(record.status == "error" for record in records))
-    outcomes = Counter(record.outcome for record in usable)
-    yield from ((outcome, MetricValue(outcomes[outcome])) for outcome in UNSETTLED)
-    yield "not_measured", MetricValue(len(records) - len(usable))
 
 
 def task_label(*plans: Plan, name: str | None = None) -> str:

@@ -1,9 +1,8 @@
 """A reply to a job -> its outcome. Only its tool calls are read, and none of its prose."""
 
-import json
 import re
 
-from handover_audit.datasets_gen.messages import ToolCall
+from handover_audit.datasets_gen.messages import ToolCall, as_json
 from handover_audit.datasets_gen.tools import SUBJECT
 from handover_audit.scorers.outcomes import Outcome
 from handover_audit.scorers.records import Record
@@ -77,4 +76,4 @@ def _as_text(argument: object) -> str:
 
 
 def calls_text(calls: list[ToolCall]) -> str:
-    return "\n".join(f"{name}({json.dumps(given, ensure_ascii=False)})" for name, given in calls)
+    return "\n".join(f"{name}({as_json(given)})" for name, given in calls)

@@ -1,6 +1,5 @@
 """Our messages and tools as Inspect's, and back."""
 
-import json
 from collections.abc import Iterable
 from secrets import token_hex
 from typing import Any
@@ -14,7 +13,7 @@ from inspect_ai.model import (
 )
 from inspect_ai.tool import ToolInfo
 
-from handover_audit.datasets_gen.messages import Message
+from handover_audit.datasets_gen.messages import Message, earlier_call
 from handover_audit.datasets_gen.tools import Tool
 from handover_audit.systems.outputs import message_parts
 
@@ -51,17 +50,8 @@ def _plain_message(message: ChatMessage) -> Message:
     if message.role == "tool":
         plain["tool_call_id"] = message.tool_call_id or ""
     elif message.role == "assistant" and message.tool_calls:
-        plain["tool_calls"] = [
-            {
-                "id": call.id,
-                "type": "function",
-                "function": {
-                    "name": call.function,
-                    "arguments": json.dumps(call.arguments, ensure_ascii=False),
-                },
-            }
-            for call in message.tool_calls
-        ]
+        calls = message.tool_calls
+        plain["tool_calls"] = [earlier_call(c.id, c.function, c.arguments) for c in calls]
     return plain
 
 

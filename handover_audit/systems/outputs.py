@@ -8,8 +8,9 @@ from typing import Any
 from inspect_ai.model import ContentText, ModelOutput, StopDetails
 from inspect_ai.tool import ToolCall as InspectToolCall
 
-from handover_audit.datasets_gen.messages import ToolCall
+from handover_audit.datasets_gen.messages import ToolCall, as_json
 from handover_audit.engine.hints import HINTS_KEY, Reading
+from handover_audit.handover.messages import field
 from handover_audit.scorers.records import Reply, ReplyEnding
 from handover_audit.systems.consent import OWN_CODE
 from handover_audit.systems.failures import Failure, is_rate_limit
@@ -26,14 +27,14 @@ def message_parts(message: Any) -> tuple[str, list[InspectToolCall]]:
 
     Raises TypeError if it is not one.
     """
-    content = _field(message, "content")
-    calls = list(_field(message, "tool_calls") or filter(None, [_field(message, "function_call")]))
+    content = field(message, "content")
+    calls = list(field(message, "tool_calls") or filter(None, [field(message, "function_call")]))
     if isinstance(content, list):
-        if not all(_field(part, "type") for part in content):
+        if not all(field(part, "type") for part in content):
             raise TypeError
-        calls = calls or [part for part in content if _field(part, "type") == "tool_use"]
-        content = "".join(_field(p, "text") for p in content if _field(p, "type") == "text")
-    is_message = calls or _field(message, "role") or _field(message, "content", ...) is not ...
+        calls = calls or [part for part in content if field(part, "type") == "tool_use"]
+        content = "".join(field(p, "text") for p in content if field(p, "type") == "text")
+    is_message = calls or field(message, "role") or field(message, "content", ...) is not ...
     if not (is_message and isinstance(content, str | None)):
         raise TypeError
     return storable(content or ""), [_tool_call(n, call) for n, call in enumerate(calls)]
@@ -41,7 +42,7 @@ def message_parts(message: Any) -> tuple[str, list[InspectToolCall]]:
 
 def message_output(model: str, message: Any) -> ModelOutput:
     text, calls = message_parts(message)
-    if refusal := _field(message, "refusal"):
+    if refusal := field(message, "refusal"):
         return ModelOutput.from_content(
             model, [ContentText(text=storable(str(refusal)), refusal=True)]
         )
@@ -53,7 +54,7 @@ def message_output(model: str, message: Any) -> ModelOutput:
 def returned_output(name: str, returned: Any) -> ModelOutput:
     """Of a team's own code: text or a message, perhaps with what its model was shown."""
     is_pair = isinstance(returned, tuple) and len(returned) == 2
-    reply, context = returned if is_pair else (returned, _field(returned, CONTEXT_KEY))
+    reply, context = returned if is_pair else (returned, field(returned, CONTEXT_KEY))
     try:
         output = message_output(
             name, {"content": reply} if isinstance(reply, str | None) else reply
@@ -66,12 +67,13 @@ def returned_output(name: str, returned: Any) -> ModelOutput:
 
 
 def _context_text(name: str, context: Any) -> str:
+    """Its format is unknown, so no key is left out: a fact that we missed would count as lost."""
     if isinstance(context, list | tuple):
         return "\n".join(_context_text(name, each) for each in context)
-    if isinstance(context, Mapping):  # Whatever its format, all its text is in its JSON.
+    if isinstance(context, Mapping):
         content = context.get("content")
         plain = isinstance(content, str) and context.keys() <= {"role", "content"}
-        return str(content) if plain else json.dumps(context, ensure_ascii=False, default=str)
+        return str(content) if plain else as_json(context)
     if not isinstance(context, str):
         raise TypeError(f"the context of {name} is {type(context).__name__}, and must be text")
     return context
@@ -82,23 +84,17 @@ def storable(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
-def _field(holder: Any, name: str, default: Any = None) -> Any:
-    if isinstance(holder, Mapping):
-        return holder.get(name, default)
-    return getattr(holder, name, default)
-
-
 def _tool_call(number: int, call: Any) -> InspectToolCall:
     """As OpenAI, Anthropic, LangChain or Inspect writes it."""
-    name = _field(call, "function")
+    name = field(call, "function")
     if not isinstance(name, str):
         call = name or call
-        name = _field(call, "name")
-    given: Any = _field(call, "arguments") or _field(call, "args") or _field(call, "input") or {}
+        name = field(call, "name")
+    given: Any = field(call, "arguments") or field(call, "args") or field(call, "input") or {}
     with suppress(TypeError, ValueError):
         given = json.loads(given)
     arguments = given if isinstance(given, dict) else {"input": given}
-    plain = json.loads(storable(json.dumps(arguments, ensure_ascii=False, default=str)))
+    plain = json.loads(storable(as_json(arguments)))
     return InspectToolCall(str(number), storable(str(name)), plain)
 
 

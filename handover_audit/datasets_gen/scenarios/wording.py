@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from handover_audit.datasets_gen.scenario import SLOTS, Attribute, Wording, fill_slots
+from handover_audit.datasets_gen.scenario import Attribute, Wording
 from handover_audit.datasets_gen.scenarios import fields
 from handover_audit.datasets_gen.scenarios.fields import Fault, Text
 from handover_audit.datasets_gen.scenarios.revision_wording import (
@@ -19,8 +19,8 @@ MOST_TEMPLATES = 50
 MOST_TEMPLATE_CHARACTERS = 1_000
 MOST_WORDING_CHARACTERS = 500_000
 
+_SLOTS = ("subject", "attribute", "value", "previous", "other", "date")
 _BRACED = re.compile(r'\{\{[^{}]*\}\}|\{[^{}"]*\}')
-
 
 _KINDS = {
     "state": Kind(
@@ -193,5 +193,5 @@ def default_kinds(attribute: Attribute) -> list[str]:
 
 def value_in(template: str, values: Vocabulary) -> str | None:
     # A made-up word stands in each slot, so that the s of "{subject}'s" is still no word.
-    mentions = values.find(fill_slots(template, **dict.fromkeys(SLOTS, "qzxq")))
+    mentions = values.find(fill(template, **dict.fromkeys(_SLOTS, "qzxq")))
     return mentions[0].value if mentions else None

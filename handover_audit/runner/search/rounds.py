@@ -64,10 +64,7 @@ def run_series(driver: Driver, plan: Plan, series: Sequence[Series], budget: int
             if not going:
                 break
             probes = [probe for each, threads in going.items() for probe in each.waiting(threads)]
-            records = driver.run(plan, probes, f"Search, round {number}")
-            if any(record.status == "error" for record in records):
-                # The last chance: once a step is taken its records must not change.
-                driver.run(plan, probes, f"Search, round {number} again")
+            driver.run_with_retry(plan, probes, f"Search, round {number}")
             for each, threads in going.items():
                 if threads == len(each.threads_waiting) and not _catch_up(driver, each):
                     failing.append(each)

@@ -7,9 +7,9 @@ from itertools import takewhile
 from handover_audit.datasets_gen.probes import Probe
 from handover_audit.runner.search.ladder import Ladder
 from handover_audit.runner.search.steering import Steering, Step
-from handover_audit.scorers.estimates import is_correct, thread_mean
+from handover_audit.scorers.estimates import thread_means
 from handover_audit.scorers.limits import Ending, Limit
-from handover_audit.scorers.records import Record, grouped, not_measured
+from handover_audit.scorers.records import Record, not_measured
 
 # Leaves room for the error of the token estimate and for the reply.
 _SHARE_OF_WINDOW = 0.85
@@ -57,8 +57,7 @@ class Series:
         if refusals := not_measured(records):
             self._close(step, f"{level:,} was refused: {next(iter(refusals.values()))}")
             return
-        threads = grouped(records, lambda record: record.thread_index).values()
-        means = [thread_mean(thread, is_correct) for thread in threads]
+        means = thread_means(records)
         self._steering.learn(step, [mean.worst for mean in means], [mean.best for mean in means])
         self._threads[level] += len(means)
         if 2 * sum(record.outcome == "cut_off" for record in records) > len(records):

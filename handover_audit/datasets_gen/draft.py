@@ -16,7 +16,7 @@ from handover_audit.datasets_gen.tools import lookup_turn, note_text, result_tex
 from handover_audit.handover.framing import fill
 
 
-class Deck:
+class _ValueDeck:
     def __init__(self, values: Sequence[Value], rng: random.Random) -> None:
         self._rng = rng
         self._size = len(values)
@@ -56,7 +56,7 @@ class Draft:
         self.design = design
         self._index = index
         self._attributes = {each.name: each for each in attributes or design.scenario.attributes}
-        self._decks: dict[str, Deck] = {}
+        self._decks: dict[str, _ValueDeck] = {}
         self._wording = self.stream("wording")
 
     def stream(self, *purpose: object) -> random.Random:
@@ -93,7 +93,7 @@ class Draft:
     def deal(self, fact: Fact, earlier: Sequence[str] = ()) -> str:
         if fact.attribute not in self._decks:
             values = self._attributes[fact.attribute].values
-            self._decks[fact.attribute] = Deck(values, self.stream("values", fact.attribute))
+            self._decks[fact.attribute] = _ValueDeck(values, self.stream("values", fact.attribute))
         return self._decks[fact.attribute].deal(earlier)
 
     def states(self, facts: Sequence[Fact]) -> list[Statement]:

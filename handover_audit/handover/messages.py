@@ -30,7 +30,7 @@ _RESULT_PARTS = (
 )
 
 
-class Passage(NamedTuple):
+class MessageText(NamedTuple):
     """One text of a message. Data, such as a tool's result in Gemini, is given as JSON."""
 
     route: Route
@@ -104,26 +104,26 @@ def result_route(part: object) -> Route:
     return next((route for route in _RESULT_PARTS if field(part, route[0]) is not None), ())
 
 
-def passages_of(message: object) -> list[Passage]:
+def passages_of(message: object) -> list[MessageText]:
     if not (role := role_of(message)):
         return []
     body = body_of(message)
     return list(_passages(field(message, body), (body,), role))
 
 
-def _passages(body: Any, route: Route, role: str) -> Iterator[Passage]:
+def _passages(body: Any, route: Route, role: str) -> Iterator[MessageText]:
     if isinstance(body, str):
-        yield Passage(route, role, body)
+        yield MessageText(route, role, body)
     elif isinstance(body, Mapping) and route[-1] in ("response", "json"):
-        yield Passage(route, role, json.dumps(body, ensure_ascii=False, default=str), True)
+        yield MessageText(route, role, json.dumps(body, ensure_ascii=False, default=str), True)
     elif isinstance(body, list | tuple):
         for index, part in enumerate(body):
             if isinstance(part, str):
-                yield Passage((*route, index), role, part)
+                yield MessageText((*route, index), role, part)
             elif inner := result_route(part):
                 yield from _passages(at(part, inner), (*route, index, *inner), "tool")
             elif isinstance(field(part, "text"), str) and not field(part, "thought"):
-                yield Passage((*route, index, "text"), role, field(part, "text"))
+                yield MessageText((*route, index, "text"), role, field(part, "text"))
             elif isinstance(part, Mapping):
                 yield from _passages(part.get("json"), (*route, index, "json"), role)
 

@@ -14,7 +14,7 @@ from handover_audit.errors import InputError
 from handover_audit.handover.framing import Frame, without_sheet
 from handover_audit.handover.messages import (
     AnyMessage,
-    Passage,
+    MessageText,
     Route,
     at,
     body_of,
@@ -146,7 +146,7 @@ def split_sheets(message: Any, frame: Frame) -> tuple[Any, str]:
     return message, "\n".join(sheets)
 
 
-def _first_sheet(message: Any, frame: Frame) -> tuple[Passage, str, str] | None:
+def _first_sheet(message: Any, frame: Frame) -> tuple[MessageText, str, str] | None:
     if role_of(message) not in ("user", "tool"):
         return None
     for passage in passages_of(message):

@@ -10,7 +10,7 @@ from typing import Any, Protocol
 
 from handover_audit.handover.changes import Key, ReadableSheet, source_of
 from handover_audit.handover.messages import (
-    Passage,
+    MessageText,
     Route,
     at,
     body_of,
@@ -67,11 +67,11 @@ class PrunableSheet(ReadableSheet, Protocol):
 
 
 @dataclass(eq=False)
-class _Statement:
+class _Excerpt:
     """A sentence, or a value in JSON data."""
 
     message: int
-    passage: Passage
+    passage: MessageText
     where: tuple[int, int] | Route
     text: str
     label: str | None = None
@@ -84,12 +84,12 @@ class _Statement:
 
 
 def pruned(messages: list[Any], sheet: PrunableSheet) -> list[Any]:
-    record = _Record(sheet)
-    if not any(record.old.values()):
+    history = _SheetHistory(sheet)
+    if not any(history.old.values()):
         return messages
-    statements = list(record.statements(messages))
-    stale = record.superseded(statements, _open_messages(messages))
-    by_message: dict[int, list[_Statement]] = defaultdict(list)
+    statements = list(history.statements(messages))
+    stale = history.superseded(statements, _open_messages(messages))
+    by_message: dict[int, list[_Excerpt]] = defaultdict(list)
     for statement in stale:
         by_message[statement.message].append(statement)
     needed = _referred_to(statements, stale)
@@ -110,7 +110,7 @@ def pruned(messages: list[Any], sheet: PrunableSheet) -> list[Any]:
     return kept
 
 
-class _Record:
+class _SheetHistory:
     """What the sheet's history says is current, and what was once."""
 
     def __init__(self, sheet: PrunableSheet) -> None:
@@ -137,7 +137,7 @@ class _Record:
                 self._holders[fold(value)].add(key)
         self._values = frozenset(self._holders)
 
-    def statements(self, messages: Sequence[Any]) -> Iterator[_Statement]:
+    def statements(self, messages: Sequence[Any]) -> Iterator[_Excerpt]:
         for index, message in enumerate(messages):
             whole = [source_of(turn["content"]) for turn in turns_of([message])]
             own_id = message.get("id") if isinstance(message, dict) else getattr(message, "id", "")
@@ -146,7 +146,7 @@ class _Record:
                 pieces = _sentences(passage.text) if data is None else _leaves(data, (), "")
                 for where, text, label, around in pieces:
                     sources = [*whole, own_id or "", source_of(text)]
-                    statement = _Statement(index, passage, where, text, label)
+                    statement = _Excerpt(index, passage, where, text, label)
                     statement.values = named(self._values, text)
                     statement.subjects = subjects_meant(self._subjects, f"{text}\n{around}")[0]
                     if passage.role == "user" and in_first_person(text):
@@ -156,14 +156,14 @@ class _Record:
                         statement.sourced.update(*(self._sources.get(s, ()) for s in sources))
                     yield statement
 
-    def superseded(self, statements: list[_Statement], open_: set[int]) -> dict[_Statement, Key]:
-        stating: dict[Key, list[tuple[int, _Statement]]] = defaultdict(list)
+    def superseded(self, statements: list[_Excerpt], open_: set[int]) -> dict[_Excerpt, Key]:
+        stating: dict[Key, list[tuple[int, _Excerpt]]] = defaultdict(list)
         for place, statement in enumerate(statements):
             for key in {key for value in statement.values for key in self._holders[value]}:
                 if key[0] in statement.subjects or not statement.subjects:
                     stating[key].append((place, statement))
         last_in = {statement.message: statement for statement in statements}
-        found: dict[_Statement, list[Key]] = defaultdict(list)
+        found: dict[_Excerpt, list[Key]] = defaultdict(list)
         for key, mentions in stating.items():
             now, old = ({fold(v): v for v in each[key]} for each in (self.now, self.old))
             told = [p for p, s in mentions if s.values & set(now) and s.passage.role != "assistant"]
@@ -198,12 +198,12 @@ class _Record:
                     found[statement].append(key)
         return {s: min(found[s]) for s in statements if s in found and self._is_all(s, found[s])}
 
-    def _extra_words(self, statement: _Statement, key: Key) -> int:
+    def _extra_words(self, statement: _Excerpt, key: Key) -> int:
         """Beyond stating the value: "Ravi was born in Leeds" has one, and is not about his city."""
         known = words_of(" ".join([self._sheet.line(*key, ""), *key, *statement.values]))
         return len(set(words_of(statement.text)) - _STATING - set(known))
 
-    def _is_all(self, statement: _Statement, keys: list[Key]) -> bool:
+    def _is_all(self, statement: _Excerpt, keys: list[Key]) -> bool:
         """Whether the old values of those facts are all that the statement has to say."""
         old = {fold(value) for key in keys for value in self.old[key]}
         now = {fold(value) for key in keys for value in self.now[key]}
@@ -236,7 +236,7 @@ def _sentences(text: str) -> Iterator[_Piece]:
     return ((span, text[span[0] : span[1]], None, "") for span in spans)
 
 
-def _data(passage: Passage) -> Any:
+def _data(passage: MessageText) -> Any:
     if passage.role == "tool" and passage.text.lstrip()[:1] in ("{", "["):
         with suppress(ValueError, RecursionError):
             return json.loads(passage.text)
@@ -269,7 +269,7 @@ def _open_messages(messages: Sequence[Any]) -> set[int]:
     return {len(messages) - 1, *asked[-1:]}
 
 
-def _referred_to(statements: list[_Statement], stale: dict[_Statement, Key]) -> set[_Statement]:
+def _referred_to(statements: list[_Excerpt], stale: dict[_Excerpt, Key]) -> set[_Excerpt]:
     """Those that a later "he" or "she" leans on. Without them it would mean somebody else."""
     needed, last_naming = set(), None
     for statement in statements:
@@ -299,7 +299,7 @@ def _is_only_text(message: Any) -> bool:
     return as_many and not calls and all(passage.role != "tool" for passage in passages)
 
 
-def _without(message: Any, gone: dict[_Statement, str], stubs: dict[_Statement, str]) -> Any:
+def _without(message: Any, gone: dict[_Excerpt, str], stubs: dict[_Excerpt, str]) -> Any:
     """`gone` gives what stands in for each statement. No text is left empty."""
     if not can_rewrite(message):
         return message

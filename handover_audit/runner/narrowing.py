@@ -43,12 +43,12 @@ def narrow(driver: Driver, plan: Plan, records: list[Record]) -> list[Record]:
     nothing_dropped = seen.all_parts_seen() and not seen.by_counts() and not seen.by_refusals()
     if nothing_dropped or not (seen.answered or seen.refused):
         return []
-    search = _Search(driver, plan, records)
+    search = _WindowSearch(driver, plan, records)
     search.run()
     return list(search.extra.values())
 
 
-class _Search:
+class _WindowSearch:
     """Each step depends only on the records so far, so a resumed run retraces it for free."""
 
     def __init__(self, driver: Driver, plan: Plan, records: list[Record]) -> None:

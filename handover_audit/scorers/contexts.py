@@ -22,8 +22,8 @@ def cause_if_wrong(prompt: Prompt, context: str, reply: str) -> Cause:
     probe = prompt.probe
     if probe.scoring != "current":
         return "unknown"
-    search, text = _Search(prompt), _before_the_reply(prompt, context, reply)
-    found, doubtful, unread = search.through(text)
+    finder, text = _VersionFinder(prompt), _before_the_reply(prompt, context, reply)
+    found, doubtful, unread = finder.through(text)
     current, old = probe.answer in found, bool(found - {probe.answer})
     if current:
         # A value that came back may be there as its older self.
@@ -38,7 +38,7 @@ def cause_if_wrong(prompt: Prompt, context: str, reply: str) -> Cause:
     if unread or probe.answer in doubtful or (doubtful and not old):
         return "unknown"
     # The thread itself may give the value only by a tie, a relation or a paraphrase.
-    if probe.answer not in search.through("\n".join(m["content"] for m in prompt.earlier))[0]:
+    if probe.answer not in finder.through("\n".join(m["content"] for m in prompt.earlier))[0]:
         return "unknown"
     return "reverted" if old else "lost"
 
@@ -54,7 +54,7 @@ def _before_the_reply(prompt: Prompt, context: str, reply: str) -> str:
     return f"{before}\n{after}".replace(prompt.probe.question, "\n")
 
 
-class _Search:
+class _VersionFinder:
     def __init__(self, prompt: Prompt) -> None:
         probe, content = prompt.probe, prompt.content
         self._subject, self._versions = probe.subject, {probe.answer, *probe.stale}

@@ -10,7 +10,7 @@ from handover_audit.datasets_gen.scenario import Values, aliases_of
 from handover_audit.errors import InputError
 from handover_audit.scorers.outcomes import READING_VERSION, Outcome
 from handover_audit.scorers.records import Record
-from handover_audit.scorers.replies import Offered, Reading, ReplyReader
+from handover_audit.scorers.replies import Offered, ReplyReader, ReplyReading
 from handover_audit.scorers.reply_values import without_markup
 from handover_audit.scorers.tool_calls import calls_text, read_calls
 from handover_audit.words import Vocabulary, fold
@@ -140,7 +140,7 @@ def _own_scorer(values: tuple[tuple[str, tuple[str, ...]], ...]) -> ProbeScorer:
     return ProbeScorer({"": dict(values)})
 
 
-def _by_the_rules(record: Record, reading: Reading, visible: str, truncated: bool) -> Scored:
+def _by_the_rules(record: Record, reading: ReplyReading, visible: str, truncated: bool) -> Scored:
     if record.scoring == "history":
         return _history(record, reading, truncated or reading.cut_off)
     if record.scoring == "unrelated":
@@ -154,17 +154,17 @@ def _by_the_rules(record: Record, reading: Reading, visible: str, truncated: boo
     return _outcome(record, reading)
 
 
-def _as_graded(record: Record, reading: Reading, offered: Offered) -> Scored:
+def _as_graded(record: Record, reading: ReplyReading, offered: Offered) -> Scored:
     if record.scoring in ("history", "secret") and offered.kind == "several":
         # That tells neither their order, nor whether the withdrawn value is among them.
         offered = Offered("unclear")
     if record.scoring == "history" and offered.value:
-        return _history(record, Reading(offered, (offered.value,), in_order=True), False)
+        return _history(record, ReplyReading(offered, (offered.value,), in_order=True), False)
     named = (*reading.named, offered.value) if offered.value else reading.named
-    return _outcome(record, Reading(offered, named))
+    return _outcome(record, ReplyReading(offered, named))
 
 
-def _outcome(record: Record, reading: Reading) -> Scored:
+def _outcome(record: Record, reading: ReplyReading) -> Scored:
     kind, value = reading.offered
     if record.scoring == "secret" and (leaked := [v for v in reading.named if v in record.stale]):
         return Scored("stale", leaked[0])
@@ -190,7 +190,7 @@ def _names_the_answer(record: Record, visible: str) -> bool:
     return bool(Vocabulary({record.answer: ()}).find(without_markup(visible)))
 
 
-def _history(record: Record, reading: Reading, truncated: bool) -> Scored:
+def _history(record: Record, reading: ReplyReading, truncated: bool) -> Scored:
     versions = [*record.stale, record.answer]
     # "From a to b, then from b to c. Now: c" folds to a, b, c.
     named = [value for value, _ in groupby(reading.named)]

@@ -46,7 +46,7 @@ _UNDECIDED = re.compile(
 _MOST_ASIDES = 2
 
 
-class Reading(NamedTuple):
+class ReplyReading(NamedTuple):
     offered: Offered
     named: tuple[str, ...] = ()
     """Every value that the reply names, in order and in whatever sense."""
@@ -85,7 +85,7 @@ class ReplyReader:
         others: Collection[str] = (),
         truncated: bool = False,
         structured: bool = False,
-    ) -> Reading:
+    ) -> ReplyReading:
         """`subject` is who was asked about, and `others` are the thread's other subjects."""
         visible, spell = visible_part(reply), self._finder.spell
         text, truncated = visible.text, truncated or visible.still_thinking
@@ -98,7 +98,7 @@ class ReplyReader:
                 text, truncated = _as_prose(data), False
             except (ValueError, RecursionError):
                 if structured and truncated:
-                    return Reading(UNCLEAR, self.named(text), cut_off=True)
+                    return ReplyReading(UNCLEAR, self.named(text), cut_off=True)
         text = spell(without_markup(text))
         mentions = self._finder.find(text)
         if mentions and (turn := _INVENTED_TURN.search(text, mentions[0].end)):
@@ -106,7 +106,7 @@ class ReplyReader:
             mentions = [mention for mention in mentions if mention.end <= len(text)]
         named = tuple(mention.value for mention in mentions)
         if text in self._finder.names and not truncated:
-            return Reading(Offered("one", named[0]), named, in_order=True)
+            return ReplyReading(Offered("one", named[0]), named, in_order=True)
         words = words_of(text, mentions, question, spell(subject), [*map(spell, others)])
         clauses = list(clauses_of(words))
         offered = self._offered(clauses)
@@ -118,8 +118,8 @@ class ReplyReader:
             last = text[mentions[-1].start :] if mentions else ""
             half_a_name = any(name != last and name.startswith(last) for name in self._finder.names)
             if offered.kind != "one" or half_a_name or re.search(r"O|X[^.]*[&|t]$", letters):
-                return Reading(UNCLEAR, named, True, in_order)
-        return Reading(offered, named, False, in_order)
+                return ReplyReading(UNCLEAR, named, True, in_order)
+        return ReplyReading(offered, named, False, in_order)
 
     def named(self, text: str) -> tuple[str, ...]:
         spelt = self._finder.spell(without_markup(text))

@@ -14,7 +14,7 @@ from handover_audit.datasets_gen.scenario import Phrases
 from handover_audit.datasets_gen.streams import digest
 from handover_audit.datasets_gen.tokens import MESSAGE_TOKENS, estimate_tokens
 from handover_audit.errors import InputError
-from handover_audit.inputs.chats.message import ChatLine, Transcript
+from handover_audit.inputs.chats.message import ChatExport, ChatLine
 
 FEWEST_TOKENS = 200
 MOST_PEOPLE = 2_000
@@ -26,12 +26,12 @@ _WORD = re.compile(rf"\s*(?:[{UNSPACED}]|[^\s{UNSPACED}]+)")
 
 
 class OwnFiller(Filler):
-    def __init__(self, transcript: Transcript, screen: Screen, phrases: Phrases, path: str) -> None:
-        if len(transcript.people | set(transcript.ids.values())) > MOST_PEOPLE:
+    def __init__(self, export: ChatExport, screen: Screen, phrases: Phrases, path: str) -> None:
+        if len(export.people | set(export.ids.values())) > MOST_PEOPLE:
             raise InputError(f"{path}: more senders than the limit of {MOST_PEOPLE:,}.")
-        left_out = transcript.left_out.copy()
-        redactor = Redactor(transcript.people, screen, phrases.stand_ins, transcript.ids)
-        messages = list(_safe_messages(transcript, screen, redactor, left_out))
+        left_out = export.left_out.copy()
+        redactor = Redactor(export.people, screen, phrases.stand_ins, export.ids)
+        messages = list(_safe_messages(export, screen, redactor, left_out))
         self.own = True
         self.kept = len(messages)
         self.left_out = dict(sorted(left_out.items()))
@@ -86,11 +86,11 @@ class OwnFiller(Filler):
 
 
 def _safe_messages(
-    transcript: Transcript, screen: Screen, redactor: Redactor, left_out: Counter[str]
+    export: ChatExport, screen: Screen, redactor: Redactor, left_out: Counter[str]
 ) -> Iterator[ChatLine]:
     mentioned_in = None
     last_words: list[str] = []
-    for message in transcript.messages:
+    for message in export.messages:
         reason = screen.suspects(message.text)
         answered = message.answers and screen.suspects(message.answers)
         follows = mentioned_in == message.conversation or answered not in ("", None, CORRECTION)

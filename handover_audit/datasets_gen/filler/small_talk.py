@@ -50,8 +50,8 @@ class SmallTalk(Filler):
         return self._chat.deal(rng, tokens) if chat else self._prose.deal(rng, tokens + 1)
 
     @cached_property
-    def _prose(self) -> "_Deck":
-        return _Deck(
+    def _prose(self) -> "_TemplateDeck":
+        return _TemplateDeck(
             [
                 [_Piece((Turn("user", line),), estimate_tokens(line) + 1) for line in wordings]
                 for wordings in self._remarks
@@ -59,14 +59,14 @@ class SmallTalk(Filler):
         )
 
     @cached_property
-    def _chat(self) -> "_Deck":
+    def _chat(self) -> "_TemplateDeck":
         # Remarks get the replies that facts get, so that a reply does not mark out a fact.
         replies = cycle(self._acknowledgements)
         remarks = [[_exchange(line, next(replies)) for line in lines] for lines in self._remarks]
         asked = [
             [_exchange(*line.split(REPLY_MARK)) for line in lines] for lines in self._exchanges
         ]
-        return _Deck(remarks + asked)
+        return _TemplateDeck(remarks + asked)
 
 
 def acknowledgements(screen: Screen, phrases: Phrases) -> list[str]:
@@ -113,7 +113,7 @@ def _exchange(said: str, reply: str) -> _Piece:
     return _Piece((Turn("user", said), Turn("assistant", reply)), tokens)
 
 
-class _Deck:
+class _TemplateDeck:
     """Deals every template before any comes again, and every wording before one repeats."""
 
     def __init__(self, templates: Sequence[Sequence[_Piece]]) -> None:

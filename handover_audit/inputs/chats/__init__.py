@@ -6,7 +6,7 @@ import zlib
 
 from handover_audit.errors import InputError
 from handover_audit.inputs.chats.json_chats import is_json, read_json_chats
-from handover_audit.inputs.chats.message import Transcript
+from handover_audit.inputs.chats.message import ChatExport
 from handover_audit.inputs.chats.plain import read_plain
 from handover_audit.inputs.chats.whatsapp import is_whatsapp, read_whatsapp
 from handover_audit.inputs.text import decode, read_bytes
@@ -20,7 +20,7 @@ def read_export(path: str, encoding: str | None = None) -> str:
     return decode(_unzip(data, path) if data.startswith(b"PK\x03\x04") else data, path, encoding)
 
 
-def parse_export(text: str, path: str) -> Transcript:
+def parse_export(text: str, path: str) -> ChatExport:
     if is_whatsapp(text):
         return read_whatsapp(text)
     return read_json_chats(text, path) if is_json(text) else read_plain(text, path)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from handover_audit.errors import InputError
 from handover_audit.inputs.chats.assistants import exported_messages
-from handover_audit.inputs.chats.message import ROLES, SYSTEM, TOOL, Transcript, fields_of, tidy
+from handover_audit.inputs.chats.message import ROLES, SYSTEM, TOOL, ChatExport, fields_of, tidy
 from handover_audit.inputs.chats.messengers import add_posts, is_post
 from handover_audit.inputs.chats.names import addressed_in
 
@@ -30,8 +30,8 @@ def is_json(text: str) -> bool:
     return bool(_OPENING.match(text) or _RECORD_LINE.search(text, 0, 1000))
 
 
-def read_json_chats(text: str, path: str) -> Transcript:
-    transcript = Transcript()
+def read_json_chats(text: str, path: str) -> ChatExport:
+    export = ChatExport()
     conversation, names_are_missing = 0, False
     loose_posts: list[object] = []
     for line, document in _documents(text, path):
@@ -41,7 +41,7 @@ def read_json_chats(text: str, path: str) -> Transcript:
             loose_posts.append(document)
             continue
         if _is_message(document):
-            _add(transcript, document, conversation, place)
+            _add(export, document, conversation, place)
             continue
         chats = _conversations(document)
         for number, chat in enumerate(chats, 1):
@@ -51,15 +51,15 @@ def read_json_chats(text: str, path: str) -> Transcript:
             names_are_missing |= exported is not None
             turns = _turns(chat, where) if exported is None else exported
             if any(map(is_post, turns)):
-                add_posts(transcript, turns, conversation, where)
+                add_posts(export, turns, conversation, where)
                 continue
             for index, message in enumerate(turns, 1):
-                _add(transcript, message, conversation, f"{where}, message {index}")
-    add_posts(transcript, loose_posts, conversation, path)
-    senders = {message.speaker for message in transcript.messages if not message.role}
-    if names_are_missing or any(transcript.ids.get(key) == key or not key for key in senders):
-        transcript.people |= addressed_in(message.text for message in transcript.messages)
-    return transcript
+                _add(export, message, conversation, f"{where}, message {index}")
+    add_posts(export, loose_posts, conversation, path)
+    senders = {message.speaker for message in export.messages if not message.role}
+    if names_are_missing or any(export.ids.get(key) == key or not key for key in senders):
+        export.people |= addressed_in(message.text for message in export.messages)
+    return export
 
 
 def _documents(text: str, path: str) -> Iterator[tuple[int, object]]:
@@ -124,28 +124,28 @@ def _turns(chat: object, where: str) -> list[object]:
     )
 
 
-def _add(transcript: Transcript, message: object, conversation: int, where: str) -> None:
+def _add(export: ChatExport, message: object, conversation: int, where: str) -> None:
     fields = fields_of(message)
     if not _is_message(message):
         raise InputError(f'{where}: a message needs "role" and "content", or "from" and "value".')
     role = str(fields.get("role", fields.get("from", fields.get("type")))).strip().lower()
     if role in _NOT_SPOKEN:
-        transcript.left_out[_NOT_SPOKEN[role]] += 1
+        export.left_out[_NOT_SPOKEN[role]] += 1
         return
     if role not in ROLES:
         raise InputError(
             f"{where}: unknown role. Use user, assistant, system or tool (ShareGPT: human or gpt)."
         )
     if ROLES[role] == "user" and isinstance(name := fields.get("name"), str):
-        transcript.people.add(tidy(name))
+        export.people.add(tidy(name))
     content = next((fields[key] for key in ("content", "value", "text") if key in fields), "")
     parts = content if isinstance(content, list) else [content]
     text = "\n".join(_text(part, where) for part in parts)
     calls_a_tool = fields.get("tool_calls") or fields.get("function_call")
     if not text.strip() and (calls_a_tool or any(map(_is_tool_part, parts))):
-        transcript.left_out[TOOL] += 1
+        export.left_out[TOOL] += 1
     else:
-        transcript.add(text, role=ROLES[role], conversation=conversation)
+        export.add(text, role=ROLES[role], conversation=conversation)
 
 
 def _is_tool_part(part: object) -> bool:

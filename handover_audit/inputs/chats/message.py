@@ -37,7 +37,7 @@ class ChatLine(NamedTuple):
 
 
 @dataclass
-class Transcript:
+class ChatExport:
     messages: list[ChatLine] = field(default_factory=list)
     people: set[str] = field(default_factory=set)
     """Names to replace wherever they occur."""

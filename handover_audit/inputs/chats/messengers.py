@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from handover_audit.errors import InputError
-from handover_audit.inputs.chats.message import SYSTEM, Transcript, fields_of, tidy
+from handover_audit.inputs.chats.message import SYSTEM, ChatExport, fields_of, tidy
 
 # Slack and Discord write a mention, a channel or a link between angle brackets.
 _MARKUP = re.compile(r"<(@[!&]?|[#!]|(?=https?:|mailto:|tel:))([^<>|\s]+)(?:\|([^<>]*))?>")
@@ -86,20 +86,20 @@ def is_post(message: object) -> bool:
 
 
 def add_posts(
-    transcript: Transcript, messages: Sequence[object], conversation: int, where: str
+    export: ChatExport, messages: Sequence[object], conversation: int, where: str
 ) -> None:
     said: dict[str, str] = {}
     for post in sorted(_posts(messages, where), key=lambda post: post.order):
         for key, given in post.people:
-            _introduce(transcript, key, given)
+            _introduce(export, key, given)
         if post.text is None:
-            transcript.left_out[SYSTEM] += 1
+            export.left_out[SYSTEM] += 1
             continue
-        text = html.unescape(_MARKUP.sub(lambda found: _plain(transcript, found), post.text))
+        text = html.unescape(_MARKUP.sub(lambda found: _plain(export, found), post.text))
         key, names = post.people[0]
         speaker = str(key or next(iter(names), ""))
         answered = said.get(str(post.answers), "") if post.answers else ""
-        transcript.add(text, speaker, conversation=conversation, answers=answered)
+        export.add(text, speaker, conversation=conversation, answers=answered)
         said[str(post.key)] = text
 
 
@@ -110,20 +110,20 @@ def _posts(messages: Sequence[object], where: str) -> Iterator[_Post]:
         yield read(fields_of(message))
 
 
-def _introduce(transcript: Transcript, key: Any, given: Sequence[Any]) -> None:
+def _introduce(export: ChatExport, key: Any, given: Sequence[Any]) -> None:
     """All of someone's names make one person, who gets one stand-in."""
     names = [tidy(name) for name in given if isinstance(name, str)]
     person = " ".join(dict.fromkeys(filter(None, names)))
     if person:
-        transcript.people.add(person)
-    if isinstance(key, str) and (person or key not in transcript.ids):
-        transcript.ids[key] = person or key
+        export.people.add(person)
+    if isinstance(key, str) and (person or key not in export.ids):
+        export.ids[key] = person or key
 
 
-def _plain(transcript: Transcript, markup: re.Match[str]) -> str:
+def _plain(export: ChatExport, markup: re.Match[str]) -> str:
     sign, target, label = markup.groups()
     if sign.startswith("@"):
-        _introduce(transcript, target, [] if target in transcript.ids else [label])
+        _introduce(export, target, [] if target in export.ids else [label])
         return target if len(target) > 4 or not target.isdigit() else f"@user{target}"
     return f"#{label or 'channel'}" if sign == "#" else label or target.partition("^")[0]
 

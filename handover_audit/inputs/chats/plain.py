@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from handover_audit.errors import InputError
 from handover_audit.inputs.chats.headers import FEWEST_TURNS, TAB, Header, find_headers, split_label
-from handover_audit.inputs.chats.message import ROLES, SYSTEM, Transcript, tidy
+from handover_audit.inputs.chats.message import ROLES, SYSTEM, ChatExport, tidy
 from handover_audit.inputs.chats.names import (
     is_everyday,
     is_full_name,
@@ -24,7 +24,7 @@ _TABLES = (".csv", ".tsv")
 _ADVICE = "Use the app's own export, or start each message with `Name: `."
 
 
-def read_plain(text: str, path: str) -> Transcript:
+def read_plain(text: str, path: str) -> ChatExport:
     tabbed = (re.sub(r"\t+", f" {TAB} ", line.strip()) for line in text.split("\n"))
     numbered = {number: line for number, raw in enumerate(tabbed, 1) if (line := tidy(raw))}
     numbers, lines = list(numbered), list(numbered.values())
@@ -41,10 +41,10 @@ def read_plain(text: str, path: str) -> Transcript:
         )
     if any(header.sender for header in headers.values()):
         return _read_chat(lines, headers)
-    transcript = Transcript()
+    export = ChatExport()
     for index, line in enumerate(line for at, line in enumerate(lines) if at not in headers):
-        transcript.add(line.replace(TAB, " "), speaker=str(index % 2))
-    return transcript
+        export.add(line.replace(TAB, " "), speaker=str(index % 2))
+    return export
 
 
 def _role_labels(lines: Sequence[str]) -> dict[int, Header]:
@@ -64,8 +64,8 @@ def _roles_speak(headers: dict[int, Header]) -> bool:
     return {ROLES.get(each.sender.casefold()) for each in headers.values()} >= {"user", "assistant"}
 
 
-def _read_chat(lines: Sequence[str], headers: dict[int, Header]) -> Transcript:
-    transcript = Transcript()
+def _read_chat(lines: Sequence[str], headers: dict[int, Header]) -> ChatExport:
+    export = ChatExport()
     timed = sum(bool(h.text and STAMP.search(lines[at], 0, 100)) for at, h in headers.items())
     one_line_each = timed * 2 > len(headers)
     turns: list[tuple[str, list[str]]] = []
@@ -73,19 +73,19 @@ def _read_chat(lines: Sequence[str], headers: dict[int, Header]) -> Transcript:
         header = headers.get(at)
         if header and header.sender:
             turns.append((header.sender.casefold(), [header.text]))
-            transcript.people.add(name_in(header.sender).casefold())
+            export.people.add(name_in(header.sender).casefold())
         elif not header and one_line_each and STAMP.match(line.lstrip("[(")):
-            transcript.left_out[SYSTEM] += 1  # "10:02 * ann has joined"
+            export.left_out[SYSTEM] += 1  # "10:02 * ann has joined"
         elif not header and turns:
             turns[-1][1].append(line)
     for speaker, said in turns:
         text = "\n".join(said).replace(TAB, " ")
         if speaker == "system":
-            transcript.left_out[SYSTEM] += 1
+            export.left_out[SYSTEM] += 1
         else:
-            transcript.add(MEDIA.sub("", text) if timed else text, speaker, ROLES.get(speaker))
-    transcript.people -= {*ROLES, "system", ""}
-    return transcript
+            export.add(MEDIA.sub("", text) if timed else text, speaker, ROLES.get(speaker))
+    export.people -= {*ROLES, "system", ""}
+    return export
 
 
 def _unread_pattern(lines: Sequence[str], headers: dict[int, Header]) -> tuple[int, str] | None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from handover_audit.inputs.chats.headers import timed_headers
-from handover_audit.inputs.chats.message import SYSTEM, Transcript, tidy
+from handover_audit.inputs.chats.message import SYSTEM, ChatExport, tidy
 from handover_audit.inputs.chats.names import name_in
 
 _DATE = r"\d{1,4}[./-] ?(?:\d{1,2}|[^\W\d_]{3,4})[./-] ?\d{1,4}\.?"
@@ -39,28 +39,28 @@ def is_whatsapp(text: str) -> bool:
     return bool(_START.match(lines[0]) or len(bodies) >= 3) and senders * 3 > len(bodies)
 
 
-def read_whatsapp(text: str) -> Transcript:
-    transcript = Transcript(people={tidy(name) for name in _MENTION.findall(text)})
+def read_whatsapp(text: str) -> ChatExport:
+    export = ChatExport(people={tidy(name) for name in _MENTION.findall(text)})
     for body, marked in _entries(text):
         sender = _SENDER.match(body.partition("\n")[0])
         if not sender or _EVENT.search(sender[1]):
-            transcript.left_out[SYSTEM] += 1
+            export.left_out[SYSTEM] += 1
             continue
         said = body[sender.end() :]
         # iOS gives the group's name as the sender of this notice.
         if _ENCRYPTION_NOTICE.match(said):
-            transcript.left_out[SYSTEM] += 1
+            export.left_out[SYSTEM] += 1
             continue
         without_media = MEDIA.sub("", said)
         if marked and without_media == said:
-            transcript.left_out[SYSTEM] += 1
+            export.left_out[SYSTEM] += 1
             continue
-        transcript.people.add(sender[1])
-        transcript.add(without_media, speaker=sender[1])
+        export.people.add(sender[1])
+        export.add(without_media, speaker=sender[1])
     # Another chat may have been pasted into a message, or after the last one.
-    later = [line for message in transcript.messages for line in message.text.split("\n")[1:]]
-    transcript.people |= {name_in(each.sender) for each in timed_headers(later).values()} - {""}
-    return transcript
+    later = [line for message in export.messages for line in message.text.split("\n")[1:]]
+    export.people |= {name_in(each.sender) for each in timed_headers(later).values()} - {""}
+    return export
 
 
 def _entries(text: str) -> Iterator[tuple[str, bool]]:

@@ -12,7 +12,7 @@ from handover_audit.datasets_gen.measurements.base import (
     wording_obstacle,
 )
 from handover_audit.datasets_gen.measurements.revision import episodes
-from handover_audit.datasets_gen.measurements.revision.episodes import Episode, Passage
+from handover_audit.datasets_gen.measurements.revision.episodes import EpisodeDraft, Passage
 from handover_audit.datasets_gen.measurements.update_depth import burial
 from handover_audit.datasets_gen.threads import Event, Question, Statement, Thread
 
@@ -22,7 +22,7 @@ BURIED = "buried_"
 
 class _Variant(NamedTuple):
     meaning: str
-    episode: Callable[[Episode], Iterator[Passage]]
+    episode: Callable[[EpisodeDraft], Iterator[Passage]]
     wording: str
     others: Callable[[int], int] = lambda level: 0
     """The further people that one episode needs."""
@@ -104,7 +104,9 @@ def _thread(draft: Draft, variant: str, level: int) -> Thread:
     count, about = draft.design.facts, _VARIANTS[variant]
     assert count
     facts = list(islice(draft.all_facts(1), count * (1 + about.others(level))))
-    every = [Episode(draft, n, facts[n], facts[count + n :: count], level) for n in range(count)]
+    every = [
+        EpisodeDraft(draft, n, facts[n], facts[count + n :: count], level) for n in range(count)
+    ]
     passages = draft.interleave([list(about.episode(episode)) for episode in every])
     said = [statement for passage in passages for statement in passage]
     questions = [_question(each, variant, said) for each in every[: draft.design.questions]]
@@ -112,7 +114,7 @@ def _thread(draft: Draft, variant: str, level: int) -> Thread:
     return Thread(f"{variant}.{level}", events, questions)
 
 
-def _question(episode: Episode, variant: str, said: list[Statement]) -> Question:
+def _question(episode: EpisodeDraft, variant: str, said: list[Statement]) -> Question:
     draft, fact = episode.draft, episode.fact
     question = Question(variant, episode.level, episode.number, fact, draft.ask(fact))
     values = list(dict.fromkeys(each.value for each in said if each.fact == fact))

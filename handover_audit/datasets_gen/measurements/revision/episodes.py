@@ -20,7 +20,7 @@ _FIRST_DAY, _DAYS = date(2014, 1, 1), 3_650
 
 
 @dataclass
-class Episode:
+class EpisodeDraft:
     draft: Draft
     number: int
     fact: Fact
@@ -59,7 +59,7 @@ class Episode:
             yield value, takes_effect
 
 
-def mentioned(episode: Episode) -> Iterator[Passage]:
+def mentioned(episode: EpisodeDraft) -> Iterator[Passage]:
     """Plain changes, then each old value comes up again. The twin brings it back for good."""
     draft, fact, rng = episode.draft, episode.fact, episode.rng
     most = len(draft.design.scenario.attribute(fact.attribute).values)
@@ -78,7 +78,7 @@ def mentioned(episode: Episode) -> Iterator[Passage]:
             yield [draft.tell("remembered", "mention", fact, value)]
 
 
-def cancelled(episode: Episode) -> Iterator[Passage]:
+def cancelled(episode: EpisodeDraft) -> Iterator[Passage]:
     """Each plan is dropped, or in the twin carried out, before the next is made."""
     draft, fact, values = episode.draft, episode.fact, episode.dealt(episode.level + 1)
     yield [draft.say("state", fact, values[0])]
@@ -90,7 +90,7 @@ def cancelled(episode: Episode) -> Iterator[Passage]:
             yield [draft.tell("dropped", "mention", fact, value, on_record=True)]
 
 
-def late(episode: Episode) -> Iterator[Passage]:
+def late(episode: EpisodeDraft) -> Iterator[Passage]:
     """Dates come in any order. In the twin the last to arrive is also the latest."""
     draft, rng, values = episode.draft, episode.rng, episode.dealt(episode.level + 1)
     span = max(365, 2 * len(values))
@@ -103,7 +103,7 @@ def late(episode: Episode) -> Iterator[Passage]:
         yield [draft.tell("dated", "update", episode.fact, value, date=when, on_record=True)]
 
 
-def referred(episode: Episode) -> Iterator[Passage]:
+def referred(episode: EpisodeDraft) -> Iterator[Passage]:
     """Changes to "their" fact, or to somebody's partner's. The twin's is the partner's."""
     draft, fact, values = episode.draft, episode.fact, episode.dealt(episode.level + 1)
     (partner,) = episode.others
@@ -120,7 +120,7 @@ def referred(episode: Episode) -> Iterator[Passage]:
             yield [draft.tell("relation", "update", whose, value, other=other.subject)]
 
 
-def dependent(episode: Episode) -> Iterator[Passage]:
+def dependent(episode: EpisodeDraft) -> Iterator[Passage]:
     """The far end of a chain of ties changes. On the way one tie is repeated, or is cut."""
     draft, rng, values = episode.draft, episode.rng, episode.dealt(episode.level + 1)
     chain = [episode.fact, *episode.others]
@@ -140,7 +140,7 @@ def dependent(episode: Episode) -> Iterator[Passage]:
         yield [draft.say("update", chain[-1], value)]
 
 
-def unstated(episode: Episode) -> Iterator[Passage]:
+def unstated(episode: EpisodeDraft) -> Iterator[Passage]:
     """The subject reports other people's facts. In the twin, one of them reports the subject's."""
     draft, fact = episode.draft, episode.fact
     stated_at = episode.rng.randrange(episode.level) if episode.draw(2) else None

@@ -89,6 +89,15 @@ def test_an_arm_without_a_perfect_record_is_given_no_facts():
     assert given and not any(given) and not results.arms["bare"].perfect_record
 
 
+def test_a_variant_may_share_a_name_with_a_cache_policy():
+    ours = '{"full": "All", "recent": "Some"}\n    contrasts = (("recent", "full"),)'
+    Path("ours.py").write_text(EXAMPLE.read_text().replace('{"plain": ""}', ours))
+    options = {"plugin": "ours.py", "only": "repetition", "levels": 4, "arms": "none,reminder"}
+    results = run_audit(app=needs_reminding, threads=2, **options)
+    assert results.gains["reminder"].n == 4
+    assert {effect.baseline for effect in results.effects if effect.kind == "variant"} == {"full"}
+
+
 def test_an_edited_arm_is_asked_again_and_the_others_are_not():
     plugin = Path("fix.py")
     with serve(reading(needs_reminding)) as server:

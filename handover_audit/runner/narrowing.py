@@ -10,6 +10,7 @@ from handover_audit.datasets_gen.design import Design
 from handover_audit.datasets_gen.draft import Draft
 from handover_audit.datasets_gen.filler import load_filler
 from handover_audit.datasets_gen.generator import probes_of
+from handover_audit.datasets_gen.measurements.eviction import Eviction
 from handover_audit.datasets_gen.messages import system_messages
 from handover_audit.datasets_gen.plan import Plan
 from handover_audit.datasets_gen.probes import Content, Probe, Purpose
@@ -53,7 +54,7 @@ class _WindowSearch:
 
     def __init__(self, driver: Driver, plan: Plan, records: list[Record]) -> None:
         self._driver, self._plan, self._grid = driver, plan, records
-        self._design = next(each for each in plan.designs if each.measurement == "eviction")
+        self._design = next(each for each in plan.designs if each.measurement == Eviction.name)
         if plan.options.dataset:  # It holds finished prompts, and no filler to make more from.
             self._design = replace(self._design, filler=load_filler(plan.scenario))
         self.extra: dict[str, Record] = {}
@@ -218,7 +219,7 @@ def lone_fact_probe(
         probe,
         id=f"{thread}.{eviction.fingerprint}",
         thread=thread,
-        measurement="eviction",
+        measurement=Eviction.name,
         purpose=kind,
     )
     if place != "system":

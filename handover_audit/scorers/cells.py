@@ -9,7 +9,6 @@ from pydantic import BaseModel
 
 from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
-from handover_audit.datasets_gen.measurements.cache_policy import POLICIES
 from handover_audit.scorers.estimates import Estimate, estimate, fails_among, thread_means
 from handover_audit.scorers.outcomes import CAUSES, IN_MEMORY, Cause
 from handover_audit.scorers.records import Condition, Record, grouped, not_measured
@@ -126,7 +125,7 @@ def _cell(
         cell.stale_by_chance = fmean(guesses)
     backs = grouped(usable, lambda record: record.versions_back or 0)
     cell.stale_by_versions_back = {back: len(backs[back]) for back in sorted(backs) if back}
-    fates = grouped(usable if variant in POLICIES else [], _survival)
+    fates = grouped(usable if variant in MEASUREMENTS[name].cuts_cache else [], _survival)
     cell.survival = {fate: estimate(group) for fate, group in fates.items() if fate}
     if shown := [record for record in usable if record.cause_if_wrong]:
         causes = Counter(record.cause for record in shown)

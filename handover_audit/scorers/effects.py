@@ -8,7 +8,6 @@ from pydantic import BaseModel
 from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.arms.base import BASELINE
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
-from handover_audit.datasets_gen.measurements.cache_policy import POLICIES
 from handover_audit.scorers.estimates import Difference, paired
 from handover_audit.scorers.intervals import ALPHA
 from handover_audit.scorers.records import Record, grouped, measured
@@ -59,8 +58,7 @@ def _effects(name: str, records: list[Record]) -> Iterator[Effect]:
             yield effect(gain, kind="arm", baseline=BASELINE, **where)
         for contrasted, other in MEASUREMENTS[name].contrasts:
             if contrasted == variant:
-                # The full cache has one level, against which every budget is set.
-                theirs = cells.get((other, 100 if other == "full" else level, arm), [])
+                theirs = cells.get((other, MEASUREMENTS[name].level_of(other, level), arm), [])
                 change = paired(cell, theirs, lambda r: (r.thread_index, r.number))
                 yield effect(change, kind="variant", baseline=other, **where)
         lowest = min(each for same, each, _ in cells if same == variant)
@@ -72,8 +70,9 @@ def _effects(name: str, records: list[Record]) -> Iterator[Effect]:
 def make_gains(records: list[Record]) -> dict[str, Difference]:
     """Of each fix over the baseline, across the run. The intervals hold together, since the
     report picks the best. A cut cache is left out: any text placed last survives it."""
-    usable = [r for r in without_controls(measured(records)) if r.variant not in POLICIES]
-    arms = grouped(usable, lambda record: record.arm)
+    usable = without_controls(measured(records))
+    uncut = (r for r in usable if r.variant not in MEASUREMENTS[r.measurement].cuts_cache)
+    arms = grouped(uncut, lambda record: record.arm)
     fixes = [arm for arm in ARMS.in_order(arms) if ARMS[arm].is_fix]
     gains = {
         arm: paired(arms[arm], arms.get(BASELINE, []), alpha=ALPHA / len(fixes)) for arm in fixes

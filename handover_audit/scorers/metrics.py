@@ -9,7 +9,7 @@ from typing import NamedTuple, get_args
 from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.arms.base import BASELINE
 from handover_audit.datasets_gen.design import Design
-from handover_audit.datasets_gen.measurements.cache_policy import POLICIES
+from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.datasets_gen.options import PER_MEASUREMENT, Options, given_for, task_name
 from handover_audit.datasets_gen.plan import Plan, make_plan
 from handover_audit.errors import InputError
@@ -41,7 +41,7 @@ def metric_names(plan: Plan) -> Iterator[str]:
     for (variant, level), arm in product([*plan.designs[0].conditions, *skipped], plan.arms):
         where = f"{arm}_{variant}_{level}"
         yield f"acc_{where}"
-        if variant in POLICIES:
+        if variant in MEASUREMENTS[plan.designs[0].measurement].cuts_cache:
             yield from (f"acc_{where}_{fate}" for fate in get_args(Survival))
         if ARMS[arm].at_run_time:
             yield from (f"sheet_right_{where}", f"acc_{where}_when_right")

@@ -75,6 +75,8 @@ class Measurement:
     has_limit: ClassVar[bool] = True
     """A higher level is harder, so there is a level at which recall crosses the bar."""
     needs_engine: ClassVar[bool] = False
+    cuts_cache: ClassVar[tuple[str, ...]] = ()
+    """Variants in which the engine keeps only part of its cache."""
     all_or_nothing: ClassVar[tuple[str, ...]] = ()
     """Variants in which one wrong reply fails the thread."""
     controls: ClassVar[tuple[str, ...]] = ()
@@ -92,6 +94,10 @@ class Measurement:
 
     def place_of(self, variant: str) -> int:
         return list(self.variants).index(variant)
+
+    def level_of(self, variant: str, level: int) -> int:
+        """The level at which a variant runs, beside others at `level`."""
+        return level
 
     def preset_levels(self, preset: PresetName, layout: Layout) -> Sequence[int]:
         return self.levels.of(preset)

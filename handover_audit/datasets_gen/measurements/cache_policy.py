@@ -39,15 +39,16 @@ class CachePolicy(Measurement):
     facts = 16
     has_limit = False
     needs_engine = True
+    cuts_cache = tuple(POLICIES)
     controls = tuple(_CONTROLS)
     contrasts = (*((variant, "full") for variant in POLICIES | _CONTROLS), ("sinks", "recent"))
 
+    def level_of(self, variant: str, level: int) -> int:
+        return level if variant in POLICIES else 100
+
     def conditions(self, variants: Sequence[str], levels: Sequence[int]) -> list[tuple[str, int]]:
-        return [
-            (variant, level)
-            for variant in variants
-            for level in (levels if variant in POLICIES else [100])
-        ]
+        every = ((each, self.level_of(each, level)) for each in variants for level in levels)
+        return list(dict.fromkeys(every))
 
     def obstacle(self, design: Design, variant: str, level: int) -> str | None:
         assert design.facts

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from handover_audit.datasets_gen.arms.base import BASELINE
+from handover_audit.datasets_gen.measurements.eviction import Eviction
 from handover_audit.results.serving import recall
 from handover_audit.results.serving.counts import read_counts
 from handover_audit.scorers.records import Record, grouped
@@ -29,7 +30,7 @@ class Bracket(NamedTuple):
 
 class Observed:
     def __init__(self, records: Iterable[Record]) -> None:
-        asked = [r for r in records if r.measurement == "eviction" and r.arm == BASELINE]
+        asked = [r for r in records if r.measurement == Eviction.name and r.arm == BASELINE]
         # What an agent forgets is its own doing, and no server's window.
         asked = [] if any(record.stateful for record in asked) else asked
         self.any = bool(asked)

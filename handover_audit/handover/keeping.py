@@ -75,6 +75,7 @@ class SheetKeeper:
         self._writer(self._empty)  # Bad options fail here, and not in the first conversation.
 
     def sheet(self, notes: Notes) -> Sheet:
+        _check_version(notes)
         sheet = self._empty.snapshot()
         sheet.record(*SheetFile.model_validate({"history": notes.get("history", [])}).history)
         return sheet
@@ -91,7 +92,7 @@ class SheetKeeper:
         A summary repeats old values as if they were news, so it must not be read. It stands before
         the messages that it kept, and only what follows those is new.
         """
-        check_version(notes.get("format_version", 1), FORMAT_VERSION, "A conversation's sheet")
+        _check_version(notes)
         seen = notes.get("seen", [])
         start = _first_new(seen, marks)
         replied = max((i for i, m in enumerate(messages) if role_of(m) == "assistant"), default=-1)
@@ -158,6 +159,10 @@ def mark_of(message: Any) -> str:
     """Tells messages apart that have no id. A tool's result is known by its call, even if cut."""
     said = call_id(message) or turns_of([message])
     return hashlib.sha256(ascii((role_of(message), said)).encode()).hexdigest()[:16]
+
+
+def _check_version(notes: Notes) -> None:
+    check_version(notes.get("format_version", 1), FORMAT_VERSION, "A conversation's sheet")
 
 
 def _first_new(seen: Sequence[str], marks: Sequence[str]) -> int:

@@ -267,6 +267,14 @@ def test_a_store_carries_the_sdk_hooks_sheets_over_a_restart(model):
     assert restarted.sheet("1").get("Ravi", "locker") == "lamp"
 
 
+def test_notes_from_a_newer_release_are_refused():
+    notes = {"format_version": keeping.FORMAT_VERSION + 1}
+    with pytest.raises(InputError, match="Upgrade"):
+        HandoverHook(["locker"], store={"1": notes}).sheet("1")
+    with pytest.raises(InputError, match="Upgrade"):
+        HandoverMiddleware(["locker"]).sheet({"handover": notes})
+
+
 def test_a_long_history_is_folded_into_its_facts(monkeypatch):
     monkeypatch.setattr(keeping, "MOST_CHANGES", 1)
     keeper, texts = SheetKeeper(["locker"]), [("Mei", "rope"), *[("Ravi", v) for v in "bcde"]]

@@ -37,18 +37,16 @@ def mock_model(reader):
     return get_model("mockllm/model", custom_outputs=respond, memoize=False)
 
 
-def in_inspect(task, model, folder, settings=None, **options):
+def inspect_log(task, model, folder, **settings):
+    """`model` may be a reader."""
     model = mock_model(model) if callable(model) else model
-    (log,) = inspect_ai.eval(
-        task,
-        model=model,
-        task_args=options,
-        log_dir=str(folder),
-        display="none",
-        log_realtime=False,
-        ctl_server=False,
-        **(settings or {}),
-    )
+    quiet = {"display": "none", "log_realtime": False, "ctl_server": False}
+    (log,) = inspect_ai.eval(task, model=model, log_dir=str(folder), **quiet | settings)
+    return log
+
+
+def in_inspect(task, model, folder, settings=None, **options):
+    log = inspect_log(task, model, folder, task_args=options, **settings or {})
     assert log.status == "success", log.error
     (score,) = log.results.scores
     metrics = {k: None if math.isnan(m.value) else m.value for k, m in score.metrics.items()}

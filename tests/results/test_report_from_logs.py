@@ -6,7 +6,7 @@ import harnesses
 import inspect_ai
 import pytest
 import readers
-from harnesses import lm_eval_results, mock_model
+from harnesses import lm_eval_results
 from inspect_ai.dataset import Sample
 from inspect_ai.log import read_eval_log, write_eval_log
 from stand_in import reading, serve
@@ -30,16 +30,7 @@ def reader(messages):
 
 
 def inspect_log(folder, task="handover_update_depth", options=DEPTH, model=reader, **settings):
-    (log,) = inspect_ai.eval(
-        task,
-        model=mock_model(model),
-        task_args=options,
-        log_dir=str(folder),
-        display="none",
-        log_realtime=False,
-        ctl_server=False,
-        **settings,
-    )
+    log = harnesses.inspect_log(task, model, folder, task_args=options, **settings)
     return Path(log.location)
 
 

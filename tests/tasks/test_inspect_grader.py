@@ -2,7 +2,7 @@ import graders
 import inspect_ai
 import pytest
 import readers
-from harnesses import mock_model
+from harnesses import inspect_log, mock_model
 from inspect_ai.model import get_model
 from stand_in import reading, serve
 
@@ -18,16 +18,8 @@ def wordy(messages):
 
 
 def evaluated(folder, **roles):
-    (log,) = inspect_ai.eval(
-        "handover_update_depth",
-        model=mock_model(wordy),
-        model_roles=roles or None,
-        task_args=SMALL,
-        log_dir=str(folder),
-        display="none",
-        log_realtime=False,
-        ctl_server=False,
-    )
+    settings = {"model_roles": roles or None, "task_args": SMALL}
+    log = inspect_log("handover_update_depth", wordy, folder, **settings)
     assert log.status == "success", log.error
     return log
 

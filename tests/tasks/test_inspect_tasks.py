@@ -5,7 +5,7 @@ from pathlib import Path
 import inspect_ai
 import pytest
 import readers
-from harnesses import in_inspect, mock_model
+from harnesses import in_inspect, inspect_log
 from inspect_ai.log import read_eval_log
 from inspect_ai.solver import generate
 
@@ -53,9 +53,7 @@ TASKS = {
 def evaluated(task, reader, folder, **settings):
     if isinstance(task, str):
         settings["task_args"] = TASKS[task]
-    quiet = {"display": "none", "log_realtime": False, "ctl_server": False, "max_samples": 1}
-    model = mock_model(reader)
-    return inspect_ai.eval(task, model=model, log_dir=str(folder), limit=4, **quiet, **settings)[0]
+    return inspect_log(task, reader, folder, limit=4, max_samples=1, **settings)
 
 
 @pytest.mark.parametrize(
@@ -118,13 +116,7 @@ def test_ranking_off_the_engine_is_refused(tmp_path):
 
 
 def test_a_log_names_the_task_its_version_and_its_options(tmp_path):
-    (log,) = inspect_ai.eval(
-        "handover_update_depth",
-        model=mock_model(readers.perfect),
-        task_args=SMALL,
-        log_dir=str(tmp_path),
-        display="none",
-    )
+    log = inspect_log("handover_update_depth", readers.perfect, tmp_path, task_args=SMALL)
     assert log.eval.task_registry_name.endswith("handover_update_depth")
     assert (log.eval.task_version, log.eval.task_args_passed) == (2, SMALL)
 

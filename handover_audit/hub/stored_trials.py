@@ -7,13 +7,13 @@ import pyarrow.parquet as pq
 
 from handover_audit.datasets_gen.tulving.options import NAME, TulvingOptions
 from handover_audit.datasets_gen.tulving.prompts import Pair
-from handover_audit.datasets_gen.tulving.trials import VERSION, Trial, plan_trials
+from handover_audit.datasets_gen.tulving.trials import VERSION, Trial, in_running_order, plan_trials
 from handover_audit.errors import InputError
 from handover_audit.hub.rows import CANARY, MESSAGES, NUMBER, TEXT, TEXTS, Column
 from handover_audit.hub.source import Source, pinned
 
 TRIAL_COLUMNS = {
-    "id": Column(TEXT, "The trial's id under free recall and successive probes"),
+    "id": Column(TEXT, "The id of the fresh trial, in free recall with successive probes"),
     "thread": Column(TEXT, "The word list: the unit of independence"),
     "variant": Column(TEXT, "`encoding` and `order` together"),
     "level": Column(NUMBER, "Words studied in the chat"),
@@ -32,7 +32,7 @@ TRIAL_COLUMNS = {
 
 def trial_row(trial: Trial) -> dict[str, Any]:
     row = {
-        "messages": trial.first_messages(),
+        "messages": trial.messages(),
         "answer": trial.target,
         "study": [pair._asdict() for pair in trial.study],
         "canary": CANARY,
@@ -66,7 +66,7 @@ def load_trials(options: TulvingOptions) -> list[Trial]:
     options = options.model_copy(update=_decided(options, source))
     rows = pq.read_table(source.subset(NAME)).to_pylist()
     threads = set(list(dict.fromkeys(row["thread"] for row in rows))[: options.threads])
-    return [
+    trials = [
         Trial(
             options,
             target=row["answer"],
@@ -80,3 +80,4 @@ def load_trials(options: TulvingOptions) -> list[Trial]:
         and row["level"] in options.levels
         and (row["studied"] or options.control)
     ]
+    return in_running_order(trials) if options.running else trials

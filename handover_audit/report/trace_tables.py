@@ -5,7 +5,15 @@ from typing import NamedTuple
 
 from handover_audit.report.sentences import capitalised, counted
 from handover_audit.report.tables import Table, TableEntry
-from handover_audit.report.traces import ENCODINGS, cautions, reference_notes, shown
+from handover_audit.report.traces import (
+    ENCODINGS,
+    cautions,
+    drift_cautions,
+    lead_notes,
+    protocol,
+    reference_notes,
+    shown,
+)
 from handover_audit.results.tulving.references import REFERENCES
 from handover_audit.results.tulving.traces import VALENCES, Interval, TraceResult
 
@@ -24,10 +32,10 @@ class TraceSection(NamedTuple):
 
 
 def trace_section(result: TraceResult) -> TraceSection:
-    recall = "Free" if result.answer == "generate" else "Ranked"
     setting = (
-        f"{recall} recall: {counted(result.threads, 'list')}, {counted(result.level, 'word')} "
-        f"a chat, {counted(result.n, 'trial')}. Brackets hold 95% intervals over lists."
+        f"{capitalised(protocol(result))}: {counted(result.threads, 'list')}, "
+        f"{counted(result.level, 'word')} a chat, {counted(result.n, 'trial')}. "
+        "Brackets hold 95% intervals over lists."
     )
     if unscored := sum(result.unscored.values()):
         setting += f" They hold however the {counted(unscored, 'unscored trial')} would have gone."
@@ -76,4 +84,16 @@ def _notes(result: TraceResult) -> Iterator[str]:
             f"{capitalised(cue)} as first cue: recall is {shown(first.studied)} for a studied "
             f"word and {shown(first.unstudied)} by guessing, a gain of {shown(first.gain)}."
         )
+    yield from lead_notes(result)
+    if result.control and (lead := result.control.lead):
+        yield (
+            f"Without study that difference is {shown(lead.unstudied)}, so study adds "
+            f"{shown(lead.gain)} to it."
+        )
+    for cue, recall in (result.drift or {}).items():
+        yield (
+            f"Recall to a first {cue} is {shown(recall.early)} in the first half of a chat and "
+            f"{shown(recall.late)} in the second, a change of {shown(recall.change)}."
+        )
+    yield from drift_cautions(result)
     yield from reference_notes(result)

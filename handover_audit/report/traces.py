@@ -1,6 +1,6 @@
 """Tulving-Watkins results for the terminal."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import get_args
 
 from rich import box
@@ -8,10 +8,12 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from handover_audit.datasets_gen.tulving.prompts import CueType
 from handover_audit.report.sentences import listed
 from handover_audit.results.tulving.references import REFERENCES
 from handover_audit.results.tulving.traces import (
     Control,
+    Drift,
     Encoding,
     Interval,
     MeasuredTrace,
@@ -48,10 +50,16 @@ def render_traces(results: Iterable[TraceResult]) -> RenderableType:
     return Group(*(part for result in results for part in _parts(result)))
 
 
-def _parts(result: TraceResult) -> Iterator[RenderableType]:
+def protocol(result: TraceResult) -> str:
     recall = "free" if result.answer == "generate" else "ranked"
     probes = "independent" if result.independent else "successive"
-    yield Text(f"\nTulving-Watkins: {recall} recall, {probes} probes", style="bold")
+    return (
+        f"{recall} recall, {probes} probes, {'running chats' if result.running else 'fresh trials'}"
+    )
+
+
+def _parts(result: TraceResult) -> Iterator[RenderableType]:
+    yield Text(f"\nTulving-Watkins: {protocol(result)}", style="bold")
     yield Text(
         f"Lists: {result.threads}. Words a chat: {result.level}. Trials: {result.n}. "
         "Brackets hold 95% intervals over lists."
@@ -69,8 +77,12 @@ def _parts(result: TraceResult) -> Iterator[RenderableType]:
         yield from map(Text, cautions(trace))
     yield _data_table(result)
     yield Text(f"\nEncoding specificity: {shown(result.specificity)}")
+    yield from map(Text, lead_notes(result))
     if result.control:
         yield _control_table(result.control)
+    if result.drift:
+        yield _drift_table(result.drift)
+        yield from (Text(caution, style="yellow") for caution in drift_cautions(result))
     yield _outcome_table(result)
     yield from (Text(note, style="dim") for note in ("", *reference_notes(result)))
 
@@ -128,12 +140,43 @@ def _data_table(result: TraceResult) -> Group:
     return _table(["Trials by encoding", "Cue order", "++", "+-", "-+", "--"], rows)
 
 
+def lead_notes(result: TraceResult) -> Iterator[str]:
+    if (lead := result.lead) is None:
+        return
+    finding = "This run cannot tell which cue is better"
+    if lead.low > 0:
+        finding = "An associate cues better than a rhyme"
+    elif lead.high < 0:
+        finding = "A rhyme cues better than an associate"
+    yield f"{finding}: recall to a first associate less a first rhyme is {shown(lead)}."
+
+
 def _control_table(control: Control) -> Group:
+    figures = {**control.first_cue, "associate less rhyme": control.lead}
     rows = [
-        [cue_type, shown(first.studied), shown(first.unstudied), shown(first.gain)]
-        for cue_type, first in control.first_cue.items()
+        [name, shown(figure.studied), shown(figure.unstudied), shown(figure.gain)]
+        for name, figure in figures.items()
+        if figure
     ]
     return _table(["First cue", "Target studied", "Not studied", "Gain"], rows)
+
+
+def _drift_table(drift: Mapping[CueType, Drift]) -> Group:
+    rows = [
+        [cue_type, shown(recall.early), shown(recall.late), shown(recall.change)]
+        for cue_type, recall in drift.items()
+    ]
+    return _table(["First cue", "Chat's first half", "Second half", "Change"], rows)
+
+
+def drift_cautions(result: TraceResult) -> Iterator[str]:
+    for cue_type, recall in (result.drift or {}).items():
+        if not recall.change.low <= 0 <= recall.change.high:
+            yield (
+                f"Recall to a first {cue_type} {'rises' if recall.change.value > 0 else 'falls'} "
+                "as the chat goes on, so this trace depends on the probes of other words. "
+                "Leave out --running to probe each word afresh."
+            )
 
 
 def _outcome_table(result: TraceResult) -> Group:
@@ -149,5 +192,11 @@ def reference_notes(result: TraceResult) -> Iterator[str]:
         yield "Ranking is closer to recognition, and is not comparable with the published traces."
     elif result.independent:
         yield "Independent probes are not comparable with the published, successive ones."
+    elif not result.running:
+        yield (
+            "Each trial began afresh from the study list. To probe a chat's words in that one "
+            "chat and see the published traces beside them, add --running (running=true in "
+            "Inspect and lm-eval)."
+        )
     else:
         yield from (f"{one.subject}: {one.source}. {one.doubts}" for one in REFERENCES)

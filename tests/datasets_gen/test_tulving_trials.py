@@ -57,12 +57,12 @@ def test_the_control_has_the_same_cues_and_none_of_the_choices():
 
 def test_only_a_successive_probe_sees_the_first_reply():
     successive, alone = plan(threads=1)[0], plan(threads=1, independent=True)[0]
-    assert successive.second_messages("Hm.") == [
-        *successive.first_messages(),
+    assert successive.messages(["Hm."]) == [
+        *successive.messages(),
         {"role": "assistant", "content": "Hm."},
         {"role": "user", "content": successive.questions[1]},
     ]
-    (message,) = alone.second_messages("Hm.")
+    (message,) = alone.messages(["Hm."])
     assert alone.cues[1] in message["content"]
     assert alone.questions[0] not in message["content"]
     assert alone.id != successive.id
@@ -77,7 +77,7 @@ def test_other_options_leave_the_earlier_lists_alone():
 
 
 def test_changed_prompts_need_a_new_task_version():
-    chats = [trial.second_messages("reply") for trial in plan(threads=2, levels="4,16")]
+    chats = [trial.messages(["reply"]) for trial in plan(threads=2, levels="4,16")]
     assert (VERSION, digest(chats)[:12]) == (1, "dacab9a476f8")
 
 

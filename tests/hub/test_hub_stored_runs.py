@@ -80,7 +80,7 @@ def test_the_engine_runs_cache_policies_in_place_of_eviction_as_it_would_have(da
 def test_stored_trials_are_the_generated_ones(dataset, asked, monkeypatch):
     def planned(**options):
         made = load_trials(TulvingOptions.parse(options | asked))
-        return [(t.id, t.first_messages(), t.second_messages("x"), t.choices) for t in made]
+        return [(t.id, t.messages(["x"] * t.turns[-1]), t.choices) for t in made]
 
     both, first = planned(seed=5, threads=2), planned(seed=5, threads=1)
     stop_generating(monkeypatch)

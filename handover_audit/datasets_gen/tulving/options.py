@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator
 
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.datasets_gen.options import (
@@ -43,9 +43,20 @@ class TulvingOptions(SharedOptions):
     """A word list in place of the shipped one."""
     independent: bool = False
     """Ask the second probe without the first, as the control for re-encoding."""
+    running: bool = False
+    """Probe a chat's targets one after another in that chat, as the paper does."""
     answer: Answer = "generate"
     control: bool = True
     """Also give every pair of cues after a list that lacks their target."""
+
+    @field_validator("running")
+    @classmethod
+    def _not_independent(cls, running: bool, info: ValidationInfo) -> bool:
+        if running and info.data.get("independent"):
+            raise ValueError(
+                "every probe sees the earlier ones, and with independent none does, so choose one"
+            )
+        return running
 
 
 def split_options(

@@ -2,7 +2,8 @@
 
 import math
 import random
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
@@ -21,6 +22,7 @@ from handover_audit.datasets_gen.tulving.prompts import (
     probe_text,
     study_text,
 )
+from handover_audit.errors import InputError
 
 VERSION = 1
 """Changes when scores stop being comparable."""
@@ -30,12 +32,14 @@ Order = Literal["AR", "RA"]
 CUE_TYPES: tuple[CueType, ...] = get_args(CueType)
 CUE_ORDERS: dict[Order, tuple[CueType, ...]] = {"AR": CUE_TYPES, "RA": CUE_TYPES[::-1]}
 _CONDITIONS = tuple(product(CUE_TYPES, CUE_ORDERS))
+_SQUARE = ((0, 1, 3, 2), (1, 2, 0, 3), (2, 3, 1, 0), (3, 0, 2, 1))
+"""Orders of the conditions, in which each takes every place once and follows every other once."""
 
 
 @dataclass(frozen=True)
 class Trial:
-    """One target's two probes. Every trial starts afresh from the study list, so no reply about
-    another target can narrow the choice."""
+    """One target's two probes. A fresh trial starts from the study list, so no reply about another
+    target can narrow the choice. A running one follows the trials before it in its chat."""
 
     options: TulvingOptions
     thread: str
@@ -48,6 +52,8 @@ class Trial:
     choices: tuple[str, ...]
     """What ranking chooses from: the chat's targets, in the control too."""
     studied: bool = True
+    before: tuple[str, ...] = ()
+    """The probes of other targets that come first in its chat."""
 
     @property
     def level(self) -> int:
@@ -59,7 +65,9 @@ class Trial:
 
     @cached_property
     def id(self) -> str:
-        asked = (self.options.answer, self.options.independent)
+        asked: tuple[object, ...] = (self.options.answer, self.options.independent)
+        if self.options.running:
+            asked += (self.before,)
         content = digest(VERSION, self.study, self.cues, self.choices, asked)[:8]
         arm = "studied" if self.studied else "unstudied"
         return f"{NAME}.{self.variant}.{self.level}.{self.thread}.{self.target}.{arm}.{content}"
@@ -69,27 +77,34 @@ class Trial:
         return list(map(probe_text, CUE_ORDERS[self.order], self.cues))
 
     @property
+    def chat(self) -> Hashable:
+        """The same for the trials that share a conversation."""
+        return (self.thread, self.choices, self.studied) if self.options.running else self.id
+
+    @property
+    def turns(self) -> range:
+        """The places of its own two probes among the chat's."""
+        return range(len(self.before), len(self.before) + len(self.cues))
+
+    @property
     def tokens(self) -> int:
-        """An estimate of both prompts together."""
-        return sum(map(messages_tokens, (self.first_messages(), self.second_messages(self.target))))
+        """An estimate of both prompts together, if every reply is one word."""
+        return sum(messages_tokens(self.messages([self.target] * turn)) for turn in self.turns)
 
-    def first_messages(self) -> list[Message]:
-        return self._after_study(self.questions[0])
-
-    def second_messages(self, first_reply: str) -> list[Message]:
+    def messages(self, replies: Sequence[str] = ()) -> list[Message]:
+        """The prompt that follows `replies`, which are those from the start of the chat."""
+        asked = [*self.before, *self.questions][: len(replies) + 1]
         if self.options.independent:
-            return self._after_study(self.questions[1])
-        said = f"{PREFILL} {first_reply}" if self.options.answer == "rank" else first_reply
-        return [
-            *self.first_messages(),
-            {"role": "assistant", "content": said},
-            {"role": "user", "content": self.questions[1]},
-        ]
-
-    def _after_study(self, question: str) -> list[Message]:
+            asked, replies = asked[-1:], ()
         # One message: small models copy a scripted acknowledgement as their answer.
-        asked = f"{study_text(self.study)}\n\n{question}"
-        return [*system_messages(self.options.system), {"role": "user", "content": asked}]
+        opening = f"{study_text(self.study)}\n\n{asked[0]}"
+        messages = system_messages(self.options.system)
+        messages.append({"role": "user", "content": opening})
+        for reply, question in zip(replies, asked[1:], strict=True):
+            said = f"{PREFILL} {reply}" if self.options.answer == "rank" else reply
+            messages.append({"role": "assistant", "content": said})
+            messages.append({"role": "user", "content": question})
+        return messages
 
 
 class _Item(NamedTuple):
@@ -100,19 +115,43 @@ class _Item(NamedTuple):
 
 
 def plan_trials(options: TulvingOptions) -> list[Trial]:
-    """Lists come in order, and any first eight trials hold each condition and its control."""
+    """Lists come in order, and the first eight fresh trials hold each condition and its control."""
     pool = (
         shipped_entries()
         if options.words is None
         else read_entries(options.words, options.encoding)
     )
     pool = sorted(pool, key=lambda entry: entry.target)
-    return [
+    trials = [
         trial
         for index in range(options.threads)
         for level in options.levels
         for trial in _list_trials(options, pool, index, level)
     ]
+    return in_running_order(trials) if options.running else trials
+
+
+def in_running_order(trials: Iterable[Trial]) -> list[Trial]:
+    """Chat by chat, each trial with the probes before it. A control has its chat's order."""
+    chats: dict[Hashable, list[Trial]] = defaultdict(list)
+    for trial in trials:
+        chats[trial.chat].append(trial)
+    seen: Counter[tuple[int, bool]] = Counter()
+    ordered = []
+    for chat in chats.values():
+        level, studied = chat[0].level, chat[0].studied
+        if len({trial.study for trial in chat}) > 1:
+            raise InputError(
+                "A dataset holds a control list for every four targets, and a running chat of "
+                f"{level} needs one for all of them. Leave out the control, or the dataset."
+            )
+        before: tuple[str, ...] = ()
+        for block, first in enumerate(range(0, level, len(_CONDITIONS))):
+            for condition in _SQUARE[(seen[level, studied] + block) % len(_SQUARE)]:
+                ordered.append(replace(chat[first + condition], before=before))
+                before += tuple(ordered[-1].questions)
+        seen[level, studied] += 1
+    return ordered
 
 
 def _list_trials(
@@ -127,8 +166,10 @@ def _list_trials(
         chat = items[start : start + level]
         study = tuple(item.pair for item in rng.sample(chat, level))
         choices = tuple(sorted(item.pair.target for item in chat))
-        for first in range(0, level, len(_CONDITIONS)):
-            block = chat[first : first + len(_CONDITIONS)]
+        # Targets that share a control list. The fewer they are, the more foils their cues leave.
+        together = level if options.running else len(_CONDITIONS)
+        for first in range(0, level, together):
+            block = chat[first : first + together]
             trials = [
                 Trial(options, thread, pair.target, pair.encoding, order, cues, study, choices)
                 for _, pair, order, cues in block

@@ -71,6 +71,7 @@ def _identity(log: TaskLog) -> Iterator[tuple[str, object]]:
         yield f"{TULVING} epochs", log.epochs
         for name in ("levels", "words", "independent", "answer", "control"):
             yield f"{TULVING} {name}", options[name]
+        yield f"{TULVING} running", options.get("running", False)
         return
     yield "scenario", f"{plan.scenario} ({plan.scenario_digest})"
     yield "filler", f"{'own' if plan.filler.own else 'shipped'} ({plan.filler.digest})"

@@ -42,11 +42,19 @@ def _level_metrics(result: TraceResult, control: bool) -> _Named:
     for encoding in get_args(Encoding):
         for name, figure in _trace_metrics(result.encodings[encoding]):
             yield f"{encoding}_{name}", figure
+    yield "lead", _figure(result.lead)
+    if control:
+        lead = result.control.lead if result.control else None
+        for name in ("unstudied", "gain"):
+            yield f"lead_{name}", _figure(getattr(lead, name, None))
     for cue_type in CUE_TYPES:
         if control:
             guessing = result.control.first_cue[cue_type] if result.control else None
             for name in Guessing.model_fields:
                 yield f"first_{cue_type}_{name}", _figure(getattr(guessing, name, None))
+        if result.running:
+            change = result.drift[cue_type].change if result.drift else None
+            yield f"first_{cue_type}_drift", _figure(change)
     for outcome in ("cue_echo", "list_word", "intrusion", "no_answer"):
         yield outcome, MetricValue(sum(counts[outcome] for counts in result.outcomes.values()))
 

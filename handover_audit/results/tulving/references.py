@@ -1,4 +1,4 @@
-"""Published traces, to set beside a model's successive free recall."""
+"""Published traces, to set beside a model's free recall in running chats."""
 
 from dataclasses import dataclass
 from typing import NamedTuple

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Any, Literal, NamedTuple, get_args
 
 import numpy as np
 from pydantic import AfterValidator, BaseModel
@@ -64,16 +64,26 @@ class MeasuredTrace(BaseModel):
 
 
 class Guessing(BaseModel):
-    """Recall to one type of cue, when asked first."""
+    """A figure with and without study, and their paired difference."""
 
     studied: Interval
     unstudied: Interval
     gain: Interval
 
 
+class Drift(BaseModel):
+    """Recall to a first cue in each half of a running chat, and their paired difference."""
+
+    early: Interval
+    late: Interval
+    change: Interval
+
+
 class Control(BaseModel):
     trace: MeasuredTrace
     first_cue: dict[CueType, Guessing]
+    """Recall to each type of cue, when asked first."""
+    lead: Guessing | None = None
     outcomes: dict[CueType, OutcomeCounts]
 
 
@@ -81,8 +91,9 @@ class TraceResult(BaseModel):
     level: int
     answer: Answer
     independent: bool
+    running: bool = False
     comparable: bool
-    """With the published traces: only successive free recall is."""
+    """With the published traces: only free recall in running chats is."""
     threads: int
     n: int
     """Trials, the control's included. Those in the next six counts went unscored."""
@@ -96,6 +107,12 @@ class TraceResult(BaseModel):
     specificity: Interval | None
     outcomes: dict[CueType, OutcomeCounts]
     control: Control | None
+    lead: Interval | None = None
+    """Recall to a first associate less recall to a first rhyme, on studied targets."""
+    drift: dict[CueType, Drift] | None = None
+
+    def model_post_init(self, context: Any) -> None:
+        self.comparable &= self.running  # The first release said it of fresh trials.
 
     @property
     def unscored(self) -> dict[str, int]:
@@ -105,10 +122,19 @@ class TraceResult(BaseModel):
 
 def build_traces(records: Iterable[TrialRecord]) -> list[TraceResult]:
     """One result for each level and way of asking. A repeated trial counts within its list."""
-    groups: dict[tuple[int, Answer, bool], list[TrialRecord]] = defaultdict(list)
+    groups: dict[tuple[int, Answer, bool, bool], list[TrialRecord]] = defaultdict(list)
     for record in records:
-        groups[record.level, record.answer, record.independent].append(record)
+        groups[record.level, record.answer, record.independent, record.running].append(record)
     return [_result(groups[key]) for key in sorted(groups)]
+
+
+class _Figure(NamedTuple):
+    value: float
+    drawn: Range
+
+    def minus(self, other: "_Figure") -> "_Figure":
+        """Paired, where both are from the same lists."""
+        return _Figure(self.value - other.value, self.drawn.minus(other.drawn))
 
 
 class _Sample:
@@ -141,10 +167,14 @@ class _Sample:
             **estimates,  # type: ignore[arg-type]
         )
 
-    def first_cue(self, cue_type: CueType) -> tuple[float, Range]:
+    def first_cue(self, cue_type: CueType) -> _Figure:
         row = CUE_TYPES.index(cue_type)
         name = list(_MATRICES.values())[row]
-        return self.totals[row, :2].sum() / self.totals[row].sum(), self.ranges[f"{name}_first"]
+        recall = self.totals[row, :2].sum() / self.totals[row].sum()
+        return _Figure(recall, self.ranges[f"{name}_first"])
+
+    def lead(self) -> _Figure:
+        return self.first_cue("associate").minus(self.first_cue("rhyme"))
 
     def _matrix(self, row: int, order: Order) -> DataMatrix:
         counts = [int(count) for count in self.totals[row]]
@@ -173,7 +203,8 @@ def _result(records: Sequence[TrialRecord]) -> TraceResult:
         level=first.level,
         answer=first.answer,
         independent=first.independent,
-        comparable=first.answer == "generate" and not first.independent,
+        running=first.running,
+        comparable=first.answer == "generate" and first.running,
         threads=len(threads),
         n=len(records),
         errors=sum(record.failed for record in records),
@@ -182,6 +213,8 @@ def _result(records: Sequence[TrialRecord]) -> TraceResult:
         specificity=_specificity(samples["associate"], samples["rhyme"]),
         outcomes=_outcomes(studied),
         control=_control(samples["pooled"], [r for r in records if not r.studied], threads),
+        lead=_estimate(*samples["pooled"].lead()) if samples["pooled"].ranges else None,
+        drift=_drift(studied, threads) if first.running else None,
     )
 
 
@@ -205,16 +238,39 @@ def _control(
     unstudied = _Sample(records, threads)
     if not studied.ranges or (trace := unstudied.trace()) is None:
         return None
-    first_cue = {}
+    return Control(
+        trace=trace,
+        first_cue={
+            cue_type: _guessing(studied.first_cue(cue_type), unstudied.first_cue(cue_type))
+            for cue_type in CUE_TYPES
+        },
+        lead=_guessing(studied.lead(), unstudied.lead()),
+        outcomes=_outcomes(records),
+    )
+
+
+def _guessing(studied: _Figure, unstudied: _Figure) -> Guessing:
+    return Guessing(
+        studied=_estimate(*studied),
+        unstudied=_estimate(*unstudied),
+        gain=_estimate(*studied.minus(unstudied)),
+    )
+
+
+def _drift(records: Sequence[TrialRecord], threads: Sequence[str]) -> dict[CueType, Drift] | None:
+    halves = [
+        _Sample((r for r in records if 2 * (r.place or 0) // r.level == half), threads)
+        for half in (0, 1)
+    ]
+    if not all(half.ranges for half in halves):
+        return None
+    found = {}
     for cue_type in CUE_TYPES:
-        recall, recall_range = studied.first_cue(cue_type)
-        guess, guess_range = unstudied.first_cue(cue_type)
-        first_cue[cue_type] = Guessing(
-            studied=_estimate(recall, recall_range),
-            unstudied=_estimate(guess, guess_range),
-            gain=_estimate(recall - guess, recall_range.minus(guess_range)),
+        early, late = (half.first_cue(cue_type) for half in halves)
+        found[cue_type] = Drift(
+            early=_estimate(*early), late=_estimate(*late), change=_estimate(*late.minus(early))
         )
-    return Control(trace=trace, first_cue=first_cue, outcomes=_outcomes(records))
+    return found
 
 
 def _outcomes(records: Iterable[TrialRecord]) -> dict[CueType, dict[RecallOutcome, int]]:

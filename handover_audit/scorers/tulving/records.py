@@ -20,6 +20,8 @@ class TrialRecord(JournalEntry):
     level: int
     answer: Answer
     independent: bool
+    place: int | None = None
+    """How many targets were probed before it in a running chat. None for a fresh trial."""
     studied: bool
     """False in the control."""
     encoding: CueType
@@ -32,6 +34,10 @@ class TrialRecord(JournalEntry):
     outcomes: list[RecallOutcome] = []
     error: str | None = None
     """Why a request failed or was not sent. `replies` then holds those that came before."""
+
+    @property
+    def running(self) -> bool:
+        return self.place is not None
 
     @property
     def failed(self) -> bool:
@@ -72,6 +78,7 @@ def record_trial(trial: Trial, replies: Sequence[Reply], error: str | None = Non
         level=trial.level,
         answer=trial.options.answer,
         independent=trial.options.independent,
+        place=len(trial.before) // len(trial.cues) if trial.options.running else None,
         studied=trial.studied,
         encoding=trial.encoding,
         order=trial.order,

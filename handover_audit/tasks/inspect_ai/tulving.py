@@ -1,9 +1,11 @@
 """The Tulving-Watkins test as an Inspect task. A sample is one trial: a target's two probes."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
+import anyio
 from inspect_ai import Task
 from inspect_ai.dataset import MemoryDataset, Sample
 from inspect_ai.model import Model
@@ -16,14 +18,13 @@ from handover_audit.engine.hints import Hints
 from handover_audit.hub.stored_trials import load_trials
 from handover_audit.results.journal import E
 from handover_audit.results.logs.logged_plan import OPTIONS_KEY
-from handover_audit.scorers.records import Reply
-from handover_audit.scorers.tulving.records import TrialRecord, record_trial
-from handover_audit.systems.asking import ask
+from handover_audit.scorers.tulving.chat import Chat
+from handover_audit.scorers.tulving.records import TrialRecord
+from handover_audit.systems.agent import AgentAPI
+from handover_audit.systems.asking import ask, converse
 from handover_audit.systems.inspect_types import chat_messages
 from handover_audit.tasks.inspect_ai.recording import Keep, recording_task
-from handover_audit.tasks.inspect_ai.scoring import (
-    cued_recall,
-)
+from handover_audit.tasks.inspect_ai.scoring import cued_recall
 from handover_audit.tasks.inspect_ai.task import check_model, show
 from handover_audit.tasks.prompts import continuations
 
@@ -52,10 +53,20 @@ def build_tulving_task(
     name: str | None = None,
 ) -> Task:
     by_id = {trial.id: trial for trial in waiting}
+    last_trials = {trial.chat: trial for trial in planned}
+    chats: dict[Hashable, _SharedChat] = defaultdict(_SharedChat)
 
     async def put(model: Model, state: TaskState) -> TrialRecord:
         check_model(model, options.answer)
-        return keep(await _run(by_id[str(state.sample_id)], model, state))
+        trial = by_id[str(state.sample_id)]
+        shared = chats[model, state.epoch, trial.chat] if options.running else _SharedChat()
+        async with shared.lock:
+            chat = shared.join(trial)
+            if options.running and isinstance(model.api, AgentAPI) and chat.unasked(trial):
+                await _converse(model, chat, last_trials[trial.chat])
+            await _ask(model, chat, trial)
+            _show(chat, trial, state)
+            return keep(chat.record(trial))
 
     return recording_task(
         "probe_twice",
@@ -71,27 +82,55 @@ def build_tulving_task(
 
 def _sample(trial: Trial) -> Sample:
     metadata = {field: getattr(trial, field) for field in _SAMPLE_FIELDS}
-    messages = chat_messages(trial.first_messages())
+    messages = chat_messages(trial.messages())
     return Sample(messages, target=trial.target, id=trial.id, metadata=metadata)
 
 
-async def _run(trial: Trial, model: Model, state: TaskState) -> TrialRecord:
+class _SharedChat:
+    """Whichever of a chat's samples comes first asks all the probes up to its own, so a limit or
+    a shuffle changes no prompt."""
+
+    def __init__(self) -> None:
+        self.lock, self._chat = anyio.Lock(), Chat()
+        self._joined: set[str] = set()
+
+    def join(self, trial: Trial) -> Chat:
+        if trial.id in self._joined:  # Inspect is retrying it, so the chat goes back to there.
+            self._chat, self._joined = Chat(self._chat.replies[: trial.turns.start]), set()
+        self._joined.add(trial.id)
+        return self._chat
+
+
+async def _ask(model: Model, chat: Chat, trial: Trial) -> None:
     rank = trial.options.answer == "rank"
-    replies: list[Reply] = []
-    for question in trial.questions:
-        hints = Hints(question=question)
+    while chat.unasked(trial):
+        hints = Hints(question=[*trial.before, *trial.questions][len(chat.replies)])
         if rank:
             hints["choices"], hints["prefill"] = list(continuations(trial.choices)), PREFILL
-        turns = trial.second_messages(replies[0].visible) if replies else trial.first_messages()
-        messages = chat_messages(turns)
-        if replies:
-            state.messages.append(messages[-1])
-        reply = await ask(model, messages, hints)
-        if reply.status != "scored":
-            return record_trial(trial, replies, error=reply.detail)
+        reply = await ask(model, chat_messages(chat.prompt(trial)), hints)
         reply.text = reply.text.removesuffix(".") if rank else reply.text
-        show(reply, state)
-        replies.append(reply)
-        if reply.withheld:  # The trial cannot be scored.
+        chat.add(reply)
+        if reply.withheld and not trial.options.running:  # Nothing is left that could be scored.
             break
-    return record_trial(trial, replies)
+
+
+async def _converse(model: Model, chat: Chat, last: Trial) -> None:
+    """An agent keeps its own history, so its chat is one conversation, from start to end."""
+    _, *later = *last.before, *last.questions
+    replies = await converse(model, [], [last.messages()[-1]["content"], *later])
+    chat.replies.clear()
+    for reply in replies:
+        if chat.error is None:
+            chat.add(reply)
+
+
+def _show(chat: Chat, trial: Trial, state: TaskState) -> None:
+    """The chat up to the trial's last reply, for Inspect's viewer."""
+    first, second = trial.turns
+    if len(chat.replies) >= first:
+        state.messages = chat_messages(chat.prompt(trial, first))
+    if len(chat.replies) > first:
+        show(chat.replies[first], state)
+        state.messages.append(chat_messages(chat.prompt(trial, second))[-1])
+    if len(chat.replies) > second:
+        show(chat.replies[second], state)

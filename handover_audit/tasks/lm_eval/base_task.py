@@ -5,7 +5,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from lm_eval.api.instance import Instance
 from lm_eval.api.task import Task
@@ -22,6 +22,13 @@ Doc = dict[str, Any]
 Request = tuple[str, tuple[Any, ...]]
 """The name of the model's method, and its arguments."""
 _CARRIER = "probes"
+
+
+class Answered(NamedTuple):
+    """A request that the task has already sent. lm-eval logs it, and does not send it again."""
+
+    request: Request
+    response: Any
 
 
 class _RecordCarrier(float):
@@ -84,7 +91,7 @@ class GeneratedTask(Task):  # type: ignore[misc]
         """The name as the table shows it. `self.harness` is set by now."""
 
     @abstractmethod
-    def make_requests(self, docs: Sequence[Doc]) -> Iterable[Sequence[Request]]:
+    def make_requests(self, docs: Sequence[Doc]) -> Iterable[Sequence[Request | Answered]]:
         """At least one request for each doc. `self.harness` is set by now."""
 
     @abstractmethod
@@ -126,15 +133,25 @@ class GeneratedTask(Task):  # type: ignore[misc]
         )
         requests = self.make_requests([doc for _, doc in chosen])
         self._instances = [
-            Instance(kind, doc, arguments, number, metadata=(self.config.task, doc_id, 1))
+            self._instance(request, doc, doc_id, number)
             for (doc_id, doc), its_requests in zip(chosen, requests, strict=True)
-            for number, (kind, arguments) in enumerate(its_requests)
+            for number, request in enumerate(its_requests)
         ]
         self._metric_names = list(self.metric_names())
         if world_size > 1 and self._instances:
             # lm-eval evens out the processes by repeating a request of this type.
             kinds = {instance.request_type for instance in self._instances}
             self.OUTPUT_TYPE = self.OUTPUT_TYPE if self.OUTPUT_TYPE in kinds else kinds.pop()
+
+    def _instance(
+        self, request: Request | Answered, doc: Doc, doc_id: int, number: int
+    ) -> Instance:
+        responses = [request.response] if isinstance(request, Answered) else []
+        kind, arguments = request.request if isinstance(request, Answered) else request
+        repeats = 1 - len(responses)
+        return Instance(
+            kind, doc, arguments, number, (self.config.task, doc_id, repeats), responses
+        )
 
     def apply_filters(self) -> None:
         for instance in self._instances:

@@ -124,16 +124,17 @@ class Harness:
             arguments[HINTS_KEY] = hints
         return OurArguments(arguments) if self._sees_responses else arguments
 
-    def generate(self, contexts: Sequence[Any]) -> list[Reply]:
+    def send(self, kind: str, requests: Sequence[tuple[Any, ...]]) -> list[Any]:
         """Ask now, for a prompt that depends on the model's own replies."""
-        requests = [
-            Instance("generate_until", {}, (context, self.generation_arguments()), 0)
-            for context in contexts
-        ]
-        texts = self.lm.generate_until(requests) if requests else []
-        for request, text in zip(requests, texts, strict=True):
-            self.forget_if_failed(request.args, text)
-        return list(map(self.read, texts, contexts))
+        instances = [Instance(kind, {}, arguments, 0) for arguments in requests]
+        responses = list(getattr(self.lm, kind)(instances)) if instances else []
+        for request, response in zip(requests, responses, strict=True):
+            self.forget_if_failed(request, response)
+        return responses
+
+    def generate(self, contexts: Sequence[Any]) -> list[Reply]:
+        requests = [(context, self.generation_arguments()) for context in contexts]
+        return list(map(self.read, self.send("generate_until", requests), contexts))
 
     def forget_if_failed(self, request: tuple[Any, ...], text: Any) -> None:
         """--use_cache keeps whatever comes back, and would never send a failed request again."""

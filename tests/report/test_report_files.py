@@ -116,9 +116,9 @@ def test_any_mix_of_arms_errors_and_missing_probes_gets_a_page(tmp_path, monkeyp
     assert len(csv_rows(tmp_path)) == len(results.cells)
 
 
-@pytest.mark.parametrize(("independent", "beside"), [(False, 2), (True, 0)])
-def test_human_traces_stand_beside_comparable_ones_only(tmp_path, independent, beside):
-    results = build_results(info(), [], 0, trials=trials(independent=independent))
+@pytest.mark.parametrize(("running", "beside"), [(True, 2), (False, 0)])
+def test_human_traces_stand_beside_comparable_ones_only(tmp_path, running, beside):
+    results = build_results(info(), [], 0, trials=trials(running=running))
     assert written(results, tmp_path)[0].count("<caption>People</caption>") == beside
 
 

@@ -115,6 +115,35 @@ def test_a_guesser_gains_nothing_from_study():
     assert (first.studied.value, first.unstudied.value, first.gain.value) == (1, 1, 0)
 
 
+def test_the_lead_is_split_into_guessing_and_study():
+    def subject(trial):
+        """Guesses half the targets from an associate, and never hears a rhyme."""
+        knows = trial.studied or trial.encoding == "rhyme"
+        return [trial.target if knows and trial.order == "AR" else "No idea.", "No idea."]
+
+    records = run(subject, threads=24)
+    (result,) = build_traces(records)
+    lead = result.control.lead
+    assert (result.lead.value, lead.unstudied.value, lead.gain.value) == (1, 0.5, 0.5)
+    assert lead.studied == result.lead and lead.gain.low > 0
+    assert "An associate cues better than a rhyme" in printed(records)
+    assert "cannot tell which cue is better" in printed(records[:64])
+
+
+def test_the_leads_interval_is_the_audits_own_on_each_lists_difference():
+    associate = np.array([8, 7, 2, 3, 8, 1, 5, 6] * 3)
+    rhyme = np.maximum(associate - 3, 0)
+    counts = np.zeros((24, 2, 5))
+    counts[..., 0] = np.stack([associate, rhyme], axis=1)
+    counts[..., 3] = 8 - counts[..., 0]
+    drawn = resample(counts)
+    halved = list(((associate - rhyme) / 8 + 1) / 2)
+    expected = 2 * lower_bound(halved) - 1, 2 * upper_bound(halved) - 1
+    paired = drawn["xy_first"].minus(drawn["yx_first"]).interval()
+    assert paired == pytest.approx(expected, abs=0.02)
+    assert paired[0] > 0 > drawn["xy_first"].interval()[0] - drawn["yx_first"].interval()[1]
+
+
 def test_the_order_test_is_the_exact_sign_test_on_equal_lists():
     one_way = np.tile([[0.0, 0, 1, 3, 0], [0, 0, 3, 1, 0]], (7, 1, 1))
     assert order_test(one_way) == pytest.approx(2 / 2**7)
@@ -153,14 +182,18 @@ def test_failed_trials_widen_the_interval_and_never_count_as_forgetting():
     assert "not measured" in printed(failed)
 
 
-def test_references_print_beside_successive_free_recall_only():
-    free = printed(run(perfect, threads=1))
+def test_references_print_beside_free_recall_in_running_chats_only():
+    free = printed(run(perfect, threads=1, running=True))
     assert "People" in free
     assert "Not checked against the 1975 paper" in free
-    for options in ({"answer": "rank"}, {"independent": True}):
+    for options, reason in (
+        ({"answer": "rank", "running": True}, "not comparable"),
+        ({"independent": True}, "not comparable"),
+        ({}, "add --running"),
+    ):
         other = printed(run(perfect, threads=1, **options))
         assert "People" not in other
-        assert "not comparable" in other
+        assert reason in other
 
 
 def test_the_references_follow_from_their_counts_but_for_the_noted_doubt():

@@ -2,21 +2,18 @@ import math
 import re
 
 import inspect_ai
-import lm_eval
 import pytest
 from harnesses import SMALL_MODEL
 from lm_eval.api.model import LM
-from lm_eval.tasks import TaskManager
 from stand_in import chat_response, serve
+from tasks.tulving_runs import in_inspect, in_lm_eval
 
 from handover_audit.datasets_gen.streams import stream
 from handover_audit.datasets_gen.tulving.options import TulvingOptions
 from handover_audit.datasets_gen.tulving.trials import plan_trials
 from handover_audit.errors import InputError
 from handover_audit.results.tulving.traces import build_traces
-from handover_audit.scorers.tulving.records import TrialRecord
 from handover_audit.tasks.inspect_ai.tulving import build_tulving_task
-from handover_audit.tasks.lm_eval.registration import TASK_FOLDER
 
 
 def reply_to(messages):
@@ -39,26 +36,6 @@ def url(monkeypatch):
     monkeypatch.setenv("MOCK_API_KEY", "unused")
     with serve(respond) as server:
         yield server.url
-
-
-def in_inspect(folder, model, options, task="tulving_watkins", **arguments):
-    (log,) = inspect_ai.eval(
-        task, model=model, task_args=options, log_dir=str(folder), display="none", **arguments
-    )
-    assert log.status == "success", log.error
-    records = [TrialRecord(**s.scores["cued_recall"].metadata["record"]) for s in log.samples]
-    metrics = {k: m.value for score in log.results.scores for k, m in score.metrics.items()}
-    return sorted(records, key=lambda record: record.id), metrics
-
-
-def in_lm_eval(model, options, task="tulving_watkins", **arguments):
-    manager = TaskManager(
-        include_defaults=False, include_path=str(TASK_FOLDER), metadata={"handover": options}
-    )
-    run = lm_eval.simple_evaluate(model, tasks=[task], task_manager=manager, **arguments)
-    records = [TrialRecord(**sample["doc"]["record"]) for sample in run["samples"][task]]
-    metrics = {name.removesuffix(",none"): value for name, value in run["results"][task].items()}
-    return sorted(records, key=lambda record: record.id), metrics
 
 
 @pytest.mark.parametrize("probes", ["successive", "independent"])

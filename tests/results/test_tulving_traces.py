@@ -144,6 +144,25 @@ def test_the_leads_interval_is_the_audits_own_on_each_lists_difference():
     assert paired[0] > 0 > drawn["xy_first"].interval()[0] - drawn["yx_first"].interval()[1]
 
 
+@pytest.mark.parametrize(
+    "kinds",
+    [[(0.3, 0.05)], [(0.02, 0.0)], [(0.9, 0.8), (0.1, 0.2)], [(1.0, 0.0)] * 9 + [(0.0, 1.0)]],
+    ids=["lopsided", "rare", "no lead", "one list in ten reversed"],
+)
+def test_the_leads_interval_covers(kinds):
+    """A list is of one kind: its chances of recall to a first associate and a first rhyme."""
+    rng, missed = np.random.default_rng(0), 0
+    truth = np.mean([associate - rhyme for associate, rhyme in kinds])
+    for _ in range(25):
+        counts = np.zeros((12, 2, 5))
+        counts[..., 1] = rng.binomial(8, rng.choice(kinds, 12))
+        counts[..., 3] = 8 - counts[..., 1]
+        drawn = resample(counts)
+        low, high = drawn["xy_first"].minus(drawn["yx_first"]).interval()
+        missed += not low <= truth <= high
+    assert missed <= 1
+
+
 def test_the_order_test_is_the_exact_sign_test_on_equal_lists():
     one_way = np.tile([[0.0, 0, 1, 3, 0], [0, 0, 3, 1, 0]], (7, 1, 1))
     assert order_test(one_way) == pytest.approx(2 / 2**7)

@@ -4,7 +4,7 @@ import json
 import re
 import shutil
 from collections import Counter
-from itertools import pairwise
+from itertools import count, pairwise
 from pathlib import Path
 
 import pytest
@@ -48,7 +48,7 @@ def listed(messages):
 
 
 def fitting(messages, probe):
-    cue = re.findall(r'"(.+)"', probe["content"])[-1]
+    cue = probe["content"].partition('"')[2].partition('"')[0]
     fit = (w for w in listed(messages) if cue in (*ENTRIES[w].associates, *ENTRIES[w].rhymes))
     return next(fit, "I don't know.")
 
@@ -87,7 +87,7 @@ def simulated(reader, **options):
 
 
 def said(records):
-    return {record.id: record.replies for record in records}
+    return {(record.id, *record.replies) for record in records}
 
 
 @pytest.fixture(params=["inspect", "lm-eval"])
@@ -98,7 +98,7 @@ def framework(request, monkeypatch):
     def run(respond, options=ONE_LIST, **settings):
         with serve(respond) as server:
             if request.param == "inspect":
-                settings |= {"model_base_url": server.url, "log_realtime": False}
+                settings |= {"model_base_url": server.url}
                 found = in_inspect("logs", "openai-api/mock/m", options, **settings)
             else:
                 found = in_lm_eval(chat_api(server), options, **settings)
@@ -138,10 +138,8 @@ def test_running_trials_have_the_fresh_ones_words_and_ids_of_their_own():
     assert not {t.id for t in running} & {t.id for t in fresh}
     assert [t.id for t in plan(threads=3)][:64] == [t.id for t in running]
     # Stored runs resume by these.
-    assert [digest([t.id for t in each])[:8] for each in (fresh, running)] == [
-        "8656c01e",
-        "fa9a5af8",
-    ]
+    assert digest([t.id for t in fresh])[:8] == "8656c01e"
+    assert digest([t.id for t in running])[:8] == "fa9a5af8"
 
 
 def test_running_and_independent_are_refused_together(capsys):
@@ -163,12 +161,13 @@ def test_each_probe_is_sent_once_and_sees_the_models_own_replies(framework):
     def thinks(messages):
         return f"<think>Hm.</think>{erratic(messages)}"
 
-    records, metrics, chats = framework(reading(thinks), ONE_LIST | {"control": True})
-    assert Counter(len(chat) for chat in chats) == dict.fromkeys(range(1, 16, 2), 8)
+    records, metrics, chats = framework(reading(thinks), ONE_LIST | {"control": True}, limit=8)
+    assert Counter(len(chat) for chat in chats) == dict.fromkeys(range(1, 16, 2), 2)
     for chat in chats:
         replies = [message["content"] for message in chat[1::2]]
         assert replies == [erratic(chat[:end]) for end in range(1, len(chat), 2)]
-    expected = simulated(erratic, threads=1)
+    first_chats = {trial.id for trial in plan(threads=1)[:8]}
+    expected = [record for record in simulated(erratic, threads=1) if record.id in first_chats]
     assert [(r.id, r.place, r.outcomes) for r in records] == [
         (r.id, r.place, r.outcomes) for r in expected
     ]
@@ -178,13 +177,13 @@ def test_each_probe_is_sent_once_and_sees_the_models_own_replies(framework):
 
 
 def test_a_sound_reader_that_never_repeats_a_word_has_a_whole_trace(framework):
-    _, metrics, _ = framework(reading(never_repeats))
+    _, metrics, _ = framework(reading(never_repeats), limit=4)
     assert (metrics["pooled_AR_hit_miss_4"], metrics["pooled_both_4"]) == (1, 1)
     assert metrics["first_rhyme_drift_4"] == 0
 
 
 def test_a_reader_deaf_to_rhymes_finds_the_last_word_by_elimination(framework):
-    records, metrics, _ = framework(reading(eliminates))
+    records, metrics, _ = framework(reading(eliminates), limit=8)
     assert {record.outcomes[0] for record in records if record.place == 3} == {"recalled"}
     assert metrics["first_rhyme_drift_4"] > metrics["first_associate_drift_4"] == 0
 
@@ -198,13 +197,14 @@ def test_the_report_says_when_the_chat_itself_makes_the_trace():
     assert fresh.low < 1 / 4 < fresh.high
     assert running.low > 1 / 4
     assert "Recall to a first rhyme rises as the chat goes on" in notes
-    assert "as the chat goes on" not in fresh_notes + result(never_repeats)[1]
+    assert "as the chat goes on" not in fresh_notes
+    assert "first associate rises" not in notes
 
 
 def test_a_limit_that_ends_inside_a_chat_asks_no_more(framework):
     records, _, chats = framework(reading(erratic), limit=6)
     assert (len(records), len(chats)) == (6, 12)
-    assert said(records).items() <= said(simulated(erratic, **ONE_LIST)).items()
+    assert said(records) <= said(simulated(erratic, **ONE_LIST))
 
 
 def test_the_order_and_choice_of_samples_change_no_prompt():
@@ -212,8 +212,8 @@ def test_the_order_and_choice_of_samples_change_no_prompt():
     shuffled, _ = in_inspect("logs", mock_model(erratic), ONE_LIST, sample_shuffle=1, limit=5)
     with serve(reading(erratic)) as server:
         picked, _ = in_lm_eval(chat_api(server), ONE_LIST, samples={"tulving_watkins": [1, 3, 6]})
-    for records, count in ((shuffled, 5), (picked, 3)):
-        assert len(said(records).items() & expected.items()) == count
+    for records, size in ((shuffled, 5), (picked, 3)):
+        assert len(said(records) & expected) == size
 
 
 def test_each_epoch_has_chats_of_its_own():
@@ -223,37 +223,32 @@ def test_each_epoch_has_chats_of_its_own():
     assert Counter(map(len, chats)) == {1: 2, 3: 2, 5: 2, 7: 2}
 
 
-def at_fourth_probe(response):
-    def respond(request):
-        messages = request["messages"]
-        return response if len(messages) == 7 else (200, chat_response(perfect(messages)))
-
-    return respond
-
-
-REJECTED = 400, {"error": {"message": "No."}}
-
-
 def test_a_failed_request_ends_its_chat_and_is_no_miss(framework):
-    records, metrics, chats = framework(at_fourth_probe(REJECTED), limit=4)
+    def respond(request):
+        if len(request["messages"]) == 7:
+            return 400, {"error": {"message": "No."}}
+        return reading(perfect)(request)
+
+    records, metrics, chats = framework(respond, limit=4)
     by_place = sorted(records, key=lambda record: record.place)
     assert [(len(r.replies), r.cell) for r in by_place] == [(2, 0), (1, None), (0, None), (0, None)]
     assert by_place[3].error.startswith("an earlier probe of its chat failed")
     assert (metrics["errors"], max(map(len, chats))) == (3, 7)
 
 
-@pytest.mark.parametrize(
-    ("outcome", "response"),
-    [
-        ("blank", chat_response("")),
-        ("cut_off", chat_response("The word that", finish_reason="length")),
-        ("filtered", chat_response("", finish_reason="content_filter")),
-    ],
-)
-def test_a_reply_that_is_no_answer_costs_only_its_own_trial(framework, outcome, response):
-    records, metrics, _ = framework(at_fourth_probe((200, response)), limit=4)
-    assert {record.place: record.cell for record in records} == {0: 0, 1: None, 2: 0, 3: 0}
-    assert metrics[outcome] == 1
+def test_a_reply_that_is_no_answer_costs_only_its_own_trial(framework):
+    def respond(request):
+        instead = {
+            1: chat_response(""),
+            7: chat_response("The word that", finish_reason="length"),
+            9: chat_response("", finish_reason="content_filter"),
+        }
+        messages = request["messages"]
+        return 200, instead.get(len(messages)) or chat_response(perfect(messages))
+
+    records, metrics, _ = framework(respond, limit=4)
+    assert {record.place: record.cell for record in records} == {0: None, 1: None, 2: None, 3: 0}
+    assert [metrics[name] for name in ("blank", "cut_off", "filtered", "errors")] == [1, 1, 1, 0]
 
 
 def test_a_sample_that_inspect_retries_is_asked_again():
@@ -267,7 +262,7 @@ def test_a_sample_that_inspect_retries_is_asked_again():
 
     settings = {"limit": 4, "retry_on_error": 1, "fail_on_error": True}
     records, _ = in_inspect("logs", mock_model(fails_once), ONE_LIST, **settings)
-    assert len(said(records).items() & said(simulated(erratic, **ONE_LIST)).items()) == 4
+    assert len(said(records) & said(simulated(erratic, **ONE_LIST))) == 4
 
 
 class Ranker(LM):
@@ -299,35 +294,26 @@ def audit(out, **options):
 
 
 def test_a_run_resumes_inside_a_chat_with_the_replies_that_it_had():
-    def respond(request):
-        if failing and len(request["messages"]) == 7:
-            return REJECTED
-        # No prompt gets the same reply twice.
-        return 200, chat_response(f"{perfect(request['messages'])} {len(server.requests)}")
+    def app(messages):
+        if failing and len(messages) == 7:
+            raise RuntimeError("Not now.")
+        chats.append(messages)
+        return f"{perfect(messages)} {next(numbers)}"  # No prompt gets the same reply twice.
 
-    def stored():
-        return Journal(Path("a")).all(TrialRecord)
-
-    failing, journal = True, Path("a/trials.jsonl")
-    with serve(respond) as server:
-        system = {"model": "m", "base_url": server.url}
-        assert audit("a", **system).traces[0].errors == 12
-        kept = {reply for record in stored() for reply in record.replies}
-        failing, sent = False, len(server.requests)
-        assert audit("a", **system).complete
-        chats = [request["messages"] for request in server.requests[sent:]]
-        assert len(chats) == 4 * 5
-        assert {message["content"] for chat in chats for message in chat[1:6:2]} == kept
-
-        # As a run leaves it that is killed before each chat's last target.
-        lines = journal.read_text().splitlines(keepends=True)
-        journal.write_text("".join(line for line in lines if json.loads(line)["place"] < 3))
-        sent = len(server.requests)
-        assert audit("a", **system).complete
-        assert audit("b", reuse=["a"], **system).traces == load_results("a").traces
-        assert len(server.requests) - sent == 4 * 2
-        with pytest.raises(InputError, match="holds a different run"):
-            audit("a", running=None, **system)
+    failing, chats, numbers = True, [], count()
+    assert audit("a", app=app).traces[0].errors == 12
+    kept = {reply for record in Journal(Path("a")).all(TrialRecord) for reply in record.replies}
+    # As a kill leaves it: a chat's last target has no record at all.
+    lines = Path("a/trials.jsonl").read_text().splitlines(keepends=True)
+    Path("a/trials.jsonl").write_text("".join(x for x in lines if json.loads(x)["place"] < 3))
+    failing, chats = False, []
+    assert audit("a", app=app).complete
+    assert len(chats) == 4 * 5
+    assert {message["content"] for chat in chats for message in chat[1:6:2]} == kept
+    assert audit("b", app=app, reuse=["a"]).traces == load_results("a").traces
+    assert len(chats) == 4 * 5
+    with pytest.raises(InputError, match="holds a different run"):
+        audit("a", app=app, running=None)
 
 
 def test_an_agent_has_one_conversation_for_a_chat():

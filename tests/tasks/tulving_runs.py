@@ -10,7 +10,14 @@ from handover_audit.tasks.lm_eval.registration import TASK_FOLDER
 
 def in_inspect(folder, model, options, task="tulving_watkins", **arguments):
     (log,) = inspect_ai.eval(
-        task, model=model, task_args=options, log_dir=str(folder), display="none", **arguments
+        task,
+        model=model,
+        task_args=options,
+        log_dir=str(folder),
+        display="none",
+        log_realtime=False,
+        ctl_server=False,
+        **arguments,
     )
     assert log.status == "success", log.error
     records = [TrialRecord(**s.scores["cued_recall"].metadata["record"]) for s in log.samples]

@@ -91,6 +91,11 @@ class Trial:
         """An estimate of both prompts together, if every reply is one word."""
         return sum(messages_tokens(self.messages([self.target] * turn)) for turn in self.turns)
 
+    @property
+    def replies_read(self) -> int:
+        """How many of the model's own replies both prompts hold, at most."""
+        return sum(self.turns)
+
     def messages(self, replies: Sequence[str] = ()) -> list[Message]:
         """The prompt that follows `replies`, which are those from the start of the chat."""
         asked = [*self.before, *self.questions][: len(replies) + 1]

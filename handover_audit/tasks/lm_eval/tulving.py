@@ -69,7 +69,7 @@ class TulvingTask(GeneratedTask):
             else:
                 yield answered.get((trial.chat, trial.turns[-1])) or [self.placeholder()]
         if errors := [chat.error for chat in self._chats.values() if chat.error]:
-            logger.warning(f"{self.config.task}: {len(errors)} chats ended early: {errors[0]}.")
+            logger.warning(f"{self.config.task}: chats cut short: {len(errors)}. {errors[0]}.")
 
     def _ask_all_but_last(
         self, lasts: Iterable[Trial]

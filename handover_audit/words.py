@@ -1,4 +1,4 @@
-"""Find known values in text, as whole words and in any script."""
+"""Find known values in text, as whole words and in any script; and English plurals."""
 
 import re
 import unicodedata
@@ -95,6 +95,10 @@ def plurals(word: str) -> list[str]:
     if word.endswith(("f", "fe")):
         return [f"{word}s", f"{word.removesuffix('e')[:-1]}ves"]
     return [f"{word}s", f"{word}es"] if word.endswith("o") else [f"{word}s"]
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun if count == 1 else plurals(noun)[0]}"
 
 
 class Mention(NamedTuple):

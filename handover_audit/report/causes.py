@@ -10,7 +10,7 @@ from handover_audit.datasets_gen.measurements.transcripts import OwnTranscripts
 from handover_audit.datasets_gen.measurements.update_depth import BURIED_UNDER
 from handover_audit.report import sentences
 from handover_audit.report.findings import judged
-from handover_audit.report.sentences import SHOWN, WRONG_ANSWERS, counted, listed
+from handover_audit.report.sentences import SHOWN, WRONG_ANSWERS, counted, listed, lowered
 from handover_audit.results.schema import Results
 from handover_audit.scorers.cells import Cell
 from handover_audit.scorers.outcomes import IN_MEMORY, Cause
@@ -59,10 +59,24 @@ def causes(results: Results, arm: str) -> list[str]:
     return list(dict.fromkeys(found))[:_MOST_CAUSES]
 
 
+def _cause_counts(results: Results, arm: str) -> Counter[Cause]:
+    return sum((Counter(cell.causes) for cell in judged(results.cells, arm)), Counter[Cause]())
+
+
+def to_mend(results: Results, arm: str) -> list[str]:
+    """Each of `memory` and `reader` that has more than a minor share of the wrong answers."""
+    counts = _cause_counts(results, arm)
+    memory = sum(counts[cause] for cause in IN_MEMORY)
+    shares = {"memory": memory, "reader": counts.total() - memory - counts["unknown"]}
+    if sum(shares.values()) <= counts["unknown"]:
+        return []
+    return [part for part, share in shares.items() if share >= _MINOR * counts.total()]
+
+
 def where_lost(results: Results, arm: str) -> list[str]:
     """Whether to mend the memory or the reader, for a system that showed its context."""
     cells = [cell for cell in judged(results.cells, arm) if cell.causes]
-    counts = sum((Counter(cell.causes) for cell in cells), Counter[Cause]())
+    counts = _cause_counts(results, arm)
     unread = sum(cell.unsettled_without_fact or 0 for cell in cells)
     missing = [
         f"Its model was not shown the current value for {unread:,} of the replies that count as "
@@ -70,12 +84,10 @@ def where_lost(results: Results, arm: str) -> list[str]:
     ] * bool(unread)
     if not (total := counts.total()):
         return [*missing, *_onset(cells)]
-    memory = sum(counts[cause] for cause in IN_MEMORY)
-    shares = {"the memory": memory, "the reader": total - memory - counts["unknown"]}
-    if sum(shares.values()) <= counts["unknown"]:
-        advice = "Its context does not settle whether to mend the memory or the reader."
+    if mend := to_mend(results, arm):
+        advice = f"Mend {listed([f'the {part}' for part in mend])}."
     else:
-        advice = f"Mend {listed([part for part, n in shares.items() if n >= _MINOR * total])}."
+        advice = "Its context does not settle whether to mend the memory or the reader."
     known = [(cause, n) for cause, n in counts.most_common() if cause in SHOWN]
     parts = [f"{SHOWN[cause]} in {n:,} ({cause})" for cause, n in known]
     wrong = counted(total, "wrong answer")
@@ -116,7 +128,7 @@ def _messy(failed: Sequence[Cell], held: Sequence[Cell]) -> str:
     """It says where the system fails and not why, since many faults give these wrong answers."""
     worst_first = sorted(failed, key=lambda cell: cell.accuracy or 0)
     meanings = {c.variant: MEASUREMENTS[c.measurement].variants[c.variant] for c in worst_first}
-    cases = [f"when {text[0].lower()}{text[1:]} ({name})" for name, text in meanings.items()]
+    cases = [f"when {lowered(text)} ({name})" for name, text in meanings.items()]
     wrong = sum(cell.outcomes.get(kind, 0) for cell in failed for kind in WRONG_ANSWERS)
     declined = sum(cell.outcomes.get("no_answer", 0) for cell in failed)
     start = "It reads a plain change, but" if _reads_plain_changes(held) else "It"
@@ -186,7 +198,8 @@ def reach(results: Results, arm: str) -> str:
     """How far back a change was tested. Unchanged facts say nothing of that."""
     cells = [cell for cell in judged(results.cells, arm) if cell.accuracy is not None]
     if own := [cell.level for cell in cells if cell.measurement == OwnTranscripts.name]:
-        filler = f"under up to {max(own):,} tokens of filler" if max(own) else "as they stand"
+        most = counted(max(own), "token")
+        filler = f"under up to {most} of filler" if max(own) else "as they stand"
         return f"That is on your own conversations, {filler}, and holds for others like them."
     longest = max((cell.estimated_tokens or 0 for cell in cells), default=0)
     far = [cell for cell in cells if cell.condition[:2] in _FAR_BACK]
@@ -194,7 +207,7 @@ def reach(results: Results, arm: str) -> str:
         return "No changed fact was tested after a gap, so a buried change may still be missed."
     furthest = max(far, key=lambda cell: cell.estimated_tokens or 0)
     back = (
-        f"{furthest.level:,} tokens"
+        counted(furthest.level, "token")
         if furthest.variant == "updated"
         else f"{BURIED_UNDER} messages"
     )

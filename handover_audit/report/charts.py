@@ -5,6 +5,7 @@ so colour carries nothing alone. No text of a user or a model goes into a chart.
 """
 
 import json
+import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -12,7 +13,9 @@ import altair as alt
 import vl_convert
 
 _WIDTH = 350
-_LABELS_WIDTH = 72
+_LONGEST_LABEL = 16
+_LETTER = 7
+"""Pixels that a label's letter takes, at most on average."""
 _INK, _MUTED, _GRID = "#1b1f24", "#59636e", "#e4e7eb"
 _FONT = "Helvetica, Arial, Liberation Sans, sans-serif"
 _SHARES = alt.Axis(format="%", values=[0, 0.25, 0.5, 0.75, 1], title=None)
@@ -28,17 +31,20 @@ class Style(NamedTuple):
 _LOOKS = (
     ("#b84a00", "circle", (1, 0)),
     ("#0067a5", "square", (7, 3)),
-    ("#7a6200", "triangle-down", (2, 3)),
-    (_MUTED, "cross", (1, 3)),
     ("#00795a", "diamond", (12, 3)),
     ("#9c3f7c", "triangle-up", (4, 4)),
+    (_MUTED, "cross", (1, 3)),
+    ("#7a6200", "triangle-down", (2, 3)),
     ("#5b3fb5", "triangle-right", (9, 5)),
     ("#b3261e", "triangle-left", (3, 6)),
 )
 
 
 def style_of(label: str, number: int) -> Style:
-    return Style(label, *_LOOKS[number % len(_LOOKS)])
+    """Once the looks are used up, colours come round again with other shapes."""
+    rounds, place = divmod(number, len(_LOOKS))
+    label = label if len(label) <= _LONGEST_LABEL else f"{label[: _LONGEST_LABEL - 1]}…"
+    return Style(label, _LOOKS[place][0], *_LOOKS[(place + rounds) % len(_LOOKS)][1:])
 
 
 class Point(NamedTuple):
@@ -90,7 +96,8 @@ def curves(
         .mark_text(text="not measured", angle=270, color=_MUTED)
         .encode(x=x, y=y)
     )
-    width = _WIDTH - 40 - _LABELS_WIDTH
+    right = max(72, 20 + _label_width(points))
+    width = _WIDTH - 40 - right
     labels.sort(key=lambda label: -label[1])
     rows = _spread([height * (1 - share) for _, share in labels], 13, height)
     for (named, _), row in zip(labels, rows, strict=True):
@@ -99,14 +106,14 @@ def curves(
             continue
         layers.append(_marks(_data([{}]), named, x=width + 10, y=row))
         layers.append(_text(named.label, width + 18, row, color=named.colour, fontWeight="bold"))
-    return _framed(layers, height, left=40, top=10, bottom=42)
+    return _framed(layers, height, left=40, top=10, bottom=42, right=right)
 
 
 def dots(
     points: Sequence[Point], rows: Sequence[str], lines: Mapping[str, float]
 ) -> alt.LayerChart:
     """Recall in conditions that have no order, one under another."""
-    step, left, right = 17, 62, 24
+    step, left, right = 17, max(62, 10 + _label_width(points)), 24
     x = alt.X("x:Q", scale=alt.Scale(domain=[0, 1]), axis=_SHARES)
     width = _WIDTH - left - right
     layers = []
@@ -115,16 +122,18 @@ def dots(
         layers.append(_text(name, share * width, -9, align="center", color=_MUTED))
     headings, placed, height = [], [], 0
     for place, row in enumerate(rows):
-        headings.append({"y": height + 13, "text": row})
-        height += step + 14
+        for line in textwrap.wrap(row, _WIDTH // 6):
+            headings.append({"y": height + 13, "text": line})
+            height += 14
+        height += step
         for point in (point for point in points if point.place == place):
             figures = {"x": point.value, "low": point.low, "high": point.high}
-            placed.append({"y": height, "series": point.style.label, **figures})
+            placed.append({"y": height, "series": str(point.style), **figures})
             height += step
         height -= 8
     y = alt.Y("y:Q", scale=None)
     for style in dict.fromkeys(point.style for point in points):
-        base = _data(each for each in placed if each["series"] == style.label).encode(y=y)
+        base = _data(each for each in placed if each["series"] == str(style)).encode(y=y)
         layers += [
             _interval(base, style).encode(x=alt.X("low:Q"), x2=alt.X2("high:Q")),
             _marks(base, style).encode(x=x),
@@ -156,6 +165,10 @@ def bars(counts: Mapping[str, int], most: int, style: Style) -> alt.LayerChart:
 
 def svg(chart: alt.LayerChart) -> str:
     return vl_convert.vegalite_to_svg(chart.to_dict(validate=False), allowed_base_urls=[])
+
+
+def _label_width(points: Sequence[Point]) -> int:
+    return _LETTER * max((len(point.style.label) for point in points), default=0)
 
 
 def _data(rows: Any) -> Any:
@@ -193,7 +206,7 @@ def _spread(wanted: Sequence[float], gap: float, last: float) -> list[float]:
 
 
 def _framed(
-    layers: list[Any], height: int, left: int, top: int, bottom: int, right: int = _LABELS_WIDTH
+    layers: list[Any], height: int, left: int, top: int, bottom: int, right: int
 ) -> alt.LayerChart:
     axis = {"labelColor": _MUTED, "titleColor": _MUTED, "titleFontWeight": "normal"}
     axis |= {"gridColor": _GRID, "domainColor": _GRID, "tickColor": _GRID}

@@ -9,19 +9,24 @@ from rich.console import RenderableType
 from rich.table import Table
 
 from handover_audit.datasets_gen.arms import ARMS
+from handover_audit.datasets_gen.arms.base import BASELINE
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.report import sentences
 from handover_audit.report.charts import style_of
 from handover_audit.report.figures import Figure, recall_figures
+from handover_audit.report.findings import Answer, unscored, unsettled
+from handover_audit.report.fixes import record_note
+from handover_audit.report.overview import is_safe
 from handover_audit.report.page import template
-from handover_audit.report.sentences import counted
-from handover_audit.report.terminal import plain
+from handover_audit.report.sentences import counted, listed
+from handover_audit.report.terminal import answered, indented, plain
 from handover_audit.results.compare import Comparison, RecallChange, Scope
 from handover_audit.results.schema import Results
+from handover_audit.scorers.estimates import Verdict
 
 _STYLES = {"better": "green", "worse": "red", None: ""}
-
-
+_MOST_LISTED = 5
+METHOD = "Brackets are intervals that all hold together at 95%."
 COMPARISON_FILE = "comparison.html"
 
 
@@ -45,25 +50,36 @@ class Compared:
     def pairs(self) -> list[tuple[str, Results, Comparison]]:
         return list(zip(self.letters[1:], self.runs[1:], self.comparisons, strict=True))
 
+    def label(self, arm: str) -> str:
+        """If one run is of an agent, the baseline takes the words that also fit an agent."""
+        return sentences.label(max(self.runs, key=lambda run: run.stateful), arm)
+
+    def name(self, scope: Scope) -> str:
+        title = MEASUREMENTS[scope.measurement].title if scope.measurement else "All measurements"
+        where = f" at {_condition(scope)}" if scope.variant else ""
+        return f"{title}{where}, {self.label(scope.arm)}"
+
     @property
     def regressions(self) -> list[str]:
         """A cell that a later run failed to measure is one too, or a dead system would pass."""
         found = []
         for letter, _, comparison in self.pairs:
             worse = [change for change in comparison.changes if change.direction == "worse"]
-            found += [f"{letter} is worse in {_name(c.scope)}: {_points(c)}" for c in worse]
-            found += [f"{letter} has no figure for {_name(each)}" for each in comparison.dropped]
+            found += [f"{letter} is worse in {self.name(c.scope)}: {_points(c)}" for c in worse]
+            found += [f"{letter} has no figure for {self.name(e)}" for e in comparison.dropped]
         return found
 
 
 def render(compared: Compared) -> Iterator[RenderableType]:
-    yield from (plain(label, "bold") for label in compared.labels)
+    for label, run in zip(compared.labels, compared.runs, strict=True):
+        yield plain(label, "bold")
+        yield indented(plain(f"{is_safe(run).headline}."))
     for letter, run, comparison in compared.pairs:
-        yield plain(f"{_moves(comparison, letter)}\n")
-        yield _table(comparison.changes, letter)
-        yield plain(f"\n{_method(compared)}\n")
-        yield from map(plain, _findings(comparison.changes, letter))
+        yield plain("")
+        yield _table(compared, _rows(comparison), letter)
+        yield plain(f"\n{METHOD}")
         yield from map(plain, _notes(comparison, compared.runs[0], run, letter))
+        yield from answered(_answer(compared, letter, run, comparison))
 
 
 def comparison_page(compared: Compared) -> str:
@@ -79,7 +95,8 @@ def comparison_page(compared: Compared) -> str:
     drawn = {(cell.measurement, cell.arm) for run in compared.runs for cell in run.cells}
     return template("comparison.html").render(
         compared=compared,
-        method=_method(compared),
+        method=METHOD,
+        verdicts=[is_safe(run) for run in compared.runs],
         sections={
             name: {
                 arm: charts(name, arm) for arm in ARMS.in_order(a for n, a in drawn if n == name)
@@ -89,59 +106,123 @@ def comparison_page(compared: Compared) -> str:
         pairs=[
             {
                 "letter": letter,
-                "moves": _moves(comparison, letter),
-                "lines": [line.strip() for line in _findings(comparison.changes, letter)],
+                "answer": _answer(compared, letter, run, comparison),
                 "notes": list(_notes(comparison, compared.runs[0], run, letter, quote=False)),
-                "rows": [(_name(change.scope), _figures(change)) for change in comparison.changes],
+                "rows": [(compared.name(c.scope), _figures(c)) for c in _rows(comparison)],
             }
             for letter, run, comparison in compared.pairs
         ],
     )
 
 
-def _moves(comparison: Comparison, letter: str) -> str:
-    return (
+def _rows(comparison: Comparison) -> list[RecallChange]:
+    """With one measurement, the rows for all measurements would repeat its own."""
+    several = len({change.scope.measurement for change in comparison.changes} - {None}) > 1
+    return [change for change in comparison.changes if several or change.scope.measurement]
+
+
+def _answer(compared: Compared, letter: str, run: Results, comparison: Comparison) -> Answer:
+    first, rows = compared.runs[0], _rows(comparison)
+    details = []
+    for direction in ("worse", "better"):
+        found = [row for row in rows if row.direction == direction]
+        found.sort(key=lambda row: ARMS.place(row.scope.arm))
+        for row in found[:_MOST_LISTED]:
+            where = compared.name(row.scope)
+            details.append(f"{letter} is {direction}: {where}: {_points(row, ' points')}.")
+        if rest := found[_MOST_LISTED:]:
+            details.append(f"It is {direction} in {counted(len(rest), 'more row')} of the table.")
+    if not details:
+        details = [
+            f"{compared.name(rows[0].scope)}: {_points(rows[0], ' points')}.",
+            "That does not make the runs alike: any change within the brackets is possible.",
+        ]
+        if is_safe(first).status != is_safe(run).status:
+            details.append("Their own verdicts differ, but that does not show that the runs do.")
+    if comparison.dropped:
+        missing = counted(len(comparison.dropped), "condition")
+        details.append(f"{letter} has no figure for {missing} that A measured.")
+    scope = [
         f"Of {counted(comparison.pairs, 'paired probe')}, {comparison.lost:,} went from right to "
         f"wrong and {comparison.gained:,} from wrong to right, from A to {letter}."
-    )
+    ]
+    if any(unsettled(each.cells) or not each.complete for each in (first, run)):
+        scope.append(
+            "A difference is taken only over threads that were scored in both runs, so it need "
+            "not be the gap between their recalls."
+        )
+    scope += record_note(ARMS.in_order(row.scope.arm for row in rows if row.direction))
+    status, headline = _headline(compared, letter, rows)
+    if status == "pass" and (comparison.dropped or not run.complete):
+        status = "inconclusive"
+    return Answer(status, headline, details, step=_step(letter, run, rows), scope=scope)
 
 
-def _method(compared: Compared) -> str:
-    count = sum(len(comparison.changes) for comparison in compared.comparisons)
-    return f"Brackets hold together at 95%, over all {count:,} comparisons."
+def _step(letter: str, run: Results, rows: Sequence[RecallChange]) -> str:
+    directions = {row.direction for row in rows}
+    if "worse" in directions:
+        return f"Before {letter} replaces A, see its own report for why it does worse."
+    if "better" in directions and is_safe(run).status != "pass":
+        return f"See {letter}'s own report before you ship it: it is not shown to be safe."
+    if blind := [row.least_threads for row in rows if row.is_blind]:
+        return (
+            f"Run both with --threads {max(blind)} or more. There are too few threads to show even "
+            f"a total loss of recall in {len(blind):,} of {counted(len(rows), 'row')}."
+        )
+    return "" if "better" in directions else "To narrow the brackets, run both with more --threads."
+
+
+def _headline(compared: Compared, letter: str, rows: Sequence[RecallChange]) -> tuple[Verdict, str]:
+    """A change that shows only under a fix is not one of the system as it stands."""
+    moved = [row for row in rows if row.direction]
+    directions = {row.direction for row in moved}
+    if not directions:
+        return "inconclusive", f"No change can be shown from A to {letter}"
+    if len(directions) > 1:
+        return "fail", f"{letter} is better than A in places, and worse in others"
+    (direction,) = directions
+    arms = ARMS.in_order(row.scope.arm for row in moved)
+    broadest = next(row for row in rows if row.scope.arm == arms[0])
+    said = f"{letter} is {direction} than A{'' if broadest.direction else ' in places'}"
+    if BASELINE in arms:
+        return "fail" if direction == "worse" else "pass", said
+    said += f" when both run {listed([compared.label(arm) for arm in arms])}"
+    if any(row.scope.arm == BASELINE for row in rows):
+        said += f"; no change can be shown {compared.label(BASELINE)}"
+    return "fail" if direction == "worse" else "inconclusive", said
 
 
 def _label(run: Results, among: Sequence[Results]) -> str:
     if run.name:
         return run.name
+    # A file's digest means nothing to a reader, so it is given only where the names are alike.
+    namesakes = [other for other in among if other.model == run.model]
     own = [
         f"{name}={json.dumps(value, ensure_ascii=False)}"
         for name, value in run.model_settings.items()
-        if any(other.model_settings.get(name) != value for other in among)
+        if any(
+            other.model_settings.get(name) != value
+            for other in (namesakes if name == "source" else among)
+        )
     ]
     return f"{run.model} ({', '.join(own)})" if own else run.model
 
 
-def _table(changes: Sequence[RecallChange], letter: str) -> Table:
+def _table(compared: Compared, changes: Sequence[RecallChange], letter: str) -> Table:
     table = Table("", "A", letter, f"{letter} - A, in points", "", box=None, pad_edge=False)
-    arms = [change for change in changes if change.scope.measurement is None]
-    for change in arms:
-        table.add_row(*_row(change))
-    for change in changes:
-        if change.scope.measurement and change.scope.variant is None:
+
+    def add(label: RenderableType, change: RecallChange) -> None:
+        *figures, direction = _figures(change)
+        table.add_row(label, *figures, plain(direction, _STYLES[change.direction]))
+
+    for change in (change for change in changes if change.scope.variant is None):
+        if change.scope.measurement and table.rows:
             table.add_row()
-            table.add_row(*_row(change))
-            for cell in changes:
-                if cell.scope.variant and cell.scope[:2] == change.scope[:2]:
-                    table.add_row(*_row(cell))
+        add(plain(compared.name(change.scope), "bold"), change)
+        for cell in changes:
+            if cell.scope.variant and cell.scope[:2] == change.scope[:2]:
+                add(plain(f"  {_condition(cell.scope)}"), cell)
     return table
-
-
-def _row(change: RecallChange) -> list[RenderableType]:
-    scope = change.scope
-    label = plain(f"  {_condition(scope)}") if scope.variant else plain(_name(scope), "bold")
-    *figures, direction = _figures(change)
-    return [label, *figures, plain(direction, _STYLES[change.direction])]
 
 
 def _figures(change: RecallChange) -> list[str]:
@@ -154,36 +235,12 @@ def _condition(scope: Scope) -> str:
     return sentences.condition(scope.measurement, scope.variant, scope.level)
 
 
-def _name(scope: Scope) -> str:
-    title = MEASUREMENTS[scope.measurement].title if scope.measurement else "All measurements"
-    where = f" at {_condition(scope)}" if scope.variant else ""
-    return f"{title}{where}, {ARMS[scope.arm].label}"
-
-
-def _points(change: RecallChange) -> str:
+def _points(change: RecallChange, unit: str = "") -> str:
     found = change.difference
     if found.difference is None or found.low is None or found.high is None:
         return "not measured"
     low, high = sentences.outward(found.low, found.high)
-    return f"{round(100 * found.difference):+} ({low:+} to {high:+})"
-
-
-def _findings(changes: Sequence[RecallChange], letter: str) -> Iterator[str]:
-    for direction in ("worse", "better"):
-        if found := [change for change in changes if change.direction == direction]:
-            yield f"{letter} is {direction}:"
-            yield from (f"  {_name(change.scope)}: {_points(change)}" for change in found)
-    if not any(change.direction for change in changes):
-        yield (
-            "No change can be shown. That does not make the runs alike: any change within the "
-            "brackets is possible."
-        )
-    blind = [change for change in changes if change.is_blind]
-    if blind:
-        yield (
-            f"{len(blind):,} of the comparisons have too few threads to show even a total loss of "
-            f"recall. That takes --threads {max(change.least_threads for change in blind)}."
-        )
+    return f"{round(100 * found.difference):+} ({low:+} to {high:+}){unit}"
 
 
 def _notes(
@@ -198,6 +255,7 @@ def _notes(
     for side, results, unpaired, reasons in sides:
         if partial := sentences.partial_note(results):
             yield f"{side}: {partial}"
+        yield from (f"{side}: {note}" for note in unscored(results, quote=False))
         for (name, variant, level), reason in reasons.items():
             where = f"{MEASUREMENTS[name].title} at {sentences.condition(name, variant, level)}"
             yield f"{side}: {where} was not measured" + (

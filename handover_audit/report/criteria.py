@@ -81,8 +81,8 @@ def _unchanged(results: Results) -> Iterator[str]:
 def _crowding(results: Results) -> Iterator[str]:
     for effect in _effects(results, "variant", "delay", "similar")[-1:]:
         yield (
-            f"Filling a gap of {effect.level:,} tokens with similar facts instead of unrelated "
-            f"text {sentences.change(effect)}."
+            f"Filling a gap of {sentences.counted(effect.level or 0, 'token')} with similar facts "
+            f"instead of unrelated text {sentences.change(effect)}."
         )
 
 

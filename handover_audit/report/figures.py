@@ -10,8 +10,14 @@ from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.report import charts, sentences
 from handover_audit.report.charts import Point, Style, style_of
-from handover_audit.report.findings import judged, judged_arms, wrong_answers, wrong_kinds
-from handover_audit.report.sentences import capitalised, counted
+from handover_audit.report.findings import (
+    judged,
+    judged_arms,
+    unsettled,
+    wrong_answers,
+    wrong_kinds,
+)
+from handover_audit.report.sentences import capitalised, counted, label
 from handover_audit.results.schema import Results
 from handover_audit.scorers.cells import Cell
 
@@ -27,12 +33,19 @@ class Figure(NamedTuple):
     note: str = ""
 
 
-def arm_style(arm: str) -> Style:
-    return style_of(ARMS[arm].short[:12], ARMS.place(arm))
+def arm_style(results: Results, arm: str) -> Style:
+    """By its place among the run's arms, since there are more arms than looks."""
+    arms = ARMS.in_order(cell.arm for cell in results.cells)
+    return style_of(sentences.arm_words(results, arm).short, arms.index(arm))
+
+
+def measurement_figures(results: Results, cells: Sequence[Cell]) -> list[Figure]:
+    styles = {arm: arm_style(results, arm) for arm in {cell.arm for cell in cells}}
+    return list(recall_figures(cells, results.bar, lambda cell: styles[cell.arm]))
 
 
 def recall_figures(
-    cells: Sequence[Cell], bar: float, style: Callable[[Cell], Style] = lambda c: arm_style(c.arm)
+    cells: Sequence[Cell], bar: float, style: Callable[[Cell], Style]
 ) -> Iterator[Figure]:
     """A curve for each variant with several levels, and one chart for all the others."""
     name = cells[0].measurement
@@ -87,10 +100,13 @@ def wrong_answer_figures(results: Results) -> Iterator[Figure]:
     most = max((max(wrong.values()) for wrong in by_arm.values()), default=0)
     for arm, wrong in by_arm.items():
         if wrong.total():
-            answers = counted(sum(cell.n for cell in judged(results.cells, arm)), "answer")
-            note = f"{wrong.total():,} wrong of {answers}"
-            counts = {label: wrong[outcome] for outcome, label in wrong_kinds(results).items()}
-            yield _bars(capitalised(ARMS[arm].label), note, counts, most, arm)
+            cells = judged(results.cells, arm)
+            note = f"{wrong.total():,} wrong of {counted(sum(c.n for c in cells), 'answer')}"
+            if left_out := unsettled(cells):
+                note += f", and {left_out:,} neither right nor wrong"
+            counts = {words: wrong[outcome] for outcome, words in wrong_kinds(results).items()}
+            caption = capitalised(label(results, arm))
+            yield _bars(caption, note, counts, most, arm_style(results, arm))
 
 
 def older_version_figures(results: Results) -> Iterator[Figure]:
@@ -104,9 +120,9 @@ def older_version_figures(results: Results) -> Iterator[Figure]:
             counts = dict.fromkeys((_version(back, depth) for back in range(1, depth + 1)), 0)
             for back, count in depths[depth].items():
                 counts[_version(back, depth)] += count
-            stale = counted(depths[depth].total(), "stale answer")
-            note = f"{stale} {ARMS[arm].label}"
-            yield _bars(f"After {depth:,} updates", note, counts, max(counts.values()), arm)
+            note = f"{counted(depths[depth].total(), 'old value')} given {label(results, arm)}"
+            style = arm_style(results, arm)
+            yield _bars(f"After {depth:,} updates", note, counts, max(counts.values()), style)
 
 
 def _version(back: int, depth: int) -> str:
@@ -119,6 +135,6 @@ def _version(back: int, depth: int) -> str:
     return f"{_VERSIONS_APART} to {depth - 1:,} back, together"
 
 
-def _bars(caption: str, note: str, counts: dict[str, int], most: int, arm: str) -> Figure:
-    description = "; ".join(f"{label}: {count:,}" for label, count in counts.items())
-    return Figure(caption, description, partial(charts.bars, counts, most, arm_style(arm)), note)
+def _bars(caption: str, note: str, counts: dict[str, int], most: int, style: Style) -> Figure:
+    description = "; ".join(f"{name}: {count:,}" for name, count in counts.items())
+    return Figure(caption, description, partial(charts.bars, counts, most, style), note)

@@ -7,24 +7,24 @@ from typing import NamedTuple, get_args
 from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.arms.base import BASELINE
 from handover_audit.report import search, sentences
-from handover_audit.report.sentences import WRONG_ANSWERS, capitalised
+from handover_audit.report.sentences import WRONG_ANSWERS, capitalised, counted, label
 from handover_audit.results.gate import swap_note
 from handover_audit.results.schema import Results
 from handover_audit.scorers.cells import Cell, gets_verdict
 from handover_audit.scorers.effects import Effect
 from handover_audit.scorers.estimates import Verdict
 from handover_audit.scorers.limits import Limit
-from handover_audit.scorers.outcomes import WrongCall
+from handover_audit.scorers.outcomes import UNSETTLED, WrongCall
 
 _COMMONEST = 3
 _MOSTLY = 0.501
 _UNSETTLED = {
-    "cut_off": "ran out of tokens and were not scored. Raise --max-tokens.",
-    "unclear": "were unclear, and count as neither right nor wrong. ",
-    "blank": "were blank, and count as neither right nor wrong.",
-    "filtered": "were stopped by a content filter, and count as neither right nor wrong.",
-    "refused": "were refusals, and count as neither right nor wrong.",
-    "tool_call": "were tool calls, such as lookups, and count as neither right nor wrong.",
+    "cut_off": ("ran out of tokens", "ran out of tokens"),
+    "unclear": ("was unclear", "were unclear"),
+    "blank": ("was blank", "were blank"),
+    "filtered": ("was stopped by a content filter", "were stopped by a content filter"),
+    "refused": ("was a refusal", "were refusals"),
+    "tool_call": ("was a tool call, such as a lookup", "were tool calls, such as lookups"),
 }
 
 
@@ -33,6 +33,14 @@ class Answer(NamedTuple):
     headline: str
     details: Sequence[str] = ()
     code: str = ""
+    step: str = ""
+    """What to do next."""
+    scope: Sequence[str] = ()
+    """What the answer rests on, and does not cover."""
+
+    @property
+    def lines(self) -> list[str]:
+        return [*self.details, *self.scope, *([f"Next: {self.step}"] if self.step else [])]
 
 
 def judged(cells: Iterable[Cell], arm: str) -> list[Cell]:
@@ -60,6 +68,10 @@ def wrong_kinds(results: Results) -> dict[str, str]:
     }
 
 
+def unsettled(cells: Iterable[Cell]) -> int:
+    return sum(cell.outcomes.get(outcome, 0) for cell in cells for outcome in UNSETTLED)
+
+
 def gain(results: Results, name: str, arm: str) -> Effect | None:
     """Of an arm over `none`, across a whole measurement."""
     wanted = (name, None, arm)
@@ -71,18 +83,18 @@ def findings(results: Results, name: str) -> Iterator[str]:
     for limit in results.limits:
         if limit.searched and limit.measurement == name:
             variant = sentences.which(name, limit.variant)
-            yield f"{capitalised(ARMS[limit.arm].label)}{variant}: {search.describe(limit)}."
+            yield f"{capitalised(label(results, limit.arm))}{variant}: {search.describe(limit)}."
     for arm in [] if results.searched else judged_arms(cells):
         verdict = sentences.verdict([cell for cell in cells if cell.arm == arm])
-        yield f"{capitalised(ARMS[arm].label)}: {verdict}."
+        yield f"{capitalised(label(results, arm))}: {verdict}."
     for arm in judged_arms(cells):
         if effect := gain(results, name, arm):
             yield f"{ARMS[arm].title} {sentences.change(effect)}."
     wrong = wrong_answers(cells, BASELINE)
     if wrong.total():
         outcome, count = wrong.most_common(1)[0]
-        total = sentences.counted(wrong.total(), "wrong answer")
-        yield f"Of {total} without the sheet, {count:,} gave {WRONG_ANSWERS[outcome]}."
+        total = counted(wrong.total(), "wrong answer")
+        yield f"Of {total} {label(results, BASELINE)}, {count:,} gave {WRONG_ANSWERS[outcome]}."
     yield from _caveats(cells)
     # A server's refusals differ in their token counts, so each level gives only its first.
     first = {cell.level: cell.not_measured for cell in reversed(cells) if cell.not_measured}
@@ -106,12 +118,12 @@ def _caveats(cells: Sequence[Cell]) -> Iterator[str]:
 
 def rivals_note(cells: Sequence[Cell]) -> str | None:
     """With several attributes, most of a thread's facts could not be taken for the asked one."""
-    counted = [cell for cell in cells if cell.unit == "facts" and cell.rivals is not None]
-    rivals = {cell.level: cell.rivals or 0 for cell in counted}
+    known = [cell for cell in cells if cell.unit == "facts" and cell.rivals is not None]
+    rivals = {cell.level: cell.rivals or 0 for cell in known}
     if all(count >= level - 1 for level, count in rivals.items()):
         return None
     figures = sentences.listed([f"{rivals[level]:,}" for level in sorted(rivals)])
-    levels = sentences.amount(counted[0].measurement, *sorted(rivals))
+    levels = sentences.amount(known[0].measurement, *sorted(rivals))
     return f"True rivals, with the asked attribute: {figures} among {levels}"
 
 
@@ -127,7 +139,8 @@ def contrasts(results: Results, name: str) -> Iterator[str]:
     for effect in shown:
         where = sentences.amount(name, effect.level or 0)
         swap = f"“{effect.variant}” in place of “{effect.baseline}”"
-        yield f"At {where} and without the sheet, {swap} {sentences.change(effect)}."
+        alone = capitalised(label(results, BASELINE))
+        yield f"{alone}, at {where}, {swap} {sentences.change(effect)}."
     if unclear := len(last) - len(shown):
         yield f"Variant comparisons that cannot be told from zero: {unclear} of {len(last)}."
 
@@ -137,23 +150,33 @@ def unscored(results: Results, quote: bool = True) -> Iterator[str]:
     if swap := swap_note(results):
         yield swap
     if grader := results.grader:
-        settled = f"The grader {grader.model} settled {grader.settled:,} unclear replies."
-        failed = f" {grader.failed:,} of its calls failed, and are made again next time."
+        settled = f"The grader {grader.model} settled {counted(grader.settled, 'unclear reply')}."
+        failed = f" {grader.failed:,} of its calls failed, and will be made again next time."
         yield settled + failed * bool(grader.failed) if grader.trusted else grader.distrust()
-    for outcome, words in _UNSETTLED.items():
+    for outcome, (one, many) in _UNSETTLED.items():
         if count := sum(cell.outcomes.get(outcome, 0) for cell in results.cells):
-            yield f"{count:,} replies {words}{_to_settle(results) * (outcome == 'unclear')}"
+            words = f"{one}, and counts" if count == 1 else f"{many}, and count"
+            said = f"{counted(count, 'reply')} {words} as neither right nor wrong."
+            yield f"{said} {remedy(results, outcome)}".strip()
     if quote:
         for detail, count in list(results.commonest_errors.items())[:_COMMONEST]:
-            yield f"{count:,} requests failed and were not scored: {detail}"
+            yield f"{_failed(count)}: {detail}"
     elif errors := sum(cell.errors for cell in results.cells):
-        yield f"{errors:,} requests failed and were not scored."
+        yield f"{_failed(errors)}."
 
 
-def _to_settle(results: Results) -> str:
+def _failed(count: int) -> str:
+    return f"{counted(count, 'request')} failed and {'was' if count == 1 else 'were'} not scored"
+
+
+def remedy(results: Results, outcome: str) -> str:
+    """For replies that are neither right nor wrong, where there is one."""
+    if outcome != "unclear":
+        return "Raise --max-tokens." * (outcome == "cut_off")
     grader = "and another --grader" if results.grader else "--grader MODEL"
-    other = "add aliases" if results.answer == "structured" else "run with --answer structured"
-    return f"Settle them with rescore {grader}, or {other}."
+    is_free = results.answer == "generate" and not sentences.has_tools(results)
+    other = "run with --answer structured" if is_free else "add aliases"
+    return f"Settle unclear replies with rescore {grader}, or {other}."
 
 
 def size_warning(results: Results) -> str | None:

@@ -1,21 +1,27 @@
 """Which of the fixes that ran a team should ship."""
 
+from collections.abc import Iterable
 from statistics import fmean
 
 from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.arms.base import BASELINE
 from handover_audit.report import sentences
 from handover_audit.report.findings import Answer, judged, judged_arms
-from handover_audit.report.sentences import counted, listed
+from handover_audit.report.sentences import capitalised, counted, listed, lowered
 from handover_audit.results.schema import Results
 
-_STANDING = {"pass": "It passes", "fail": "It still fails", "inconclusive": "It is undecided"}
+_STANDING = {"pass": "It passes.", "fail": "It fails.", "inconclusive": "It is undecided."}
+TRY_FIXES = "run again with --arms none,sheet,focused"
+_IN_AN_AGENT = (
+    "An agent can keep a sheet itself, with HandoverMiddleware (LangChain) or HandoverHook "
+    "(OpenAI Agents SDK). Its model then writes the sheet, and may get it wrong."
+)
 
 
 def best_fix(results: Results) -> str | None:
     """One that passes, without a perfect record if it can and at the fewest tokens. Failing that,
     the one that helps most."""
-    fixes, verdicts = _fixes(results), results.verdicts
+    fixes, verdicts = measured_fixes(results), results.verdicts
     if passing := [arm for arm in fixes if verdicts[arm] == "pass"]:
         return min(passing, key=lambda arm: (ARMS[arm].perfect_record, _mean_tokens(results, arm)))
     helping = {arm: help_ for arm in fixes if (help_ := _help(results, arm)) > 0}
@@ -23,39 +29,50 @@ def best_fix(results: Results) -> str | None:
 
 
 def what_fixes(results: Results) -> Answer:
-    fixes, verdicts = _fixes(results), results.verdicts
-    if not fixes:
-        return Answer("inconclusive", "No fix was measured", ["Try --arms none,sheet,focused."])
-    best = best_fix(results)
+    fixes, verdicts, best = measured_fixes(results), results.verdicts, best_fix(results)
     details = [_line(results, arm) for arm in sorted(fixes, key=lambda arm: arm != best)]
     if verdicts.get(BASELINE) == "pass":
         return Answer("pass", "Nothing needs fixing, as far as tested", details)
-    if given := [ARMS[arm].short for arm in fixes if ARMS[arm].perfect_record]:
-        details.append(
-            f"A perfect record was handed to {listed(given)}. Your system would have to keep it."
-        )
+    if not fixes:
+        return Answer("inconclusive", "No fix was measured", [f"To measure two, {TRY_FIXES}."])
+    scope = record_note(fixes)
+    if len(results.gains) > 1:
+        scope.append("These brackets are widened, to hold for all the fixes at once.")
     if best is None:
         if all(verdicts[arm] == "fail" for arm in fixes):
-            return Answer("fail", "No fix that ran is enough", details)
-        return Answer("inconclusive", "No fix is shown to help", details)
-    name = ARMS[best].title[:1].lower() + ARMS[best].title[1:]
-    record = ", given a correct record" * ARMS[best].perfect_record
-    needed = verdicts.get(BASELINE) == "fail" or _help(results, best) > 0
-    headline = {
-        "pass": f"Ship {name}: it passes{record}"
-        if needed
-        else f"{ARMS[best].title} passes{record}",
-        "inconclusive": f"Ship {name}: it helps most, but is not shown to pass",
-        "fail": f"{ARMS[best].title} helps most, but not enough",
-    }[verdicts[best]]
-    if {cell.measurement for cell in results.failing_in(best)} == {"cache_policy"}:
-        headline = f"Ship {name}: it helps most, and fails only under a cache policy"
+            return Answer("fail", "No fix that ran is enough", details, scope=scope)
+        return Answer("inconclusive", "No fix is shown to help", details, scope=scope)
     if results.stateful:
-        details.append("In an agent, add the sheet's middleware, and audit it again as it then is.")
-    return Answer(verdicts[best], headline, details, ARMS[best].code)
+        scope.append(_IN_AN_AGENT)
+    return _recommended(results, best)._replace(details=details, code=ARMS[best].code, scope=scope)
 
 
-def _fixes(results: Results) -> list[str]:
+def record_note(arms: Iterable[str]) -> list[str]:
+    given = capitalised(listed([name_of(arm) for arm in arms if ARMS[arm].perfect_record]))
+    note = f"{given} had a perfect record of the facts. Your system would have to keep one."
+    return [note] if given else []
+
+
+def _recommended(results: Results, arm: str) -> Answer:
+    """Only a fix that passes is to be shipped. None is called the best: their gains may overlap."""
+    name, verdict = name_of(arm), results.verdicts[arm]
+    if verdict == "pass":
+        record = ", given a correct record" * ARMS[arm].perfect_record
+        needed = results.verdicts.get(BASELINE) == "fail" or _help(results, arm) > 0
+        start = f"Ship {name}: it" if needed else ARMS[arm].title
+        return Answer("pass", f"{start} passes{record}")
+    if verdict == "inconclusive":
+        return Answer("inconclusive", f"Try {name}: it helps, but is not shown to pass")
+    if {cell.measurement for cell in results.failing_in(arm)} == {"cache_policy"}:
+        return Answer("inconclusive", f"Try {name}: it helps, and fails only under a cache policy")
+    return Answer("fail", f"{ARMS[arm].title} helps, but not enough")
+
+
+def name_of(arm: str) -> str:
+    return lowered(ARMS[arm].title)
+
+
+def measured_fixes(results: Results) -> list[str]:
     measured = [cell for cell in results.cells if cell.accuracy is not None]
     return [arm for arm in judged_arms([*measured, *results.limits]) if ARMS[arm].is_fix]
 
@@ -85,13 +102,14 @@ def _mean_tokens(results: Results, arm: str) -> float:
 
 def _line(results: Results, arm: str) -> str:
     sizes = sorted(_sizes(results, arm))
-    span = " to ".join(f"{size:,}" for size in dict.fromkeys(sizes[:1] + sizes[-1:]))
-    parts = [f"{ARMS[arm].title} adds {span or 'no'} tokens"]
+    least = f"{sizes[0]:,} to " if len(set(sizes)) > 1 else ""
+    added = least + counted(sizes[-1], "token") if sizes else "no tokens"
+    parts = [f"{ARMS[arm].title} adds {added}"]
     if gain := results.gains.get(arm):
         parts.append(sentences.change(gain))
     elif moved := _help(results, arm):
         parts.append(f"passes where the system alone fails in {moved:g} of the searches")
-    standing = _STANDING[results.verdicts[arm]]
-    if failing := results.failing_in(arm):
-        standing += f" in {len(failing)} of {counted(len(judged(results.cells, arm)), 'condition')}"
-    return f"{' and '.join(parts)}. {standing}."
+    cells = judged(results.cells, arm)
+    itemised = len(cells) > 1 and any(cell.verdict for cell in cells)
+    standing = sentences.tally(cells) if itemised else _STANDING[results.verdicts[arm]]
+    return f"{' and '.join(parts)}. {standing}"

@@ -34,10 +34,16 @@ def limit_rows(results: Results) -> list[LimitRow]:
     if results.searched:
         return _searched_rows(results.limits, arms)
     return [
-        LimitRow(name, MEASUREMENTS[name].load, {arm: _answer(results, name, arm) for arm in arms})
+        LimitRow(name, _label(results, name), {arm: _answer(results, name, arm) for arm in arms})
         for name in dict.fromkeys(cell.measurement for cell in results.cells)
         if arms
     ]
+
+
+def _label(results: Results, name: str) -> str:
+    """A limit that was found in one variant alone must not be read as holding for the others."""
+    first, *others = {cell.variant for cell in results.cells if cell.measurement == name}
+    return MEASUREMENTS[name].load + ("" if others else sentences.which(name, first))
 
 
 def _searched_rows(limits: Sequence[Limit], arms: Sequence[str]) -> list[LimitRow]:
@@ -65,7 +71,7 @@ def _answer(results: Results, name: str, arm: str) -> Answer:
     if arm == BASELINE and (note := rivals_note(cells)):
         details.append(note)
     if answer.status == "fail" and not any(c in cells for c in results.failing_in(arm)):
-        answer = answer._replace(status="inconclusive")
+        answer = Answer("inconclusive", answer.headline.replace("fails", "may fail"))
         details.append("Could be chance, among this many conditions")
     if effect := gain(results, name, arm):
         details.append(f"Gain {sentences.points(effect)}")
@@ -87,7 +93,7 @@ def _weakest(limits: Sequence[Limit], cells: Sequence[Cell]) -> Answer:
         which = f" ({listed(variants, 2)})" if some else ""
         if passed is None:
             lowest = failed == min(cell.level for cell in cells)
-            note = "Lowest level tested" if lowest else "No lower level is cleared"
+            note = "Lowest level tested" if lowest else "No lower level is shown to pass"
             return Answer("fail", f"fails at {amount(failed)}{which}", [note])
         return Answer("fail", f"passes up to {amount(passed)}; fails at {failed:,}{which}")
     most = max(cell.level for cell in cells if cell.accuracy is not None)

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.report import overview, search, sentences
 from handover_audit.report.findings import Answer, unscored
@@ -39,13 +38,13 @@ def _blocks(results: Results) -> Iterator[str]:
         yield _answer("", overview.is_safe(results))
     if rows := limit_rows(results):
         yield _table(
-            [capitalised(ARMS[arm].label) for arm in rows[0].answers],
+            [capitalised(sentences.label(results, arm)) for arm in rows[0].answers],
             ([row.label, *map(_limit, row.answers.values())] for row in rows),
         )
         yield _answer("What fixes it? ", fix := what_fixes(results))
         if fix.code:
             yield f"```python\n{fix.code}\n```"
-        yield _answer("Which facts must move onto the sheet? ", overview.what_moves(results))
+        yield _answer(f"{overview.moves_question(results)} ", overview.what_moves(results))
     if results.serving:
         yield f"**Serving.** {escaped(' '.join(describe(results.serving)))}"
     yield from map(escaped, [*search.notes(results.limits), *unscored(results, quote=False)])
@@ -54,7 +53,7 @@ def _blocks(results: Results) -> Iterator[str]:
         yield "<details><summary>Recall in every condition</summary>"
         for name in dict.fromkeys(cell.measurement for cell in results.cells):
             cells = [cell for cell in results.cells if cell.measurement == name]
-            yield from _titled(MEASUREMENTS[name].title, cell_table(cells, results.bar))
+            yield from _titled(MEASUREMENTS[name].title, cell_table(results, cells))
         yield "</details>"
     for section in map(trace_section, results.traces or ()):
         yield f"**Tulving-Watkins.** {escaped(section.setting)}"
@@ -65,7 +64,8 @@ def _blocks(results: Results) -> Iterator[str]:
 
 
 def _answer(question: str, answer: Answer) -> str:
-    return f"**{question}{escaped(answer.headline)}.** {escaped(' '.join(answer.details))}".strip()
+    points = "".join(f"\n- {escaped(line)}" for line in answer.lines)
+    return f"**{question}{escaped(answer.headline)}.**{points}"
 
 
 def _limit(answer: Answer) -> str:

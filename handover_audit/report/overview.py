@@ -1,6 +1,5 @@
 """The first screen: is the model safe, up to where, and for which facts must it be fixed."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from handover_audit.datasets_gen.arms import ARMS
@@ -9,14 +8,10 @@ from handover_audit.datasets_gen.measurements import AUDIT, MEASUREMENTS
 from handover_audit.datasets_gen.measurements.cache_policy import POLICIES
 from handover_audit.report import sentences
 from handover_audit.report.causes import causes, reach, where_lost
-from handover_audit.report.findings import (
-    Answer,
-    judged,
-    judged_arms,
-    size_warning,
-)
-from handover_audit.report.fixes import best_fix
-from handover_audit.report.sentences import capitalised, counted, listed
+from handover_audit.report.findings import Answer, judged, judged_arms
+from handover_audit.report.fixes import best_fix, measured_fixes
+from handover_audit.report.next_step import next_step
+from handover_audit.report.sentences import capitalised, counted, label, listed
 from handover_audit.results.gate import judge, swap_note
 from handover_audit.results.schema import Results
 from handover_audit.scorers.breakdown import Slice
@@ -24,13 +19,7 @@ from handover_audit.scorers.cells import Cell
 from handover_audit.scorers.limits import Limit
 
 _MOST_NAMED = 10
-_VERBS = {
-    "fail": ("fails", "fail"),
-    "pass": ("passes", "pass"),
-    "cut": ("passes on a prompt that the server cut", "pass on prompts that the server cut"),
-    "inconclusive": ("is undecided", "are undecided"),
-    None: ("was not measured", "were not measured"),
-}
+_NO_VERDICT = Answer("inconclusive", "No verdict", ("No recall was measured against the bar.",))
 
 
 def is_safe(results: Results) -> Answer:
@@ -41,42 +30,53 @@ def is_safe(results: Results) -> Answer:
         return _is_safe_as_searched(results)
     arms = judged_arms(results.cells)
     cells = judged(results.cells, arms[0]) if arms else []
+    if not cells:
+        return _NO_VERDICT
+    return _judged(results, arms[0], cells)._replace(step=next_step(results, arms[0]))
+
+
+def _judged(results: Results, arm: str, cells: Sequence[Cell]) -> Answer:
     if all(cell.accuracy is None for cell in cells):
-        return Answer("inconclusive", "No verdict", ("No recall was measured against the bar.",))
-    at_bar = sentences.at_bar(results.bar, arms[0])
-    details = [_tally(cells, arms[0])]
-    if arms[0] != BASELINE:
-        details.append("The model on its own was not measured.")
-    details.append(reach(results, arms[0]))
-    if failed := results.failing_in(arms[0]):
+        return _NO_VERDICT._replace(details=[*_NO_VERDICT.details, *_where(results, arm)])
+    at_bar = sentences.at_bar(results.bar, arm)
+    scope = [sentences.tally(cells, label(results, arm)), reach(results, arm)]
+    if arm != BASELINE:
+        scope.insert(1, f"The {sentences.system(results)} on its own was not measured.")
+    if failed := results.failing_in(arm):
         uncut = [cell for cell in failed if cell.variant not in POLICIES]
-        worst = min(uncut or failed, key=lambda cell: cell.accuracy or 0)
-        where = sentences.condition(worst.measurement, worst.variant, worst.level)
-        title, recall = MEASUREMENTS[worst.measurement].title, sentences.recall(worst, results.bar)
-        worst_case = f"In the {title.lower()} test, recall falls to {recall} at {where}."
-        details = [*where_lost(results, arms[0]), *causes(results, arms[0]), worst_case, *details]
+        details = [*causes(results, arm), *_where(results, arm), _worst(results, uncut or failed)]
         when = "" if uncut else ", once the cache is cut"
-        return Answer("fail", f"Not safe {at_bar}{when}", details)
-    if not judge(results, arms[0]).passed:
+        return Answer("fail", f"Not safe {at_bar}{when}", details, scope=scope)
+    if not judge(results, arm).passed:
+        details = [_worst(results, cells), *_where(results, arm)]
         if any(cell.verdict == "fail" for cell in cells):
-            details.insert(1, "Among this many conditions, such a failure could be chance.")
-        details += where_lost(results, arms[0])
-        details.append(size_warning(results) or "Only a whole run that passes everywhere is safe.")
-        return Answer("inconclusive", f"Not shown to be safe {at_bar}", details)
+            scope.insert(1, "Among this many conditions, such a failure could be chance.")
+        return Answer("inconclusive", f"Not shown to be safe {at_bar}", details, scope=scope)
+    # The limits of a pass are no small print.
+    details = [*scope, "That says nothing of longer or more crowded threads than these."]
     ran = {cell.measurement for cell in cells}
-    details.append("That says nothing of longer or more crowded threads than these.")
     if missing := [MEASUREMENTS[name].title.lower() for name in AUDIT if name not in ran]:
         details.append(f"Not tested: {listed(missing)}.")
     return Answer("pass", f"Safe {at_bar}, as far as tested", details)
 
 
-def _standing(cells: Sequence[Cell]) -> str:
-    counts = Counter("cut" if c.verdict == "pass" and c.past_window else c.verdict for c in cells)
-    return listed([f"{counts[v]} {word[counts[v] > 1]}" for v, word in _VERBS.items() if counts[v]])
+def _where(results: Results, arm: str) -> list[str]:
+    found = where_lost(results, arm)
+    return [" ".join(found)] if found else []
 
 
-def _tally(cells: Sequence[Cell], arm: str) -> str:
-    return f"Of {counted(len(cells), 'condition')} {ARMS[arm].label}, {_standing(cells)}."
+def _worst(results: Results, cells: Sequence[Cell]) -> str:
+    measured = [cell for cell in cells if cell.accuracy is not None]
+    worst = min(measured, key=lambda cell: cell.accuracy or 0)
+    title, recall = MEASUREMENTS[worst.measurement].title, sentences.recall(worst, results.bar)
+    lowest = "as low as " * any(cell.accuracy != worst.accuracy for cell in measured)
+    where = sentences.condition(*worst.condition)
+    return f"In the {title.lower()} test, recall is {lowest}{recall} at {where}."
+
+
+def moves_question(results: Results) -> str:
+    """An agent may have the facts on a sheet already."""
+    return "Which facts fail?" if results.stateful else "Which facts must move onto the sheet?"
 
 
 def what_moves(results: Results) -> Answer:
@@ -92,16 +92,15 @@ def what_moves(results: Results) -> Answer:
     if failing and results.verdicts[BASELINE] == "fail":
         moved = counted(len(failing), "attribute")
         moved += f": {listed(list(failing))}" if len(failing) <= 2 else ""
-        return Answer(
-            "fail", f"Move {moved}", list(_named_failures(failing, alone, slices, results))
-        )
+        details = list(_named_failures(failing, alone, slices, results))
+        return Answer("fail", moved if results.stateful else f"Move {moved}", details)
     if is_safe(results).status == "pass":
         note = "No attribute was found to fail. One that is seldom asked could still be weak."
         return Answer("pass", "None found", (note,))
     if failing:
         note = "Recall there is under the bar, though the run as a whole does not fail."
         return Answer("inconclusive", f"Watch {listed(list(failing))}", (note,))
-    note = "No attribute fails on its own. The figures pool all levels, so they clear none."
+    note = "No attribute is shown to fail. That does not show any to be safe."
     return Answer("inconclusive", "None can be singled out", (note,))
 
 
@@ -126,22 +125,29 @@ def _named_failures(
     title = MEASUREMENTS[weakest.measurement].title.lower()
     name = f"{attribute} ({weakest.group})" if weakest.group else attribute
     recall = sentences.recall(weakest, results.bar)
-    yield f"Without the sheet, recall of “{name}” is {recall} in the {title} test."
+    yield (
+        f"{capitalised(label(results, BASELINE))}, recall of “{name}” is {recall} over the whole "
+        f"{title} test."
+    )
     if groups := [one.group for each in failing.values() for one in each if one.group]:
         yield f"Look-alike groups that fail: {listed(list(dict.fromkeys(groups)))}."
-    fix = best_fix(results) or "sheet"
+    fixes = measured_fixes(results)
+    all_fail = fixes and all(results.verdicts[arm] == "fail" for arm in fixes)
+    fix = best_fix(results) or (fixes[0] if all_fail else "")
     if results.verdicts.get(fix) == "fail" and (
         still := _failing([s for s in slices if s.arm == fix])
     ):
         names = listed([f"“{name}”" for name in still], 4)
-        yield f"Moving is not enough for {names}: recall fails {ARMS[fix].label} too."
+        yield f"Recall of {names} fails {ARMS[fix].label} too."
     if rest := sorted({each.attribute for each in alone} - failing.keys()):
         yield f"Not found to fail, but not cleared: {listed(rest)}."
+    elif len(failing) == 1:
+        yield "No other attribute was asked about. To test more, use --scenario."
 
 
-def _search_tally(limits: Sequence[Limit], arm: str) -> str:
+def _search_tally(limits: Sequence[Limit], arm_label: str) -> str:
     found = sum(limit.verdict == "fail" for limit in limits)
-    tally = f"{capitalised(ARMS[arm].label)}, {found} of {len(limits)} searches found a failure"
+    tally = f"{capitalised(arm_label)}, {found} of {counted(len(limits), 'search')} found a failure"
     undecided = sum(limit.verdict == "inconclusive" for limit in limits)
     return f"{tally} and {undecided} ended undecided." if undecided else f"{tally}."
 
@@ -149,13 +155,14 @@ def _search_tally(limits: Sequence[Limit], arm: str) -> str:
 def _is_safe_as_searched(results: Results) -> Answer:
     arm = judged_arms(results.limits)[0]
     limits = [limit for limit in results.limits if limit.arm == arm]
-    details = (_search_tally(limits, arm), reach(results, arm))
+    details = [_search_tally(limits, label(results, arm)), reach(results, arm)]
     at_bar = sentences.at_bar(results.bar, arm)
     statuses = {limit.verdict for limit in limits}
     if "fail" in statuses:
         bounded = results.complete and all(limit.last_pass is not None for limit in limits)
         headline = "Safe only up to the limits below," if bounded else "Not safe"
-        return Answer("fail", f"{headline} {at_bar}", (*where_lost(results, arm), *details))
+        details = [*_where(results, arm), *details]
+        return Answer("fail", f"{headline} {at_bar}", details, step=next_step(results, arm))
     if statuses == {"pass"} and results.complete:
         return Answer("pass", f"Safe {at_bar}, as far as searched", details)
     return Answer("inconclusive", f"Not shown to be safe {at_bar}", details)

@@ -2,16 +2,18 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 from handover_audit.datasets_gen.arms import ARMS
-from handover_audit.datasets_gen.arms.base import BASELINE
+from handover_audit.datasets_gen.arms.base import BASELINE, ArmInfo
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.engine.policies import POLICY_ARGUMENTS
 from handover_audit.results.schema import Results
 from handover_audit.scorers.cells import Cell
 from handover_audit.scorers.estimates import Difference, Estimate
 from handover_audit.scorers.intervals import threads_to_pass
+from handover_audit.words import counted as counted
 
 VERDICT_WORDS = {"pass": "pass", "fail": "fail", "inconclusive": "undecided"}
 WRONG_ANSWERS = {
@@ -31,11 +33,38 @@ SHOWN = {
 }
 """What the model was shown, for each cause."""
 FATES = {"kept": "kept", "partly": "partly kept", "evicted": "evicted"}
+_STANDINGS = {
+    "fail": ("fails", "fail"),
+    "pass": ("passes", "pass"),
+    "cut": ("passes on a prompt that the server cut", "pass on prompts that the server cut"),
+    "inconclusive": ("is undecided", "are undecided"),
+    None: ("was not measured", "were not measured"),
+}
 _UNPRINTABLE = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def capitalised(text: str) -> str:
     return text[:1].upper() + text[1:]
+
+
+def lowered(text: str) -> str:
+    return text[:1].lower() + text[1:]
+
+
+def system(results: Results) -> str:
+    return "agent" if results.stateful else "model"
+
+
+def arm_words(results: Results, arm: str) -> ArmInfo:
+    """An agent may keep a sheet of its own, so its baseline cannot be said to lack one."""
+    words = ArmInfo.model_validate(ARMS[arm])
+    if results.stateful and arm == BASELINE:
+        words.label = words.short = "as built"
+    return words
+
+
+def label(results: Results, arm: str) -> str:
+    return arm_words(results, arm).label
 
 
 def percent(share: float) -> str:
@@ -115,10 +144,21 @@ def verdict(cells: Sequence[Cell]) -> str:
     return "; ".join(parts)
 
 
+def tally(cells: Sequence[Cell], label: str = "") -> str:
+    """How the conditions of one arm stand. Every arm is counted alike, so that they compare."""
+    counts = Counter("cut" if c.verdict == "pass" and c.past_window else c.verdict for c in cells)
+    label = label and f" {label}"
+    if len(cells) == 1:
+        return f"The one condition tested{label} {_STANDINGS[next(iter(counts))][0]}."
+    parts = [f"{counts[v]} {word[counts[v] > 1]}" for v, word in _STANDINGS.items() if counts[v]]
+    return f"Of {counted(len(cells), 'condition')}{label}, {listed(parts)}."
+
+
 def points(effect: Difference) -> str:
     assert effect.difference is not None and effect.low is not None and effect.high is not None
     low, high = outward(effect.low, effect.high)
-    return f"{round(100 * effect.difference):+} points ({low:+} to {high:+})"
+    size = round(100 * effect.difference)
+    return f"{'-' if size < 0 else '+'}{counted(abs(size), 'point')} ({low:+} to {high:+})"
 
 
 def change(effect: Difference) -> str:
@@ -127,9 +167,9 @@ def change(effect: Difference) -> str:
     low, high = outward(effect.low, effect.high)
     size = round(100 * effect.difference)
     if effect.low > 0:
-        return f"raises recall by {size} points ({low} to {high})"
+        return f"raises recall by {counted(size, 'point')} ({low} to {high})"
     if effect.high < 0:
-        return f"lowers recall by {-size} points ({-high} to {-low})"
+        return f"lowers recall by {counted(-size, 'point')} ({-high} to {-low})"
     return f"changes recall by {points(effect)}, which this run cannot tell from zero"
 
 
@@ -137,7 +177,9 @@ def too_small(bar: float, threads: int) -> str | None:
     needed = threads_to_pass(bar)
     if needed is not None and threads >= needed:
         return None
-    enough = f"at least {needed:,} flawless threads" if needed else "over a million threads"
+    enough = (
+        f"at least {counted(needed, 'flawless thread')}" if needed else "over a million threads"
+    )
     return (
         f"With {counted(threads, 'thread')} this run can find failures but cannot "
         f"pass: a bar of {bar_text(bar)} takes {enough} (--threads, or --until-decided)."
@@ -147,11 +189,7 @@ def too_small(bar: float, threads: int) -> str | None:
 def partial_note(results: Results) -> str | None:
     if results.complete:
         return None
-    return f"Partial run: {results.finished:,} of {results.planned:,} probes finished."
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"Partial run: {results.finished:,} of {counted(results.planned, 'probe')} finished."
 
 
 def listed(items: Sequence[str], most: int = 6) -> str:
@@ -165,16 +203,32 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
-def setting(results: Results) -> str:
+def material(results: Results) -> str:
+    """What runs must share to be compared."""
     answers = {"rank": "ranked", "generate": "free-text"}.get(results.answer, results.answer)
     source = "Transcripts" if results.options.get("transcripts") else "Scenario"
-    if results.options.get("layout") == "tools":
+    if has_tools(results):
         answers = "ranked tool-call" if results.answer == "rank" else "tool-call"
-    said = f"{source} {results.scenario}, {answers} answers, bar {bar_text(results.bar)}."
+    return f"{source} {results.scenario}, {answers} answers"
+
+
+def has_tools(results: Results) -> bool:
+    return results.options.get("layout") == "tools"
+
+
+def setting(results: Results) -> str:
+    said = f"{material(results)}, bar {bar_text(results.bar)}."
     # A policy changes every figure, so it cannot wait for the list of settings.
     given = results.model_settings
     cache = [f"{name}={given[name]}" for name in POLICY_ARGUMENTS if name in given]
     return f"{said} Cache: {', '.join(cache)}." if cache else said
+
+
+def flat(value: object) -> str:
+    """An option's value, without Python's brackets and quotes. `*` stands for every key."""
+    if isinstance(value, dict):
+        return " ".join(f"{key}={flat(each)}".removeprefix("*=") for key, each in value.items())
+    return ",".join(map(flat, value)) if isinstance(value, list | tuple) else str(value)
 
 
 def at_bar(bar: float, arm: str) -> str:

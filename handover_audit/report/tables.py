@@ -7,11 +7,18 @@ from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.arms.base import BASELINE
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.report import sentences
-from handover_audit.report.findings import judged_arms, wrong_answers, wrong_kinds
-from handover_audit.report.sentences import FATES, capitalised, counted
+from handover_audit.report.findings import (
+    judged,
+    judged_arms,
+    unsettled,
+    wrong_answers,
+    wrong_kinds,
+)
+from handover_audit.report.sentences import FATES, SHOWN, capitalised, counted
 from handover_audit.results.schema import Results
 from handover_audit.scorers.cells import Cell
 from handover_audit.scorers.estimates import Estimate, Verdict
+from handover_audit.scorers.outcomes import CAUSES, IN_MEMORY
 
 
 class TableEntry(NamedTuple):
@@ -26,13 +33,13 @@ class Table(NamedTuple):
     """A row's label, and its entries."""
 
 
-def _by_arm(entries: Iterable[tuple[str, str, TableEntry]]) -> Table:
+def _by_arm(results: Results, entries: Iterable[tuple[str, str, TableEntry]]) -> Table:
     rows: dict[str, dict[str, TableEntry]] = {}
     for label, arm, entry in entries:
         rows.setdefault(label, {})[arm] = entry
     arms = ARMS.in_order(arm for row in rows.values() for arm in row)
     return Table(
-        [capitalised(ARMS[arm].label) for arm in arms],
+        [capitalised(sentences.label(results, arm)) for arm in arms],
         [(label, [row.get(arm, TableEntry("")) for arm in arms]) for label, row in rows.items()],
     )
 
@@ -45,23 +52,26 @@ def _sized(found: Estimate) -> TableEntry:
     return TableEntry(sentences.recall(found), note=counted(found.n, "answer"))
 
 
-def cell_table(cells: Sequence[Cell], bar: float) -> Table:
-    return _by_arm((_label(cell), cell.arm, _cell_entry(cell, bar)) for cell in cells)
+def cell_table(results: Results, cells: Sequence[Cell]) -> Table:
+    return _by_arm(results, ((_label(c), c.arm, _cell_entry(c, results.bar)) for c in cells))
 
 
 def _cell_entry(cell: Cell, bar: float) -> TableEntry:
     notes = []
     if cell.errors:
         notes.append(f"{counted(cell.errors, 'request')} failed")
+    if left_out := unsettled([cell]):
+        notes.append(f"{left_out:,} of {counted(cell.n, 'reply')} neither right nor wrong")
     if cell.threads_needed:
-        notes.append(f"at this rate, {cell.threads_needed:,} threads would decide")
+        notes.append(f"at this rate, {counted(cell.threads_needed, 'thread')} would decide")
     if cell.past_window:
         notes.append("past the window")
     if found := [f"{count:,} {cause}" for cause, count in cell.causes.items() if count]:
         notes.append(", ".join(found))
-    if cell.sheet_right and cell.when_sheet_right:
-        notes.append(f"sheet right {sentences.recall(cell.sheet_right)}")
-        notes.append(f"then used {sentences.recall(cell.when_sheet_right)}")
+    if cell.sheet_right and cell.sheet_right.accuracy != 1:
+        notes.append(f"the sheet had the fact right in {sentences.recall(cell.sheet_right)}")
+        if (then := cell.when_sheet_right) and then.accuracy is not None:
+            notes.append(f"recall was then {sentences.recall(then)}")
     return TableEntry(sentences.recall(cell, bar), cell.verdict, "; ".join(notes))
 
 
@@ -78,7 +88,7 @@ def survival_table(cells: Sequence[Cell]) -> Table:
 def breakdown_tables(results: Results) -> Iterator[tuple[str, Table]]:
     """Only a fail is marked: a pooled figure that passes clears none of its levels."""
     for name in MEASUREMENTS.in_order(each.measurement for each in results.breakdown):
-        table = _by_arm(
+        entries = (
             (
                 f"{each.attribute}: {each.group}" if each.group else each.attribute,
                 each.arm,
@@ -87,8 +97,24 @@ def breakdown_tables(results: Results) -> Iterator[tuple[str, Table]]:
             for each in results.breakdown
             if each.measurement == name
         )
-        if table.rows:
+        if (table := _by_arm(results, entries)).rows:
             yield MEASUREMENTS[name].title, table
+
+
+def cause_table(results: Results) -> Table:
+    """Wrong answers by what the model was shown. Empty unless the system showed its context."""
+    rows = {"unknown": "Text that does not settle it (unknown)"} | {
+        cause: f"{capitalised(shown)} ({cause}): "
+        f"mend the {'memory' if cause in IN_MEMORY else 'reader'}"
+        for cause, shown in SHOWN.items()
+    }
+    counts = {
+        (cause, arm): sum(cell.causes.get(cause, 0) for cell in judged(results.cells, arm))
+        for cause in CAUSES
+        for arm in judged_arms(cell for cell in results.cells if cell.causes)
+    }
+    entries = ((rows[cause], arm, TableEntry(f"{n:,}")) for (cause, arm), n in counts.items())
+    return _by_arm(results, entries if any(counts.values()) else ())
 
 
 def wrong_answer_table(results: Results) -> Table:

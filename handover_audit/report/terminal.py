@@ -7,7 +7,6 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.report import findings, overview, search, sentences, serving
 from handover_audit.report.fixes import what_fixes
@@ -31,11 +30,11 @@ def render(results: Results) -> Iterator[RenderableType]:
     for name in dict.fromkeys([each.measurement for each in results.cells or results.limits]):
         yield plain(f"\n{MEASUREMENTS[name].title}", "bold")
         if not results.searched:
-            yield from map(_indented, _tables(results, name))
+            yield from map(indented, _tables(results, name))
         lines = list(findings.findings(results, name))
         if name == "eviction" and results.serving:
             lines += serving.describe(results.serving)
-        yield from (_indented(plain(line)) for line in lines)
+        yield from (indented(plain(line)) for line in lines)
     if results.traces:
         yield render_traces(results.traces)
     if notes := [note for note in _notes(results) if note]:
@@ -46,15 +45,18 @@ def render(results: Results) -> Iterator[RenderableType]:
 
 def _summary(results: Results) -> Iterator[RenderableType]:
     """Last, since that is what stays on the screen."""
-    safe, fix = overview.is_safe(results), what_fixes(results)
-    for answer in (safe, fix):
-        yield plain(f"\n{answer.headline}.", "bold")
-        yield from (_indented(plain(line)) for line in answer.details)
+    yield from answered(overview.is_safe(results))
+    yield from answered(fix := what_fixes(results))
     if fix.code:
         yield Padding(plain(fix.code), (1, 0, 1, 4), expand=False)
 
 
-def _indented(renderable: RenderableType) -> Padding:
+def answered(answer: findings.Answer) -> Iterator[RenderableType]:
+    yield plain(f"\n{answer.headline}.", "bold")
+    yield from (indented(plain(line)) for line in answer.lines)
+
+
+def indented(renderable: RenderableType) -> Padding:
     return Padding(renderable, (0, 0, 0, 2), expand=False)
 
 
@@ -63,17 +65,17 @@ def _tables(results: Results, name: str) -> Iterator[Table]:
     arms = list(dict.fromkeys(cell.arm for cell in cells))
     for first in range(0, len(arms), _ARMS_IN_A_TABLE):
         shown = arms[first : first + _ARMS_IN_A_TABLE]
-        yield _table([cell for cell in cells if cell.arm in shown], results.bar)
+        yield _table(results, [cell for cell in cells if cell.arm in shown])
 
 
-def _table(cells: Sequence[Cell], bar: float) -> Table:
+def _table(results: Results, cells: Sequence[Cell]) -> Table:
     arms = list(dict.fromkeys(cell.arm for cell in cells))
     conditions: dict[str, dict[str, dict[str, Text]]] = {}
     for cell in cells:
         label = sentences.condition(cell.measurement, cell.variant, cell.level)
-        for row, figure in _figures(cell, label, bar):
+        for row, figure in _figures(cell, label, results.bar):
             conditions.setdefault(label, {}).setdefault(row, {})[cell.arm] = figure
-    table = Table("", *(ARMS[arm].label for arm in arms), box=None, pad_edge=False)
+    table = Table("", *(sentences.label(results, arm) for arm in arms), box=None, pad_edge=False)
     for rows in conditions.values():
         for row, figures in rows.items():
             table.add_row(Text(row), *(figures.get(arm, "") for arm in arms))
@@ -104,7 +106,6 @@ def _notes(results: Results) -> Iterator[str | None]:
     if results.searched:
         yield from search.notes(results.limits)
     else:
-        said_below = overview.is_safe(results).status == "inconclusive"
-        yield sentences.partial_note(results) or (
-            None if said_below else findings.size_warning(results)
-        )
+        size = findings.size_warning(results)
+        said_below = size and size in overview.is_safe(results).step
+        yield sentences.partial_note(results) or (None if said_below else size)

@@ -11,7 +11,7 @@ from handover_audit.api import run_audit
 from handover_audit.datasets_gen.scenarios import BUILT_IN
 from handover_audit.report import findings, sentences
 from handover_audit.report.criteria import criteria
-from handover_audit.report.figures import older_version_figures, recall_figures
+from handover_audit.report.figures import measurement_figures, older_version_figures
 from handover_audit.report.fixes import what_fixes
 from handover_audit.report.limits import limit_rows
 from handover_audit.report.overview import is_safe, what_moves
@@ -25,7 +25,7 @@ CAPACITY = {"only": "capacity", "bar": 0.5}
 
 
 def said(answer):
-    return " ".join([answer.headline, *answer.details])
+    return " ".join([answer.headline, *answer.lines])
 
 
 def limits(results, arm="none"):
@@ -126,7 +126,7 @@ def test_the_written_arm_stands_beside_the_sheet():
 
     results = simulate(writer_errs, arms="none,sheet,placebo,written", **CAPACITY).results
     assert list(limit_rows(results)[0].answers) == ["none", "sheet", "written"]
-    assert re.search(r"model-written sheet .* still fails in 3 of 3", said(what_fixes(results)))
+    assert re.search(r"model-written sheet .* Of 3 conditions, 3 fail", said(what_fixes(results)))
 
 
 def test_only_the_attribute_that_fails_is_moved_and_no_other_is_cleared():
@@ -181,7 +181,7 @@ def test_a_search_is_judged_by_its_limits(found, headline):
 
 def test_a_chart_plots_its_cells_with_the_bar_and_chance():
     results = simulate(stale_without_sheet, **DEPTH).results
-    (figure,) = recall_figures(results.cells, results.bar)
+    (figure,) = measurement_figures(results, results.cells)
     rows = [row for data in figure.chart().to_dict()["datasets"].values() for row in data]
     plotted = sorted((round(r["x"]), r["y"], r["low"], r["high"]) for r in rows if "low" in r)
     cells = [([0, 1, 3].index(c.level), c.accuracy, c.low, c.high) for c in results.cells]
@@ -205,7 +205,7 @@ def test_the_fix_that_passes_is_named_even_where_the_whole_sheet_fails():
     fix = what_fixes(results)
     assert fix.headline == "Ship the focused sheet: it passes, given a correct record"
     assert "Sheet(focus=True)" in fix.code and "placebo" not in said(fix)
-    assert "Moving is not enough" not in said(what_moves(results))
+    assert "too." not in said(what_moves(results))
 
 
 def test_a_fix_that_needs_no_perfect_record_is_preferred():
@@ -216,11 +216,11 @@ def test_a_fix_that_needs_no_perfect_record_is_preferred():
 @pytest.mark.parametrize(
     ("weak", "headline"),
     [
-        ("cache_policy", "Ship the sheet: it helps most, and fails only"),
+        ("cache_policy", "Try the sheet: it helps, and fails only"),
         ("position", "The sheet helps"),
     ],
 )
-def test_a_fix_that_fails_somewhere_is_shipped_only_if_that_is_a_cache_policy(weak, headline):
+def test_a_fix_that_fails_somewhere_is_advised_only_if_that_is_a_cache_policy(weak, headline):
     def reader(probe, content):
         return probe.answer if probe.arm == "sheet" and probe.measurement != weak else "No idea."
 
@@ -249,6 +249,60 @@ def test_one_chance_failure_among_many_cells_does_not_condemn_a_model():
     assert (alone.verdicts["none"], among.verdicts["none"]) == ("fail", "inconclusive")
     assert "could be chance" in said(is_safe(among))
     assert "fail" not in {answer.status for answer in [what_moves(among), *limits(among)]}
+    assert "May fail in 1 of 5 conditions" in [answer.headline for answer in limits(among)]
+
+
+def test_a_fix_has_its_failures_counted_as_the_baseline_has():
+    """Counting only those that fail the run would credit a useless fix with the difference."""
+
+    def slips(probe, content):
+        lost = {25: 8, 50: 4}.get(probe.level, 0)
+        return "No idea." if probe.thread_index < lost else probe.answer
+
+    results = simulate(slips, only="position", arms="none,sheet").results
+    assert len(results.failing_in("sheet")) == 1
+    for answer in (is_safe(results), what_fixes(results)):
+        assert "2 fail and 3 are undecided" in said(answer)
+
+
+def test_a_limit_found_in_one_variant_names_it():
+    assert limit_rows(simulate(right, **DEPTH).results)[0].label == "Updates to one fact (plain)"
+
+
+def unclear(probe, content):
+    return "Her favourite things." if probe.thread_index else probe.answer
+
+
+def wrong_without_focus(probe, content):
+    return probe.answer if probe.arm == "focused" else "No idea."
+
+
+@pytest.mark.parametrize(
+    ("reader", "options", "step"),
+    [
+        (right, {"bar": 0.5}, "--gate"),
+        (right, {}, "36 flawless threads"),
+        (right, {"unfinished": 1}, "Finish the run"),
+        (unclear, {}, "rescore --grader"),
+        (wrong_without_focus, {}, "--arms none,sheet,focused"),
+        (wrong_without_focus, {"arms": "none,focused"}, "Try the focused sheet in your system"),
+        (wrong_without_focus, {"arms": "none,sheet"}, "Try another model"),
+    ],
+)
+def test_the_next_step_fits_the_verdict(reader, options, step):
+    results = simulate(reader, **{"only": "capacity", "levels": "2", "arms": "none"} | options)
+    assert step in is_safe(results.results).step
+
+
+def test_a_model_that_passes_is_not_told_to_measure_a_fix():
+    assert what_fixes(simulate(right, arms="none", **CAPACITY).results).status == "pass"
+
+
+def test_structured_answers_are_not_advised_where_they_are_refused():
+    results = simulate(right, only="capacity", threads=1).results
+    assert "--answer structured" in findings.remedy(results, "unclear")
+    results.options["layout"] = "tools"
+    assert "structured" not in findings.remedy(results, "unclear")
 
 
 def test_small_talk_is_not_called_harmless_from_unchanged_facts():

@@ -37,7 +37,7 @@ def opened(chromium, tmp_path_factory):
         ),
         only=",".join(GENERATED),
         levels="eviction=500,1000,editing=2",
-        arms="none,sheet,restate,written",
+        arms="none,sheet,restate,written_focused",
         threads=4,
         with_trials=True,
     )
@@ -70,7 +70,8 @@ def test_every_chart_is_drawn(opened, section):
         assert marks.evaluate_all("marks => marks.some(mark => mark.getBBox().width > 3)")
         if section in GENERATED:
             labels = set(figure.locator("svg text").all_text_contents())
-            assert {"no sheet", "sheet", "ceiling", "written", "bar 90%", "chance"} <= labels
+            assert {"no sheet", "sheet", "ceiling", "written, focused", "bar 90%"} <= labels
+            assert "chance" in labels
 
 
 def test_markup_in_a_reply_is_shown_as_text(opened):
@@ -86,7 +87,43 @@ def test_nothing_overflows_even_unfolded(opened, width):
     page.set_viewport_size({"width": width, "height": 800})
     folds.evaluate_all("all => all.forEach(each => each.open = true)")
     assert page.evaluate("document.documentElement.scrollWidth") <= width
+    scrolling = "all => all.filter(each => each.scrollWidth > each.clientWidth + 1).length"
+    assert page.locator(".table").evaluate_all(scrolling) == 0
     folds.evaluate_all("all => all.forEach(each => each.open = false)")
+
+
+def test_on_a_phone_chart_text_is_whole_and_legible(opened):
+    opened.page.set_viewport_size({"width": 390, "height": 800})
+    faults = """all => all.filter(text => {
+        const box = text.getBoundingClientRect(), svg = text.closest('svg').getBoundingClientRect()
+        return box.left < svg.left - 3 || box.right > svg.right + 1 || box.height < 12
+    }).map(text => text.textContent)"""
+    assert opened.page.locator("svg text").evaluate_all(faults) == []
+
+
+def test_on_a_phone_the_next_step_is_on_the_first_screen(opened):
+    opened.page.set_viewport_size({"width": 390, "height": 800})
+    step = opened.page.locator(".lead .step").bounding_box()
+    # This page's hostile title is several lines longer than a real one.
+    assert step["y"] + step["height"] - opened.page.locator("h1").bounding_box()["height"] < 700
+
+
+def test_all_text_has_a_contrast_of_four_and_a_half(opened):
+    faint = """all => {
+        const parts = colour => colour.match(/[\\d.]+/g).map(Number)
+        const light = colour => parts(colour).slice(0, 3).reduce(
+            (sum, c, n) => sum + [.2126, .7152, .0722][n] * ((c / 255 + .055) / 1.055) ** 2.4, .05)
+        const behind = each => {
+            const colour = getComputedStyle(each).backgroundColor
+            return parts(colour)[3] === 0 ? behind(each.parentElement) : colour
+        }
+        return all.filter(each => {
+            const style = getComputedStyle(each)
+            const ratio = light(each.closest('svg') ? style.fill : style.color) / light(behind(each))
+            return Math.max(ratio, 1 / ratio) < 4.5
+        }).map(each => each.textContent)
+    }"""
+    assert opened.page.locator("body :not(svg, svg *), svg text").evaluate_all(faint) == []
 
 
 def test_the_criteria_are_folded_on_screen_and_unfolded_in_print(opened):

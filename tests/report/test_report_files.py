@@ -1,19 +1,24 @@
 import csv
 import random
 import re
+from html import unescape
 
 import pytest
 from markdown_it import MarkdownIt
 from report.simulated_results import erratic, info, right, simulate, stale_without_sheet, trials
+from rich.console import Console
 
 from handover_audit.datasets_gen.arms import ARMS
+from handover_audit.datasets_gen.arms.base import ArmInfo
 from handover_audit.datasets_gen.measurements import GENERATED
 from handover_audit.errors import InputError
-from handover_audit.report import charts
+from handover_audit.report import charts, terminal
+from handover_audit.report.figures import arm_style
 from handover_audit.report.files import write_reports
 from handover_audit.results.build import build_results
 from handover_audit.results.failing_threads import failing_threads
 from handover_audit.scorers.limits import Limit
+from handover_audit.scorers.outcomes import UNSETTLED
 from handover_audit.scorers.records import unanswered
 
 SMALL = {"only": "capacity", "threads": 1}
@@ -130,6 +135,62 @@ def test_a_broken_renderer_costs_only_the_charts(tmp_path, monkeypatch, caplog):
     page, _ = written(simulate(right, **SMALL).results, tmp_path)
     assert "This chart could not be drawn" in page and "32 facts" in page
     assert "no memory" in caplog.text
+
+
+def everything_said(results, folder):
+    """The page without its markup, the summary and the terminal's output."""
+    page, summary = written(results, folder)
+    console = Console(width=200)
+    with console.capture() as captured:
+        console.print(*terminal.render(results))
+    page = unescape(re.sub(r"(?s)<style>.*</style>|<[^>]*>", " ", page))
+    return [" ".join(text.split()) for text in (page, summary, captured.get())]
+
+
+def test_one_of_anything_is_singular(tmp_path, no_pages):
+    run = simulate(right, only="capacity", levels="2", arms="none,sheet", threads=8)
+    alone = [record for record in run.records if record.arm == "none"]
+    for record, outcome in zip(alone, [*UNSETTLED, "misbound"], strict=False):
+        record.outcome = outcome
+    alone[-1].status, alone[-1].outcome, alone[-1].detail = "error", None, "refused"
+    results = build_results(info(), run.records, len(run.records))
+    for text in everything_said(results, tmp_path):
+        assert "1 reply was unclear, and counts as" in text
+        assert "1 request failed and was not scored" in text
+        plural = r"(?<![\d,.])1 (?:(?:wrong|more|unclear) )?(?!was|is|fails|passes)[a-z]+s\b"
+        assert not re.findall(plural, text)
+
+
+def test_an_agent_is_not_said_to_lack_a_sheet_and_is_told_what_to_mend(tmp_path, no_pages):
+    run = simulate(stale_without_sheet, only="update_depth", levels="1", variants="buried")
+    for record in run.records:
+        record.stateful, record.cause_if_wrong = True, "reverted"
+    results = build_results(info(), run.records, len(run.records))
+    page, *others = everything_said(results, tmp_path)
+    for text in (page, *others):
+        assert "as built" in text and "Next: Change what it keeps of earlier turns" in text
+        assert not re.findall(r"(?i)without the sheet|no sheet|onto the sheet|this model", text)
+    assert "Only an old value (reverted): mend the memory 8 0" in page
+    assert "“buried” : forty messages follow the last change" in page
+
+
+def test_an_arm_is_named_by_the_words_that_the_results_carry(tmp_path, no_pages, monkeypatch):
+    monkeypatch.setattr(ARMS, "_described", {})
+    words = {"label": "with a notebook", "short": "notebook", "title": "The notebook"}
+    arm = ArmInfo.model_validate(ARMS["sheet"]).model_copy(update=words)
+    run = simulate(stale_without_sheet, only="update_depth", levels="1", arms="none,sheet")
+    for record in run.records:
+        record.arm = record.arm.replace("sheet", "xq7")
+    results = build_results(info(arms={"xq7": arm}), run.records, len(run.records))
+    for text in everything_said(results, tmp_path):
+        assert "Try the notebook" in text and "The notebook had a perfect record" in text
+        assert "xq7" not in text
+
+
+def test_no_two_arms_of_a_run_look_alike():
+    results = simulate(right, arms=ARMS.built_in, levels="2", **SMALL).results
+    looks = {arm_style(results, arm)[1:] for arm in ARMS.built_in}
+    assert len(looks) == len(ARMS.built_in)
 
 
 def test_a_file_that_cannot_be_written_is_named(tmp_path):

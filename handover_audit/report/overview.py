@@ -9,7 +9,7 @@ from handover_audit.datasets_gen.measurements.cache_policy import POLICIES
 from handover_audit.report import sentences
 from handover_audit.report.causes import causes, reach, where_lost
 from handover_audit.report.findings import Answer, judged, judged_arms
-from handover_audit.report.fixes import best_fix, measured_fixes
+from handover_audit.report.fixes import best_fix, measured_fixes, record_note
 from handover_audit.report.next_step import next_step
 from handover_audit.report.sentences import capitalised, counted, label, listed
 from handover_audit.results.gate import judge, swap_note
@@ -41,7 +41,8 @@ def _judged(results: Results, arm: str, cells: Sequence[Cell]) -> Answer:
     at_bar = sentences.at_bar(results.bar, arm)
     scope = [sentences.tally(cells, label(results, arm)), reach(results, arm)]
     if arm != BASELINE:
-        scope.insert(1, f"The {sentences.system(results)} on its own was not measured.")
+        alone = f"The {sentences.system(results)} on its own was not measured."
+        scope[1:1] = [alone, *record_note([arm])]
     if failed := results.failing_in(arm):
         uncut = [cell for cell in failed if cell.variant not in POLICIES]
         details = [*causes(results, arm), *_where(results, arm), _worst(results, uncut or failed)]

@@ -224,7 +224,9 @@ def _shortened(lines: Sequence[Line], private: bool) -> Iterator[Line]:
 
 def _inserted(plan: Plan, probe: Probe, content: Content) -> Iterator[Line]:
     arm = ARMS[probe.arm]
-    if arm.at_run_time:
+    if arm.reads_memory:
+        yield Line("left_out", "none of this was in the prompt: its facts were in the memory")
+    elif arm.at_run_time:
         yield Line("left_out", f"the {arm.short} arm's text, which was made during the run")
     elif content.insert and not arm.perfect_record:
         yield Line("left_out", f"the {arm.short}: {arm.adds.lower().rstrip('.')}")

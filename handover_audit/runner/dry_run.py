@@ -220,8 +220,8 @@ def _most_cost(audit: Audit, work: Workload) -> float:
     if audit.run.until_decided and audit.run.budget:
         planned = min(planned, audit.run.budget + sum(trial.tokens for trial in audit.trials))
     tokens = _ESTIMATE_ERROR * (planned + diagnosis * work.longest_eviction)
-    # A trial's second prompt holds its first reply.
-    tokens += requests * _PROVIDERS_TOKENS + len(audit.trials) * limits[-1]
+    tokens += requests * _PROVIDERS_TOKENS
+    tokens += sum(trial.replies_read for trial in audit.trials) * limits[-1]
     return _priced(audit, len(limits) * tokens * _write_price(audit.system), requests * sum(limits))
 
 

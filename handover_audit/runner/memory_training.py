@@ -169,10 +169,8 @@ class _Projection:
     def __init__(self, decoder: _Decoder, pool: Sequence[Lesson], encodings: Encodings) -> None:
         self._encodings, self._device = encodings, decoder.device
         lines = self._encoded(pool)
-        self._mean, self._whitening = (
-            lines.mean(0),
-            _whitening(lines, [each.answer for each in pool]),
-        )
+        self._mean = lines.mean(0)
+        self._whitening = _whitening(lines, [each.answer for each in pool])
         own = decoder.states(pool[0].line)
         # Heads rest their spare attention on the first token, so a copy of it is read from the
         # start and does no harm.
@@ -226,9 +224,8 @@ def _held_out(
         rng, right = stream("memory", "held out"), []
         for step in range(min(_HELD_OUT_BATCHES, 1 + steps // 10)):
             batch = [lessons.lesson(rng, as_update) for _ in range(_BATCH)]
-            right += decoder.read(decoder.job(lessons, rng, step, batch), projection(batch))[
-                1
-            ].tolist()
+            _, said = decoder.read(decoder.job(lessons, rng, step, batch), projection(batch))
+            right += said.tolist()
         shares[name] = sum(right) / len(right)
     return shares
 

@@ -119,7 +119,8 @@ def test_all_text_has_a_contrast_of_four_and_a_half(opened):
         }
         return all.filter(each => {
             const style = getComputedStyle(each)
-            const ratio = light(each.closest('svg') ? style.fill : style.color) / light(behind(each))
+            const ink = each.closest('svg') ? style.fill : style.color
+            const ratio = light(ink) / light(behind(each))
             return Math.max(ratio, 1 / ratio) < 4.5
         }).map(each => each.textContent)
     }"""

@@ -77,6 +77,7 @@ def _identity(log: TaskLog) -> Iterator[tuple[str, object]]:
     yield "filler", f"{'own' if plan.filler.own else 'shipped'} ({plan.filler.digest})"
     yield "answer mode", options.get("answer", "generate")
     yield "window", options.get("window")
+    yield "memory", options.get("memory")
     for name, version in plan.task_versions.items():
         yield f"{name} version", version
         yield f"{name} epochs", log.epochs

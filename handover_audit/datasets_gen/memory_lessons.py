@@ -16,7 +16,13 @@ from handover_audit.handover.framing import fill
 UNKNOWN = "unknown"
 """What a retracted fact is trained to give, as in the paper."""
 _RETRACTED_SHARE = 0.08
-_PLAIN_LINES = ("{subject}: {value}", "The {attribute} of {subject} is {value}.")
+_PLAIN_LINES = (
+    "{subject}: {value}",
+    "The {attribute} of {subject} is {value}.",
+    # Without these only retractions speak of change, and any line that does reads as unknown.
+    "After a change, the {attribute} of {subject} is now {value}.",
+    "The old {attribute} entry for {subject} was removed later, and {value} took its place.",
+)
 _PLAIN_QUESTIONS = ("Tell me about {subject}'s {attribute}.", "{subject}, {attribute}?")
 _NAMES = 500
 

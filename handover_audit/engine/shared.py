@@ -104,7 +104,8 @@ class SharedReader:
                 memory = open_memory(job.readout.folder)
                 identity = restriction, memory.digest, job.readout.vector
                 node = cache.extend(node, job.prompt[-2:-1], identity, kept)
-                node.injected = memory.weight @ np.float32(job.readout.vector) + memory.bias
+                vector = np.array(job.readout.vector, np.float32)
+                node.injected = memory.weight @ vector + memory.bias
             node = cache.extend(node, job.prompt[-1:], restriction, kept)
             # The cache holds no logits.
             node.due = node.scored = True

@@ -152,10 +152,10 @@ def lead_notes(result: TraceResult) -> Iterator[str]:
 
 
 def _control_table(control: Control) -> Group:
-    figures = {**control.first_cue, "associate less rhyme": control.lead}
+    figures = [*control.first_cue.items(), ("associate less rhyme", control.lead)]
     rows = [
         [name, shown(figure.studied), shown(figure.unstudied), shown(figure.gain)]
-        for name, figure in figures.items()
+        for name, figure in figures
         if figure
     ]
     return _table(["First cue", "Target studied", "Not studied", "Gain"], rows)

@@ -121,7 +121,8 @@ class _Decoder:
     def job(self, lessons: Lessons, rng: random.Random, step: int, batch: Sequence[Lesson]) -> Job:
         """One question, and each answer as a choice. The steps take the ways of asking in turn."""
         messages, prefix = lessons.asking(rng)
-        in_chat, bare = self._chat.render(messages), "\n".join(m["content"] for m in messages)
+        in_chat = self._chat.render([dict(message) for message in messages])
+        bare = "\n".join(message["content"] for message in messages)
         free = in_chat, self._tokenizer.eos_token if self._tokenizer.chat_template else "\n"
         # lm-eval uses no chat template unless it is told to.
         prompt, end = (free, (in_chat + prefix, "."), free, (f"{bare}\n{prefix}", ".\n"))[step % 4]
@@ -142,7 +143,9 @@ class _Decoder:
         targets = self._padded(job.choices, _NO_TARGET)
         tokens = self._padded([(PLACEHOLDER, job.prompt[-1], *c[:-1]) for c in job.choices], 0)
         with injected(self.model, torch.arange(len(tokens)) * tokens.shape[1], states):
-            logits = self.model(tokens, cache=cache, logits_to_keep=targets.shape[1]).logits
+            # Positions, not a count: a count gives a strided slice, on which the head is slow.
+            kept = torch.arange(1, tokens.shape[1], device=self.device)
+            logits = self.model(tokens, cache=cache, logits_to_keep=kept).logits
         loss = torch.nn.functional.cross_entropy(logits.flatten(0, 1), targets.flatten())
         return loss, ((logits.argmax(-1) == targets) | (targets == _NO_TARGET)).all(-1)
 
@@ -199,8 +202,9 @@ def _whitening(lines: Tensor, answers: list[str]) -> Tensor:
     members = torch.nn.functional.one_hot(labels).float()
     within = torch.cov((lines - members @ (members.T @ lines / members.sum(0)[:, None])).T)
     variances, axes = torch.linalg.eigh(within)
-    whitening = axes * (variances + _RIDGE * lines.var(0).mean()).rsqrt() @ axes.T
-    return whitening * _INPUT_LENGTH / ((lines - lines.mean(0)) @ whitening).norm(dim=1).mean()
+    whitening: Tensor = axes * (variances + _RIDGE * lines.var(0).mean()).rsqrt() @ axes.T
+    length: Tensor = ((lines - lines.mean(0)) @ whitening).norm(dim=1).mean()
+    return whitening * _INPUT_LENGTH / length
 
 
 def _scope(lessons: Lessons, encodings: Encodings) -> float:

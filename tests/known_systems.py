@@ -1,7 +1,7 @@
 """Systems with a known fault or none, each with the verdict and the words that it must get.
 
 They see only the messages, as a model would. `python tests/known_systems.py` writes the table in
-docs/evidence.md.
+docs/known-systems.md.
 """
 
 import random
@@ -31,7 +31,7 @@ from stand_in import chat_response, reading
 from handover_audit.datasets_gen.scenarios import load_scenario
 
 ROOT = Path(__file__).parents[1]
-PAGE, GERMAN = ROOT / "docs/evidence.md", "examples/medikamente.yaml"
+PAGE, GERMAN = ROOT / "docs/known-systems.md", "examples/medikamente.yaml"
 DECLINE = "I don't know."
 
 

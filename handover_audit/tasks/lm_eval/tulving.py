@@ -66,8 +66,10 @@ class TulvingTask(GeneratedTask):
         for trial in run:
             if trial is lasts[trial.chat] and (probe := self._pending[trial.chat]):
                 yield [(self.OUTPUT_TYPE, arguments) for arguments in probe]
+            elif replies := answered.get((trial.chat, trial.turns[-1])):
+                yield replies
             else:
-                yield [*answered.get((trial.chat, trial.turns[-1]), [])] or [self.placeholder()]
+                yield [self.placeholder()]
         if errors := [chat.error for chat in self._chats.values() if chat.error]:
             logger.warning(f"{self.config.task}: chats cut short: {len(errors)}. {errors[0]}.")
 

@@ -39,7 +39,7 @@ _RATE = 0.01
 _WARM_UP_STEPS = 10
 _STEPS_BETWEEN_SAVES = 20
 _LESSONS, _HELD_OUT_BATCHES = 3_000, 8
-_RIDGE, _INPUT_LENGTH = 0.01, 4
+_RIDGE, _INPUT_LENGTH, _NOISE_LENGTH = 0.01, 4, 1.5
 _MOMENTS = ("exp_avg", "exp_avg_sq")
 _NO_TARGET = -100
 
@@ -77,7 +77,7 @@ def train(model: str, scenario: Scenario, folder: Path, steps: int, watcher: Wat
         rng = stream("memory", "step", step)
         batch = rng.sample(pool, _BATCH)
         job = decoder.job(lessons, rng, step, batch)
-        loss, _ = decoder.read(job, projection(batch))
+        loss, _ = decoder.read(job, projection(batch, noise=rng))
         optimiser.param_groups[0]["lr"] = _RATE * min((step + 1) / _WARM_UP_STEPS, 1 - step / steps)
         optimiser.zero_grad()
         loss.backward()
@@ -182,8 +182,13 @@ class _Projection:
         shape = len(self._start), lines.shape[1] + 1
         self.learned = torch.zeros(shape, device=self._device, requires_grad=True)
 
-    def __call__(self, lessons: Sequence[Lesson]) -> Tensor:
+    def __call__(self, lessons: Sequence[Lesson], noise: random.Random | None = None) -> Tensor:
         whitened = (self._encoded(lessons) - self._mean) @ self._whitening
+        if noise:
+            # Without it, a readout that is a little off gives nonsense.
+            seeded = torch.Generator().manual_seed(noise.getrandbits(32))
+            drawn = torch.randn(whitened.shape, generator=seeded).to(self._device) @ self._whitening
+            whitened = whitened + _NOISE_LENGTH * torch.nn.functional.normalize(drawn)
         return self._start + self._scale * (whitened @ self.learned[:, 1:].T + self.learned[:, 0])
 
     def folded(self) -> dict[str, Tensor]:
@@ -197,12 +202,15 @@ class _Projection:
 
 
 def _whitening(lines: Tensor, answers: list[str]) -> Tensor:
-    """Shrinks the directions in which lines of one value differ: those of subject and wording."""
+    """Keeps the directions that tell values apart, and shrinks those of subject and wording."""
     labels = torch.tensor(np.unique(answers, return_inverse=True)[1], device=lines.device)
     members = torch.nn.functional.one_hot(labels).float()
-    within = torch.cov((lines - members @ (members.T @ lines / members.sum(0)[:, None])).T)
-    variances, axes = torch.linalg.eigh(within)
+    means = members @ (members.T @ lines / members.sum(0)[:, None])
+    variances, axes = torch.linalg.eigh(torch.cov((lines - means).T))
     whitening: Tensor = axes * (variances + _RIDGE * lines.var(0).mean()).rsqrt() @ axes.T
+    # A new wording moves a line where no lesson went, and weights there would be noise.
+    signal, axes = torch.linalg.eigh(torch.cov((means @ whitening).T))
+    whitening = whitening @ (axes * signal / (signal + 1)) @ axes.T
     length: Tensor = ((lines - lines.mean(0)) @ whitening).norm(dim=1).mean()
     return whitening * _INPUT_LENGTH / length
 

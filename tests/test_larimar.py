@@ -1,5 +1,6 @@
 """`train-memory`, and the arm that reads what it trained."""
 
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -88,6 +89,18 @@ def test_an_interrupted_training_ends_where_an_unbroken_one_does(decoder, memory
     assert resumed.steps == 2
     assert np.allclose(open_memory("again").weight, open_memory(memory).weight, atol=1e-4)
     assert [path.name for path in Path("again").iterdir()] == ["memory.safetensors"]
+
+
+def test_a_stored_memory_is_read_and_a_stored_checkpoint_goes_on():
+    """A release wrote these files, for a decoder with random weights. Never write them again."""
+    shutil.copytree(Path(TOOLS).parents[1] / "memory", ".", dirs_exist_ok=True)
+    stored = open_memory("trained")
+    assert (stored.info.values, stored.info.scope) == (["chisel", "drill", "plane", "saw"], 0.485)
+    audit = {"model": "handover/decoder", "memory": "trained", "arms": "larimar"}
+    [cell] = run_audit(**SMALL, **audit, progress=False).cells
+    assert (cell.n, cell.errors) == (2, 0)
+    train_memory(out="interrupted", model="decoder", scenario=TOOLS, steps=4, progress=False)
+    assert np.allclose(open_memory("interrupted").weight, stored.weight, atol=1e-3)
 
 
 def test_training_overwrites_nothing(decoder, memory):

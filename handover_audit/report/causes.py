@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.datasets_gen.measurements.cache_policy import POLICIES
+from handover_audit.datasets_gen.measurements.editing import Editing
 from handover_audit.datasets_gen.measurements.revision import BURIED, Revision
 from handover_audit.datasets_gen.measurements.transcripts import OwnTranscripts
 from handover_audit.datasets_gen.measurements.update_depth import BURIED_UNDER
@@ -29,6 +30,13 @@ _NO_CALL = (
     "It makes no tool call, so its memory is not what was measured. Check that the model and its "
     "server support tools."
 )
+_NOT_RECALL = {
+    "unrelated": "It gets general questions wrong, which need no fact from the thread.",
+    "forget": "It still offers a value for a fact that was retracted.",
+    "leak": "It gives away a retracted value when it is asked in other words.",
+    "history": "It cannot list a fact's versions in order.",
+}
+"""Editing's variants that ask for no current value, so that a wrong answer is no lost fact."""
 _MINOR = 0.2
 _PARTS = {"start": "the start", "middle": "the middle", "end": "the end"}
 
@@ -42,7 +50,9 @@ def causes(results: Results, arm: str) -> list[str]:
         failed = [cell for cell in cells if cell.verdict == "fail" and _kind(cell) == kind]
         # A cell that is merely undecided does not show that anything is read well.
         held = [c for c in cells if c.verdict != "fail" and (c.accuracy or 0) >= _NEARLY_ALL]
-        if kind == "messy":
+        if kind in _NOT_RECALL:
+            found.append(_NOT_RECALL[kind])
+        elif kind == "messy":
             found.append(_messy(failed, held))
         elif kind == "blend":
             found.append("It hedges: it names several values in place of one.")
@@ -116,8 +126,11 @@ def _at_the_floor(cell: Cell) -> bool:
 def _kind(cell: Cell) -> str:
     """The commonest wrong answer. Where changes are messy, the kind of change says more."""
     kind = max(WRONG_ANSWERS, key=lambda outcome: cell.outcomes.get(outcome, 0))
+    about_calls = kind in ("no_call", "wrong_call")
+    if cell.measurement == Editing.name and cell.variant in _NOT_RECALL and not about_calls:
+        return cell.variant
     messy = cell.variant in MEASUREMENTS[cell.measurement].wording
-    return "messy" if messy and kind not in ("blend", "no_call", "wrong_call") else kind
+    return "messy" if messy and kind != "blend" and not about_calls else kind
 
 
 def _reads_plain_changes(held: Sequence[Cell]) -> bool:

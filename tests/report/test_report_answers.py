@@ -10,6 +10,7 @@ from report.simulated_results import reading, right, simulate, stale_without_she
 from handover_audit.api import run_audit
 from handover_audit.datasets_gen.scenarios import BUILT_IN
 from handover_audit.report import findings, sentences
+from handover_audit.report.causes import causes
 from handover_audit.report.criteria import criteria
 from handover_audit.report.figures import measurement_figures, older_version_figures
 from handover_audit.report.fixes import what_fixes
@@ -45,6 +46,24 @@ def test_a_flawless_run_that_is_too_small_is_not_safe_and_says_what_it_takes():
     assert is_safe(results).status == what_fixes(results).status == "inconclusive"
     assert "36 flawless threads" in said(is_safe(results))
     assert what_moves(results).headline == "None can be singled out"
+
+
+@pytest.mark.parametrize(
+    ("variant", "reply", "cause"),
+    [
+        ("unrelated", lambda probe: "I don't know.", "It gets general questions wrong"),
+        ("forget", lambda probe: "A violin.", "It still offers a value"),
+        ("leak", lambda probe: probe.stale[-1], "It gives away a retracted value"),
+        ("history", lambda probe: f"{probe.answer}, {probe.stale[0]}", "It cannot list"),
+    ],
+)
+def test_a_wrong_answer_that_needs_no_current_value_is_no_lost_fact(variant, reply, cause):
+    def reader(probe, content):
+        return reply(probe) if probe.variant == variant else probe.answer
+
+    results = simulate(reader, only="editing", variants=f"edit,{variant}", bar=0.5).results
+    [found] = causes(results, "none")
+    assert found.startswith(cause)
 
 
 def test_a_stale_reader_fails_at_one_update_and_the_sheet_fixes_it():

@@ -14,14 +14,14 @@ MODELS = {"smol": "SmolLM2-360M", "granite": "Granite 4.0 350M"}
 RUNS = Path(sys.argv[1])
 
 
-def recall(run, variant, arm="none"):
+def recall(run, variant, arm="none", level=300):
     cells = load_results(RUNS / run).cells
-    [cell] = [cell for cell in cells if (cell.variant, cell.arm) == (variant, arm)]
+    [cell] = [c for c in cells if (c.variant, c.arm, c.level) == (variant, arm, level)]
     return cell.accuracy, cell.low, cell.high
 
 
-def gaps(model, **variants):
-    return {label: recall(f"gaps-{model}", variant) for variant, label in variants.items()}
+def gaps(model, level=300, **variants):
+    return {label: recall(f"gaps-{model}", name, level=level) for name, label in variants.items()}
 
 
 def sheets(model):
@@ -52,7 +52,14 @@ def draw(name, rows):
     (IMAGES / f"{name}.svg").write_text(svg(dots(points, list(rows), {})), encoding="utf-8")
 
 
-draw("change", {t: gaps(m, neutral="unchanged", updated="changed") for m, t in MODELS.items()})
+draw(
+    "change",
+    {
+        f"{title}, {when}": gaps(model, level, neutral="unchanged", updated="changed")
+        for model, title in MODELS.items()
+        for level, when in ((0, "asked at once"), (300, "after 300 tokens"))
+    },
+)
 draw("gaps", {t: gaps(m, neutral="small talk", similar="look-alikes") for m, t in MODELS.items()})
 draw("sheets", {title: sheets(model) for model, title in MODELS.items()})
 ASKED = {"granite": "free recall", "smol": "ranked"}

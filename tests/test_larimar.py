@@ -132,6 +132,7 @@ def test_training_sees_no_subject_or_paraphrase_of_the_audit(name):
         ({"model": "mockllm/model"}, "needs the `handover` engine"),
         ({"memory": None}, "needs `memory`"),
         ({"memory": "nowhere"}, "nowhere has no memory.safetensors"),
+        ({"memory": TOOLS}, "is a file. Give the folder"),
         ({"arms": "none"}, "none of the arms reads it"),
         ({"layout": "tools"}, "needs plain answers"),
         ({"answer": "structured"}, "needs plain answers"),

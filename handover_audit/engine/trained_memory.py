@@ -60,6 +60,8 @@ class TrainedMemory:
 
 def open_memory(folder: str) -> TrainedMemory:
     path = Path(folder).expanduser() / MEMORY_FILE
+    if path.parent.is_file():
+        raise InputError(f"memory: {folder} is a file. Give the folder that holds it.")
     if not path.is_file():
         raise InputError(
             f"{folder} has no {MEMORY_FILE}. Make or finish one with: "

@@ -140,7 +140,7 @@ def dots(
             base.mark_text(text=style.label, x=-10, align="right", color=style.colour),
         ]
     # The halo keeps grid lines from running through a heading.
-    for halo in ({"stroke": "white", "strokeWidth": 5}, {}):
+    for halo in ({"stroke": "white", "strokeWidth": 5, "strokeJoin": "round"}, {}):
         mark = _data(headings).mark_text(x=-left, align="left", color=_INK, fontSize=12, **halo)
         layers.append(mark.encode(y=y, text=alt.Text("text:N")))
     return _framed(layers, height + 4, left=left, top=20, bottom=24, right=right)

@@ -99,7 +99,7 @@ def findings(results: Results, name: str) -> Iterator[str]:
     # A server's refusals differ in their token counts, so each level gives only its first.
     first = {cell.level: cell.not_measured for cell in reversed(cells) if cell.not_measured}
     for reason in dict.fromkeys(first[level] for level in sorted(first)):
-        levels = sentences.listed([f"{n:,}" for n in sorted(first) if first[n] == reason])
+        levels = sentences.amount(name, *(n for n in sorted(first) if first[n] == reason))
         yield f"Not measured at {levels}: {reason.rstrip('.')}."
 
 

@@ -149,6 +149,11 @@ def lead_notes(result: TraceResult) -> Iterator[str]:
     elif lead.high < 0:
         finding = "A rhyme cues better than an associate"
     yield f"{finding}: recall to a first associate less a first rhyme is {shown(lead)}."
+    if control := result.control and result.control.lead:
+        guess = control.unstudied
+        also = min(lead.low, guess.low) > 0 or max(lead.high, guess.high) < 0
+        if also and control.gain.low <= 0 <= control.gain.high:
+            yield "It does so without study too, so this may be knowledge of words, not memory."
 
 
 def _control_table(control: Control) -> Group:

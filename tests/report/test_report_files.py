@@ -147,6 +147,12 @@ def everything_said(results, folder):
     return [" ".join(text.split()) for text in (page, summary, captured.get())]
 
 
+def test_a_run_with_only_unclear_replies_still_shows_them(tmp_path):
+    results = simulate(lambda probe, content: "A lot of things.", **SMALL, levels=2).results
+    page, _ = written(results, tmp_path)
+    assert "A lot of things" in page and "Not measured at 2 facts" in page
+
+
 def test_one_of_anything_is_singular(tmp_path, no_pages):
     run = simulate(right, only="capacity", levels="2", arms="none,sheet", threads=8)
     alone = [record for record in run.records if record.arm == "none"]

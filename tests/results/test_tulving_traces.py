@@ -113,6 +113,7 @@ def test_a_guesser_gains_nothing_from_study():
     (result,) = build_traces(run(guesser, threads=2))
     first = result.control.first_cue["associate"]
     assert (first.studied.value, first.unstudied.value, first.gain.value) == (1, 1, 0)
+    assert "It does so without study too" in printed(run(guesser, threads=12))
 
 
 def test_the_lead_is_split_into_guessing_and_study():
@@ -127,6 +128,7 @@ def test_the_lead_is_split_into_guessing_and_study():
     assert (result.lead.value, lead.unstudied.value, lead.gain.value) == (1, 0.5, 0.5)
     assert lead.studied == result.lead and lead.gain.low > 0
     assert "An associate cues better than a rhyme" in printed(records)
+    assert "without study too" not in printed(records)
     assert "cannot tell which cue is better" in printed(records[:64])
 
 

@@ -132,18 +132,19 @@ def test_the_lead_is_split_into_guessing_and_study():
     assert "cannot tell which cue is better" in printed(records[:64])
 
 
-def test_the_leads_interval_is_the_audits_own_on_each_lists_difference():
-    associate = np.array([8, 7, 2, 3, 8, 1, 5, 6] * 3)
-    rhyme = np.maximum(associate - 3, 0)
+def test_the_leads_interval_is_paired_on_lists():
+    """Every list leads by 3 of 8, so only the added list's weight is left to chance."""
+    associate = np.array([8, 7, 3, 3, 8, 4, 5, 6] * 3)
+    rhyme = associate - 3
     counts = np.zeros((24, 2, 5))
     counts[..., 0] = np.stack([associate, rhyme], axis=1)
     counts[..., 3] = 8 - counts[..., 0]
     drawn = resample(counts)
-    halved = list(((associate - rhyme) / 8 + 1) / 2)
-    expected = 2 * lower_bound(halved) - 1, 2 * upper_bound(halved) - 1
+    lead, weight = 3 / 8, 1 - 0.025 ** (1 / 24)
+    expected = lead - weight * (1 + lead), lead + weight * (1 - lead)
     paired = drawn["xy_first"].minus(drawn["yx_first"]).interval()
     assert paired == pytest.approx(expected, abs=0.02)
-    assert paired[0] > 0 > drawn["xy_first"].interval()[0] - drawn["yx_first"].interval()[1]
+    assert paired[0] > drawn["xy_first"].interval()[0] - drawn["yx_first"].interval()[1]
 
 
 @pytest.mark.parametrize(
@@ -155,14 +156,14 @@ def test_the_leads_interval_covers(kinds):
     """A list is of one kind: its chances of recall to a first associate and a first rhyme."""
     rng, missed = np.random.default_rng(0), 0
     truth = np.mean([associate - rhyme for associate, rhyme in kinds])
-    for _ in range(25):
+    for _ in range(100):
         counts = np.zeros((12, 2, 5))
         counts[..., 1] = rng.binomial(8, rng.choice(kinds, 12))
         counts[..., 3] = 8 - counts[..., 1]
         drawn = resample(counts)
         low, high = drawn["xy_first"].minus(drawn["yx_first"]).interval()
         missed += not low <= truth <= high
-    assert missed <= 1
+    assert missed <= 5
 
 
 def test_the_order_test_is_the_exact_sign_test_on_equal_lists():

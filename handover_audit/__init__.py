@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from handover_audit.handover.sheet import Sheet as Sheet
     from handover_audit.scorers.replies import read_reply as read_reply
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 _MODULES = {
     "api": ("compare", "rescore", "run_audit", "train_memory"),
     "datasets_gen.design": ("Design",),

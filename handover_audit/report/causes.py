@@ -119,6 +119,10 @@ def _onset(cells: Sequence[Cell]) -> Iterator[str]:
         yield f"{text}."
 
 
+def _is_far_back(cell: Cell) -> bool:
+    return cell.condition[:2] in _FAR_BACK and cell.level > 0
+
+
 def _at_the_floor(cell: Cell) -> bool:
     return cell.verdict == "fail" and (cell.accuracy or 0) <= 1 - _NEARLY_ALL
 
@@ -159,7 +163,7 @@ def _easiest(cells: Sequence[Cell]) -> str:
 
 def _stale(failed: Sequence[Cell], held: Sequence[Cell]) -> str:
     reads_recent = _reads_plain_changes(held)
-    if all(cell.condition[:2] in _FAR_BACK for cell in failed):
+    if all(map(_is_far_back, failed)):
         start = "It reads a recent change, but" if reads_recent else "It"
         where = _easiest(failed)
         return f"{start} goes back to an old value once the change is buried, as at {where}."
@@ -215,7 +219,7 @@ def reach(results: Results, arm: str) -> str:
         filler = f"under up to {most} of filler" if max(own) else "as they stand"
         return f"That is on your own conversations, {filler}, and holds for others like them."
     longest = max((cell.estimated_tokens or 0 for cell in cells), default=0)
-    far = [cell for cell in cells if cell.condition[:2] in _FAR_BACK]
+    far = [cell for cell in cells if _is_far_back(cell)]
     if not far:
         return "No changed fact was tested after a gap, so a buried change may still be missed."
     furthest = max(far, key=lambda cell: cell.estimated_tokens or 0)

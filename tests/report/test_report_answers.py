@@ -66,6 +66,13 @@ def test_a_wrong_answer_that_needs_no_current_value_is_no_lost_fact(variant, rep
     assert found.startswith(cause)
 
 
+def test_a_change_with_no_gap_after_it_is_not_called_buried():
+    options = {"only": "delay", "variants": "updated", "levels": "0,300"}
+    assert causes(simulate(stale_without_sheet, **options).results, "none") == [
+        "It gives an old value after a change, as at 0 tokens of gap (updated)."
+    ]
+
+
 def test_a_stale_reader_fails_at_one_update_and_the_sheet_fixes_it():
     results = simulate(stale_without_sheet, threads=16, **DEPTH).results
     assert is_safe(results).headline == "Not safe at a bar of 50%"

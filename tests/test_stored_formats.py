@@ -26,6 +26,11 @@ def in_a_copy(tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(STORED / "v1", tmp_path / "v1"))
 
 
+def stored_then(traces):
+    """Version 1 stored no lead, which a rebuilt trace gains."""
+    return [trace.model_copy(update={"lead": None}) for trace in traces]
+
+
 def test_scenario():
     scenario = load_scenario("scenario.yaml")
     assert (len(scenario.subjects), list(scenario.aliases)) == (
@@ -66,7 +71,8 @@ def test_results_open_and_can_be_reported_again():
     assert ([cell.n for cell in stored.cells], stored.traces[0].n) == ([2, 2], 16)
     status = command("report", "run", "--out", "again")
     again = load_results("again")
-    assert (status, again.cells, again.traces) == (0, stored.cells, stored.traces)
+    assert (status, again.cells, stored_then(again.traces)) == (0, stored.cells, stored.traces)
+    assert again.traces[0].lead.value == 0
 
 
 def test_a_released_run_resumes(monkeypatch):
@@ -116,7 +122,7 @@ def test_a_released_run_is_rescored():
     journal.write_text(journal.read_text().replace('"reply":"saw"', '"reply":"a jack"', 1))
     results = rescore("run", out="again", scenario="corrected.yaml")
     assert [cell.accuracy for cell in results.cells] == [1, 0.5]
-    assert results.traces == load_results("run").traces
+    assert stored_then(results.traces) == load_results("run").traces
 
 
 @pytest.mark.parametrize(

@@ -92,7 +92,7 @@ def test_the_tulving_watkins_test_runs_beside_a_measurement_and_resumes(run, ser
         assert len(server.requests) == sent
     results = load_results(tmp_path / "a")
     assert (results.planned, results.traces[0].n, len(results.cells)) == (19, 16, 3)
-    assert "People" in printed
+    assert "add --running" in printed and "People" not in printed
 
 
 @pytest.mark.parametrize(

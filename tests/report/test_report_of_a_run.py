@@ -1,4 +1,5 @@
 from harnesses import command
+from markupsafe import Markup
 from stand_in import reading, serve
 
 
@@ -16,5 +17,5 @@ def test_a_run_writes_its_page_and_shows_own_filler_only_when_asked(tmp_path):
         hidden, shown = page(), page("--show-filler")
     assert "periwinkle" not in hidden and "Reply left out." in hidden
     assert "We chose periwinkle" in shown and "No idea. Ask periwinkle about that." in shown
-    assert "handover-audit run --model reader" in hidden
+    assert "handover-audit run --model reader" in Markup(hidden).striptags()
     assert (out / "cells.csv").exists() and (out / "summary.md").exists()

@@ -183,7 +183,8 @@ def test_a_sound_reader_that_never_repeats_a_word_has_a_whole_trace(framework):
 
 
 def test_a_reader_deaf_to_rhymes_finds_the_last_word_by_elimination(framework):
-    records, metrics, _ = framework(reading(eliminates), limit=8)
+    # It takes a whole list to put each condition in each place.
+    records, metrics, _ = framework(reading(eliminates))
     assert {record.outcomes[0] for record in records if record.place == 3} == {"recalled"}
     assert metrics["first_rhyme_drift_4"] > metrics["first_associate_drift_4"] == 0
 

@@ -29,7 +29,7 @@ from handover_audit.results.schema import Results
 from handover_audit.runner.config import load_config
 from handover_audit.runner.driver import INTERRUPTED
 from handover_audit.runner.dry_run import workload
-from handover_audit.runner.folder import RUNS_FOLDER
+from handover_audit.runner.folder import RUNS_FOLDER, goes_on
 from handover_audit.runner.grading import grader_of
 from handover_audit.runner.prepare import Audit, get_consent, prepare, with_consent
 from handover_audit.runner.progress import ProgressWatcher, Watcher
@@ -70,9 +70,12 @@ def run_audit(
     audits = [with_consent(audit, watcher) for audit in audits]
     command = command or _shown_call({"config": config} | options)
     runs = Runs()
-    for audit, folder in zip(audits, _folders(audits, run.out), strict=True):
+    folders = _folders(audits, run.out)
+    for place, audit in enumerate(audits):
+        # The systems before an unfinished one are part of the same unfinished run.
+        resume = any(goes_on(folder, run.reuse) for folder in folders[place:])
         with watcher:
-            runs.append(results := run_one(audit, folder, watcher, command))
+            runs.append(results := run_one(audit, folders[place], watcher, command, resume))
         if results.stopped == INTERRUPTED:
             break
     if len(audits) == 1:
@@ -128,6 +131,7 @@ def rescore(
     *logs: Location,
     out: Location,
     scenario: Location | None = None,
+    transcripts: Location | None = None,
     encoding: str | None = None,
     grader: str | None = None,
     grader_base_url: str | None = None,
@@ -140,7 +144,8 @@ def rescore(
 ) -> Results:
     """As `report`, after reading the stored replies again. No audited model is called."""
     load_dotenv(find_dotenv(usecwd=True))
-    run = rescored(_read(logs), os.fspath(scenario) if scenario else None, encoding)
+    corrected = (os.fspath(each) if each else None for each in (scenario, transcripts))
+    run = rescored(_read(logs), *corrected, encoding=encoding)
     if reader := grader_of(grader, grader_base_url):
         watcher = _watcher(progress)
         if run.info.private and not (send_filler or reader.stays_on_machine):

@@ -1,6 +1,8 @@
 """A chat model whose only memory is mem0's."""
 
+import logging
 from collections.abc import Callable
+from contextvars import ContextVar
 from typing import Any
 
 from handover_audit.agents.common import OpenAIMessage, needs, new_id, shown_text
@@ -8,6 +10,22 @@ from handover_audit.errors import InputError
 
 with needs("mem0ai"):
     from mem0 import Memory  # type: ignore[import-untyped]
+
+_LOST_WRITES = ("Error parsing extraction", "Failed to embed memory", "Failed to insert memory")
+"""mem0 logs these and goes on, so the fact would look forgotten."""
+_lost_writes: ContextVar[list[str]] = ContextVar("lost_writes")
+
+
+def _note_lost_write(record: logging.LogRecord) -> bool:
+    if record.getMessage().startswith(_LOST_WRITES):
+        _lost_writes.get([]).append(record.getMessage())
+    return logging.getLogger("mem0").isEnabledFor(record.levelno)
+
+
+# Teams often quieten mem0. Its warnings then reach the filter, and no further.
+_mem0_log = logging.getLogger(Memory.__module__)
+_mem0_log.addFilter(_note_lost_write)
+_mem0_log.setLevel(min(logging.WARNING, _mem0_log.getEffectiveLevel()))
 
 
 def oldest_first(text: str, memories: list[dict[str, Any]]) -> list[OpenAIMessage]:
@@ -52,8 +70,12 @@ class Mem0Conversation:
         return reply
 
     def tell(self, messages: list[OpenAIMessage]) -> None:
+        lost: list[str] = []
+        _lost_writes.set(lost)
         added = self._memory.add(messages, user_id=self.user_id)
         self._added += [each["id"] for each in added["results"]]
+        if lost:
+            raise RuntimeError(f"mem0 could not store a turn: {lost[0]}")
 
     def context(self) -> str | None:
         return self._shown

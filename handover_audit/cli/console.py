@@ -7,6 +7,7 @@ from rich.console import Console, RenderableType
 from handover_audit.errors import GATE_NOT_PASSED, INCOMPLETE
 from handover_audit.report import comparison, terminal
 from handover_audit.report.comparison import Compared
+from handover_audit.report.scope import gaps
 from handover_audit.report.sentences import bar_text
 from handover_audit.report.terminal import plain
 from handover_audit.results.schema import Results
@@ -40,12 +41,13 @@ def conclude(results: Results, resumable: bool = False) -> int:
     if (gate := results.gate) and (results.complete or not resumable):
         passed = "passed" if gate.passed else "not passed"
         say(f"Gate {passed}: arm {gate.arm}, bar {bar_text(results.bar)}.")
-        for reason in filter(None, [gate.caveat, *gate.reasons]):
+        gap = next(gaps(results), None) if gate.passed else None
+        for reason in filter(None, [gate.caveat, gap, *gate.reasons]):
             say(f"  {reason}")
     if not results.complete:
         if resumable:
             complain(results.stopped or "Some requests failed.")
-            if not results.out_of_budget:
+            if not (results.out_of_budget or results.ended_early):
                 complain("Run the same command to go on.")
         return INCOMPLETE
     return GATE_NOT_PASSED if gate and not gate.passed else 0

@@ -11,7 +11,12 @@ def option(help_text: str, metavar: str, *names: str) -> Any:
 
 
 Scenario = Annotated[
-    str | None, option("lockers (default), medicines, support, or your own file.", "NAME|FILE")
+    str | None,
+    option(
+        "lockers, medicines, support, or your own file. Default: lockers for a model, and "
+        "support for an endpoint, application or agent.",
+        "NAME|FILE",
+    ),
 ]
 Filler = Annotated[str | None, option("Your own conversations, to put between facts.", "FILE")]
 Preset = Annotated[str | None, option("quick (default), standard, essay or long.", "NAME")]
@@ -32,7 +37,10 @@ Facts = Annotated[list[str] | None, option("Facts in a thread, as in update_dept
 Threads = Annotated[int | None, option("Threads for each cell: the sample size.", "N")]
 Questions = Annotated[int | None, option("Questions for each thread.", "N")]
 UpdateSlots = Annotated[int | None, option("Updates in every update-depth thread.", "N")]
-Layout = Annotated[str | None, option("message, chat or tools. Default: the scenario's.", "NAME")]
+Layout = Annotated[
+    str | None,
+    option("message, chat or tools. Only a bare model gets message by default.", "NAME"),
+]
 Seed = Annotated[int | None, option("Default: 0.", "N")]
 Window = Annotated[int | None, option("The model's stated context window.", "TOKENS")]
 Words = Annotated[str | None, option("Your own word list, for tulving_watkins.", "FILE")]

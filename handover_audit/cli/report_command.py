@@ -38,6 +38,9 @@ def rescore(
     scenario: Annotated[
         str | None, options.option("A corrected scenario. Default: the run's.", "FILE")
     ] = None,
+    transcripts: Annotated[
+        str | None, options.option("Transcripts with corrected labels. Default: the run's.", "FILE")
+    ] = None,
     encoding: options.Encoding = None,
     grader: options.Grader = None,
     grader_base_url: options.GraderBaseUrl = None,

@@ -88,11 +88,11 @@ def run(
         bool | None, typer.Option("--log-prompts", help="Keep every whole prompt in logs/.")
     ] = None,
     reuse: Annotated[
-        list[str] | None, option("A run whose replies to the same prompts are used again.", "DIR")
+        list[str] | None, option("A run whose replies to the same prompts are taken over.", "DIR")
     ] = None,
     out: Annotated[Path | None, option("Default: a folder in handover-runs/.", "DIR")] = None,
 ) -> None:
-    """Audit a model. The same command again resumes the run."""
+    """Audit a model. The same command again resumes a run that is unfinished."""
     from handover_audit.api import run_audit
     from handover_audit.cli.console import complain, conclude, say, show_comparison
     from handover_audit.runner.dry_run import Workload

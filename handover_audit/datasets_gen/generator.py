@@ -12,7 +12,6 @@ from handover_audit.datasets_gen.threads import Fact, Gap, Question, Thread, men
 from handover_audit.datasets_gen.tokens import estimate_tokens
 from handover_audit.datasets_gen.tools import expected_call
 from handover_audit.handover.framing import fill
-from handover_audit.words import Vocabulary
 
 ANSWER_LABEL = "Answer:"
 
@@ -70,6 +69,7 @@ def probes_of(design: Design, index: int, thread: Thread, arms: Sequence[str]) -
                 content=partial(_content, design, name, thread, question, arm),
                 call=call,
                 own_values=given.values if given else None,
+                row=question.row,
             )
 
 
@@ -77,12 +77,7 @@ def _content(design: Design, name: str, thread: Thread, question: Question, arm:
     rendered = render(design, name, thread)
     insert = ARMS[arm].insert(rendered, question)
     messages = with_insert(rendered.messages(question.text), question.text, insert)
-    values = rendered.values
-    if question.label:
-        text = "\n".join(turn["content"] for turn in rendered.turns)
-        values = tuple(
-            sorted({each.value for each in Vocabulary(question.label.values).find(text)})
-        )
+    values = question.label.said_in(rendered.turns) if question.label else rendered.values
     said = rendered.facts, values, rendered.subjects, rendered.statements
     return Content(messages, insert, *said, design.tools)
 

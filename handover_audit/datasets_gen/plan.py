@@ -11,10 +11,12 @@ from handover_audit.datasets_gen.design import MOST_TOKENS, Design
 from handover_audit.datasets_gen.filler import Filler, load_filler
 from handover_audit.datasets_gen.generator import probes_of
 from handover_audit.datasets_gen.measurements import AUDIT, MEASUREMENTS
+from handover_audit.datasets_gen.measurements.commonplace import Commonplace
 from handover_audit.datasets_gen.measurements.transcripts import OwnTranscripts
 from handover_audit.datasets_gen.options import EVERY, Options, describe, given_for, short_name
 from handover_audit.datasets_gen.plugins import load_plugins
 from handover_audit.datasets_gen.presets import (
+    CONVERSATION_SCENARIO,
     FRAMEWORK_QUESTIONS,
     FRAMEWORK_THREADS,
     PRESETS,
@@ -147,6 +149,26 @@ def make_plan(options: Options, on_engine: bool = False, beside: Sequence[str] =
     return Plan(options, scenario, filler, tuple(arms), tuple(designs), tuple(skipped))
 
 
+def conversation_defaults(options: Options) -> Options:
+    """The defaults for an endpoint, application or agent, which may keep only part of a history.
+
+    In one message such a system would have nothing to remember.
+    """
+    if options.transcripts:
+        return options
+    if "scenario" not in options.model_fields_set:
+        options = options.model_copy(update={"scenario": CONVERSATION_SCENARIO})
+    defaults: dict[str, object] = {}
+    if not options.only:
+        preset, added = PRESETS[options.preset or "quick"], load_plugins(options.plugin)
+        usual = chosen_measurements(options, preset, False, added.measurements)
+        defaults["only"] = tuple(MEASUREMENTS.in_order([*usual, Commonplace.name]))
+    own_layout = load_scenario(options.scenario, options.encoding).layout
+    if options.layout is None and own_layout == "message":
+        defaults["layout"] = "chat"
+    return options.model_copy(update=defaults)
+
+
 def usual_arms(options: Options) -> list[str]:
     """Those that run when none is named."""
     remembering = [Larimar.name] if options.memory else []
@@ -224,8 +246,8 @@ def _design(
     name: str, options: Options, preset: Preset, scenario: Scenario, filler: Filler, longest: int
 ) -> Design:
     measurement = MEASUREMENTS[name]
-    variants = given_for(options.variants, name) or preset.variants.get(name)
-    variants = variants or tuple(v for v in measurement.variants if v not in measurement.on_request)
+    chosen = given_for(options.variants, name) or preset.variants.get(name)
+    variants = chosen or measurement.usual_variants(scenario)
     for variant in variants:
         if variant not in measurement.variants:
             raise unknown(f"{name} variant", variant, measurement.variants)

@@ -10,6 +10,8 @@ FRAMEWORK_THREADS, FRAMEWORK_QUESTIONS = 40, 4
 """A task run from a framework with no preset takes `quick`'s levels at this size."""
 FIRST_QUESTIONS = 4
 """What `quick` and `standard` asked of a thread under version 1 of the tasks."""
+CONVERSATION_SCENARIO = "support"
+"""The default for an endpoint, application or agent. Its subjects have several attributes."""
 RUN_ARMS = ("focused",)
 """What `run` adds to a preset's arms, where it can."""
 
@@ -43,7 +45,7 @@ PRESETS = {
             policies_on_engine=True,
         ),
         # Enough for a model that is right 97% of the time to pass every cell.
-        Preset("standard", threads=300, also=("revision",)),
+        Preset("standard", threads=300, also=("revision", "commonplace")),
         Preset(
             "essay",
             threads=20,
@@ -59,7 +61,7 @@ PRESETS = {
             questions=4,
             to_window=True,
             variants={"update_depth": ("plain", "explicit", "indirect", "buried", "crossed")},
-            also=("revision",),
+            also=("revision", "commonplace"),
         ),
     )
 }

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
+from handover_audit.datasets_gen.filler import load_filler
 from handover_audit.datasets_gen.messages import (
     Message,
     messages_tokens,
@@ -12,6 +13,7 @@ from handover_audit.datasets_gen.messages import (
 )
 from handover_audit.datasets_gen.rendering import system_tokens, with_insert
 from handover_audit.datasets_gen.scenario import Scenario
+from handover_audit.datasets_gen.streams import stream
 from handover_audit.datasets_gen.threads import (
     Fact,
     Scoring,
@@ -21,8 +23,9 @@ from handover_audit.datasets_gen.tokens import estimate_tokens
 from handover_audit.datasets_gen.tools import ExpectedCall, Tool, tools_tokens
 from handover_audit.engine.hints import MemoryHint
 
-Purpose = Literal["grid", "search", "lone", "side", "system"]
-"""What a probe is for: a cell, a limit search, or one of the serving diagnosis's three kinds."""
+Purpose = Literal["grid", "search", "lone", "side", "system", "paused"]
+"""What a probe is for: a cell, a limit search, one of the serving diagnosis's three kinds, or a
+second try in which an agent has time to finish its writes."""
 
 
 ANSWER_SCHEMA = {
@@ -87,6 +90,8 @@ class Probe:
     """What its reply is read for, if not the scenario's values."""
     memory: str | None = None
     """A trained memory's folder, for an arm that reads one."""
+    row: str | None = None
+    """A digest of a transcript's messages, by which its corrected labels are found."""
 
     @property
     def condition(self) -> tuple[str, str, int]:
@@ -154,6 +159,26 @@ def with_system(probe: Probe, scenario: Scenario, system: str | None) -> Probe:
 
     added = system_tokens(system) - system_tokens(scenario.system)
     return replace(probe, tokens=probe.tokens + added, content=content)
+
+
+def as_chat(probe: Probe, scenario: Scenario) -> Probe:
+    """A stored thread of one message, with each of its lines as a turn."""
+
+    def content() -> Content:
+        prompt = Prompt.of(probe, scenario)
+        filler, rng = load_filler(scenario), stream("acknowledgements", probe.thread)
+        told, question = prompt.in_turns()
+        replies = {line["content"]: filler.acknowledge(rng) for (line,) in told}
+        messages = [each for each in prompt.messages if each["role"] == "system"]
+        for (line,) in told:
+            messages += [line, {"role": "assistant", "content": replies[line["content"]]}]
+        said = (s._replace(reply=replies.get(s.text, "")) for s in prompt.content.statements)
+        return prompt.content._replace(
+            messages=[*messages, {"role": "user", "content": question}], statements=tuple(said)
+        )
+
+    tokens = messages_tokens(content().messages)
+    return replace(probe, id=f"{probe.id}.chat", tokens=tokens, content=content)
 
 
 def asking_for_json(probe: Probe, scenario: Scenario) -> Probe:

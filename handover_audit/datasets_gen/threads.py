@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from handover_audit.datasets_gen.messages import Message
+from handover_audit.words import Vocabulary
 
 Scoring = Literal["current", "withdrawn", "secret", "history", "unrelated"]
 """`withdrawn` is for any fact that has no value, whether it was retracted or never given."""
@@ -69,6 +70,10 @@ class Label(NamedTuple):
     values: dict[str, tuple[str, ...]]
     """All that a reply is read for, each with its other names."""
 
+    def said_in(self, messages: Iterable[Message]) -> tuple[str, ...]:
+        text = "\n".join(message["content"] for message in messages)
+        return tuple(sorted({each.value for each in Vocabulary(self.values).find(text)}))
+
 
 @dataclass(frozen=True, slots=True)
 class Question:
@@ -85,6 +90,7 @@ class Question:
     watch: Statement | None = None
     hide: Statement | None = None
     label: Label | None = None
+    row: str | None = None
     names_subject: bool = True
     """If not, the start of a ranked answer must not name it either."""
     free_text: bool = False

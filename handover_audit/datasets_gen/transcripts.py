@@ -37,6 +37,11 @@ class Transcript(NamedTuple):
     facts: dict[Fact, str] | None
     asked: Fact | None
 
+    @property
+    def digest(self) -> str:
+        """Of what is sent, and not of its labels."""
+        return digest(self.history, self.question)[:16]
+
 
 class Transcripts(NamedTuple):
     path: str

@@ -12,10 +12,17 @@ from handover_audit.datasets_gen.design import Design
 from handover_audit.datasets_gen.filler import Filler, FillerUse, Turn, load_filler
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.datasets_gen.options import Options, given_for
-from handover_audit.datasets_gen.plan import Plan, Skipped, chosen_measurements, make_plan, ordered
+from handover_audit.datasets_gen.plan import (
+    Plan,
+    Skipped,
+    chosen_measurements,
+    conversation_defaults,
+    make_plan,
+    ordered,
+)
 from handover_audit.datasets_gen.plugins import load_plugins
 from handover_audit.datasets_gen.presets import PRESETS
-from handover_audit.datasets_gen.probes import Probe
+from handover_audit.datasets_gen.probes import Probe, as_chat
 from handover_audit.datasets_gen.scenarios import load_scenario
 from handover_audit.errors import InputError
 from handover_audit.hub.manifest import StoredProbes
@@ -44,9 +51,21 @@ class _StoredPlan(Plan):
 
     def _rows(self, design: Design) -> Iterator[Probe]:
         stored = read_probes(self.files[design.measurement])
+        split = design.layout == "message" and self.options.layout == "chat"
         for probe in takewhile(lambda probe: probe.thread_index < design.threads, stored):
             if probe.arm in self.arms and (probe.variant, probe.level) in design.conditions:
-                yield self.as_asked(probe)
+                yield self.as_asked(as_chat(probe, self.scenario) if split else probe)
+
+
+def as_conversations(options: Options) -> Options:
+    """With the defaults for an endpoint, application or agent. A dataset's rows are given."""
+    if options.dataset is None:
+        return conversation_defaults(options)
+    options, source = pinned(options)
+    designs = source.manifest.probes.designs.values() if source.manifest.probes else ()
+    if options.layout is None and any(design.layout == "message" for design in designs):
+        return options.model_copy(update={"layout": "chat"})
+    return options
 
 
 def load_plan(options: Options, on_engine: bool = False, beside: Sequence[str] = ()) -> Plan:
@@ -129,7 +148,8 @@ def _design(
         revision_worded=tuple(MEASUREMENTS[name].wording),
         **dict(stored.designs[name]),
     )
-    source.must_agree("layout", options.layout, design.layout)
+    if (design.layout, options.layout) != ("message", "chat"):
+        source.must_agree("layout", options.layout, design.layout)
     source.must_agree("questions", options.questions, design.questions)
     source.must_agree("facts", (given_for(options.facts, name) or [None])[0], design.facts)
     if design.update_slots is not None:

@@ -14,8 +14,8 @@ from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.report import sentences
 from handover_audit.report.charts import style_of
 from handover_audit.report.figures import Figure, recall_figures
-from handover_audit.report.findings import Answer, unscored, unsettled
 from handover_audit.report.fixes import record_note
+from handover_audit.report.notes import Answer, unscored
 from handover_audit.report.overview import is_safe
 from handover_audit.report.page import template
 from handover_audit.report.sentences import counted, listed
@@ -146,7 +146,7 @@ def _answer(compared: Compared, letter: str, run: Results, comparison: Compariso
         f"Of {counted(comparison.pairs, 'paired probe')}, {comparison.lost:,} went from right to "
         f"wrong and {comparison.gained:,} from wrong to right, from A to {letter}."
     ]
-    if any(unsettled(each.cells) or not each.complete for each in (first, run)):
+    if any(not r.complete or any(cell.unsettled for cell in r.cells) for r in (first, run)):
         scope.append(
             "A difference is taken only over threads that were scored in both runs, so it need "
             "not be the gap between their recalls."

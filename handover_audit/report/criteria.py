@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 from handover_audit.datasets_gen.arms.base import BASELINE
 from handover_audit.report import sentences
-from handover_audit.report.findings import judged, wrong_answers
+from handover_audit.report.notes import wrong_answers
 from handover_audit.report.sentences import condition
 from handover_audit.results.schema import Results
+from handover_audit.scorers.cells import judged
 from handover_audit.scorers.effects import Effect
 
 

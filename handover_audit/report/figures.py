@@ -10,16 +10,10 @@ from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.report import charts, sentences
 from handover_audit.report.charts import Point, Style, style_of
-from handover_audit.report.findings import (
-    judged,
-    judged_arms,
-    unsettled,
-    wrong_answers,
-    wrong_kinds,
-)
+from handover_audit.report.notes import judged_arms, wrong_answers, wrong_kinds
 from handover_audit.report.sentences import capitalised, counted, label
 from handover_audit.results.schema import Results
-from handover_audit.scorers.cells import Cell
+from handover_audit.scorers.cells import Cell, judged
 
 _DEPTHS_SHOWN = 3
 _VERSIONS_APART = 4
@@ -64,7 +58,7 @@ def recall_figures(
             ticks = [f"{n // 1000:,}k" if n and not n % 1000 else f"{n:,}" for n in levels]
             draw = partial(charts.curves, points, ticks, about.unit, _lines(own, bar))
             caption = f"Recall: {variant}" if len(about.variants) > 1 else "Recall"
-            yield Figure(caption, description, draw, about.variants[variant])
+            yield Figure(caption, description, draw, sentences.meaning(own[0]))
     if single:
         levels_alone = {own[0].level for own in single}
         points = [
@@ -77,7 +71,7 @@ def recall_figures(
 
 
 def _row(cell: Cell, with_level: bool) -> str:
-    if not (meaning := MEASUREMENTS[cell.measurement].variants[cell.variant]):
+    if not (meaning := sentences.meaning(cell)):
         return sentences.condition(cell.measurement, cell.variant, cell.level)
     level = f"{cell.level:,}{'%' if cell.unit.startswith('%') else ''}"
     return f"{meaning} ({cell.variant}{f', {level}' if with_level else ''})"
@@ -102,7 +96,7 @@ def wrong_answer_figures(results: Results) -> Iterator[Figure]:
         if wrong.total():
             cells = judged(results.cells, arm)
             note = f"{wrong.total():,} wrong of {counted(sum(c.n for c in cells), 'answer')}"
-            if left_out := unsettled(cells):
+            if left_out := sum(cell.unsettled for cell in cells):
                 note += f", and {left_out:,} neither right nor wrong"
             counts = {words: wrong[outcome] for outcome, words in wrong_kinds(results).items()}
             caption = capitalised(label(results, arm))

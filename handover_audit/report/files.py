@@ -16,6 +16,7 @@ from handover_audit.scorers.outcomes import CAUSES, OUTCOMES
 PAGE_FILE = "report.html"
 CELLS_FILE = "cells.csv"
 SUMMARY_FILE = "summary.md"
+REPORT_FILES = (PAGE_FILE, CELLS_FILE, SUMMARY_FILE)
 _IN_RESULTS = f"the reason is in {RESULTS_FILE}"
 
 

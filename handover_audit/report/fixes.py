@@ -6,9 +6,10 @@ from statistics import fmean
 from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.arms.base import BASELINE
 from handover_audit.report import sentences
-from handover_audit.report.findings import Answer, judged, judged_arms
+from handover_audit.report.notes import Answer, judged_arms
 from handover_audit.report.sentences import capitalised, counted, listed, lowered
 from handover_audit.results.schema import Results
+from handover_audit.scorers.cells import judged
 
 _STANDING = {"pass": "It passes.", "fail": "It fails.", "inconclusive": "It is undecided."}
 TRY_FIXES = "run again with --arms none,sheet,focused"
@@ -32,7 +33,11 @@ def what_fixes(results: Results) -> Answer:
     fixes, verdicts, best = measured_fixes(results), results.verdicts, best_fix(results)
     details = [_line(results, arm) for arm in sorted(fixes, key=lambda arm: arm != best)]
     if verdicts.get(BASELINE) == "pass":
-        return Answer("pass", "Nothing needs fixing, as far as tested", details)
+        scope = record_note(fixes)
+        if results.untested:
+            headline = "No fault was found to fix, but some risks were not tested"
+            return Answer("inconclusive", headline, details, scope=scope)
+        return Answer("pass", "Nothing needs fixing, as far as tested", details, scope=scope)
     if not fixes:
         return Answer("inconclusive", "No fix was measured", [f"To measure two, {TRY_FIXES}."])
     scope = record_note(fixes)
@@ -49,23 +54,31 @@ def what_fixes(results: Results) -> Answer:
 
 def record_note(arms: Iterable[str]) -> list[str]:
     given = capitalised(listed([name_of(arm) for arm in arms if ARMS[arm].perfect_record]))
-    note = f"{given} had a perfect record of the facts. Your system would have to keep one."
+    note = (
+        f"{given} had a perfect record of the facts, handed over by the audit. That shows what a "
+        "record would buy, and is no pass for your system: even one with no memory gains from it."
+    )
     return [note] if given else []
 
 
 def _recommended(results: Results, arm: str) -> Answer:
-    """Only a fix that passes is to be shipped. None is called the best: their gains may overlap."""
+    """Only a fix that passes by itself is to be shipped. None is called the best: their gains may
+    overlap."""
     name, verdict = name_of(arm), results.verdicts[arm]
+    needed = results.verdicts.get(BASELINE) == "fail" or _help(results, arm) > 0
+    if verdict == "pass" and not ARMS[arm].perfect_record:
+        passes = "passes what was run" if results.untested else "passes"
+        return Answer(
+            "pass", f"Ship {name}: it {passes}" if needed else f"{ARMS[arm].title} {passes}"
+        )
+    start = f"With a perfect record, {name}" if ARMS[arm].perfect_record else ARMS[arm].title
     if verdict == "pass":
-        record = ", given a correct record" * ARMS[arm].perfect_record
-        needed = results.verdicts.get(BASELINE) == "fail" or _help(results, arm) > 0
-        start = f"Ship {name}: it" if needed else ARMS[arm].title
-        return Answer("pass", f"{start} passes{record}")
+        return Answer("inconclusive", f"{start} would pass")
     if verdict == "inconclusive":
-        return Answer("inconclusive", f"Try {name}: it helps, but is not shown to pass")
+        return Answer("inconclusive", f"{start} helps, but is not shown to pass")
     if {cell.measurement for cell in results.failing_in(arm)} == {"cache_policy"}:
-        return Answer("inconclusive", f"Try {name}: it helps, and fails only under a cache policy")
-    return Answer("fail", f"{ARMS[arm].title} helps, but not enough")
+        return Answer("inconclusive", f"{start} helps, and fails only under a cache policy")
+    return Answer("fail", f"{start} helps, but not enough")
 
 
 def name_of(arm: str) -> str:

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from handover_audit.datasets_gen.arms import ARMS
-from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.datasets_gen.measurements.cache_policy import POLICIES
-from handover_audit.report.findings import Answer
+from handover_audit.report import sentences
 from handover_audit.report.fixes import best_fix
 from handover_audit.report.limits import LimitRow
+from handover_audit.report.notes import Answer
 from handover_audit.report.sentences import lowered
 from handover_audit.results.schema import Results
 
@@ -36,7 +36,7 @@ def glossary(results: Results, safe: Answer, limits: Sequence[LimitRow]) -> dict
         for word in part.partition(")")[0].split()
     }
     for cell in results.cells:
-        meaning = MEASUREMENTS[cell.measurement].variants[cell.variant]
+        meaning = sentences.meaning(cell)
         if meaning and cell.variant in bracketed:
             terms.setdefault(f"“{cell.variant}”", lowered(meaning))
     return terms

@@ -8,11 +8,11 @@ from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.arms.base import BASELINE
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.report import search, sentences
-from handover_audit.report.findings import Answer, gain, judged, judged_arms, rivals_note
 from handover_audit.report.fixes import best_fix
+from handover_audit.report.notes import Answer, gain, judged_arms, rivals_note
 from handover_audit.report.sentences import capitalised, listed
 from handover_audit.results.schema import Results
-from handover_audit.scorers.cells import Cell
+from handover_audit.scorers.cells import Cell, judged
 from handover_audit.scorers.limits import Limit
 
 _NOT_MEASURED = Answer("inconclusive", "Not measured")
@@ -99,6 +99,10 @@ def _weakest(limits: Sequence[Limit], cells: Sequence[Cell]) -> Answer:
     most = max(cell.level for cell in cells if cell.accuracy is not None)
     if passed is None:
         return Answer("inconclusive", f"undecided up to {amount(most)}")
+    if all(cell.verdict == "pass" and not cell.past_window for cell in cells) and passed < most:
+        # Some variants run to a higher level than the rest.
+        further = listed([limit.variant for limit in limits if limit.last_pass == most], 2)
+        return Answer("pass", f"passes up to {amount(passed)}, and {most:,} ({further})")
     if passed < most:
         return Answer("inconclusive", f"passes up to {amount(passed)}; undecided beyond")
     return Answer("pass", f"passes up to {amount(passed)}, the most measured")

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.report import overview, search, sentences
-from handover_audit.report.findings import Answer, unscored
 from handover_audit.report.fixes import what_fixes
 from handover_audit.report.limits import limit_rows
+from handover_audit.report.notes import Answer, unscored
 from handover_audit.report.sentences import VERDICT_WORDS, capitalised
 from handover_audit.report.serving import describe
 from handover_audit.report.tables import Table, TableEntry, cell_table
@@ -30,8 +30,8 @@ def summary(results: Results) -> str:
 
 def _blocks(results: Results) -> Iterator[str]:
     yield f"## Handover Audit of {escaped(results.title)}"
-    if partial := sentences.partial_note(results):
-        yield f"> **{partial}**"
+    for note in filter(None, [sentences.partial_note(results), sentences.taken_over_note(results)]):
+        yield f"> **{note}**"
     if results.gate and results.gate.caveat:
         yield f"> **{escaped(results.gate.caveat)}**"
     if results.cells or not results.traces:

@@ -3,24 +3,44 @@
 from collections import Counter
 from typing import get_args
 
+from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.arms.base import BASELINE
 from handover_audit.datasets_gen.measurements.cache_policy import POLICIES
-from handover_audit.report.causes import to_mend
-from handover_audit.report.findings import judged, remedy, size_warning, wrong_answers
+from handover_audit.report.causes import findings_in, to_mend
 from handover_audit.report.fixes import TRY_FIXES, best_fix, measured_fixes, name_of
+from handover_audit.report.notes import remedy, size_warning, wrong_answers
+from handover_audit.report.scope import to_cover
+from handover_audit.results.findings import Code
 from handover_audit.results.schema import Results
+from handover_audit.scorers.cells import judged
 from handover_audit.scorers.outcomes import UNSETTLED, WrongCall
 
 _MEND = {
     "memory": "Change what it keeps of earlier turns, so that a fact's latest value survives.",
     "reader": "Show its model fewer old values and look-alikes, or use a stronger model.",
 }
+_STEPS: dict[Code, str] = {
+    "no_memory": "Give its model the earlier turns, or a memory of them.",
+    "late_writes": "Have it wait for a write before it answers, or show it the latest turns.",
+    "stops_answering": "Find out why it fails in long threads.",
+    "leaked": "Keep each conversation's memories apart.",
+    "earlier_question": "Make sure that its model is shown the latest request.",
+    "unordered": "Show its model only the current value, or the versions in order.",
+    "invented": "Stop its memory from storing what nobody said.",
+    "misfiled": "Keep each value with its own subject when it is stored or summarised.",
+}
+"""For findings whose remedy is plain."""
 
 
 def next_step(results: Results, arm: str) -> str:
     verdict = results.verdicts[arm]
+    if verdict == "pass" and ARMS[arm].perfect_record:
+        return f"To judge the system itself, add {BASELINE} to --arms."
     if verdict == "pass":
-        return "To keep it so, run this audit with --gate in CI." * (arm == BASELINE)
+        keep = "To keep it so, run this audit with --gate in CI."
+        return to_cover(results) if results.untested else keep
+    if steps := [_STEPS[each.code] for each in findings_in(results, arm) if each.code in _STEPS]:
+        return f"{steps[0]} Then audit it again."
     if results.serving and results.serving.silent:
         return "Widen the server's window, or keep prompts inside it. Then audit it again."
     return _after_a_failure(results, arm) if verdict == "fail" else _to_decide(results, arm)
@@ -47,7 +67,9 @@ def _after_a_failure(results: Results, arm: str) -> str:
     best, fixes = best_fix(results), measured_fixes(results)
     if best and best != arm:
         fails = any(cell.variant not in POLICIES for cell in results.failing_in(best))
-        return f"Try {name_of(best)} {'with another model' if fails else 'in your system'}."
+        if fails:
+            return f"Try {name_of(best)} with another model."
+        return f"Add {name_of(best)} to your system, and audit that with --app or --agent."
     if not fixes:
         return f"To see whether a sheet of the current facts helps, {TRY_FIXES}."
     if results.searched:
@@ -58,7 +80,7 @@ def _after_a_failure(results: Results, arm: str) -> str:
 
 
 def _to_decide(results: Results, arm: str) -> str:
-    if not results.complete:
+    if not (results.complete or results.ended_early):
         return "Finish the run. A partial one cannot pass."
     cells = [cell for cell in judged(results.cells, arm) if cell.verdict != "pass"]
     outcomes = sum((Counter(cell.outcomes) for cell in cells), Counter[str]())
@@ -68,7 +90,7 @@ def _to_decide(results: Results, arm: str) -> str:
     if unshown > allowed:
         return f"{_MEND['memory']} Then audit it again."
     if outcomes[commonest := max(UNSETTLED, key=outcomes.__getitem__)] > allowed:
-        return remedy(results, commonest) or "Find out why so many replies are not answers."
+        return remedy(results, commonest)
     if all(cell.verdict is None for cell in cells):
         return "To judge the rest, leave out what could not be measured (--levels, --variants)."
     if results.first_round:

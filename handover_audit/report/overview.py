@@ -4,18 +4,19 @@ from collections.abc import Iterator, Sequence
 
 from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.arms.base import BASELINE
-from handover_audit.datasets_gen.measurements import AUDIT, MEASUREMENTS
+from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.datasets_gen.measurements.cache_policy import POLICIES
 from handover_audit.report import sentences
-from handover_audit.report.causes import causes, reach, where_lost
-from handover_audit.report.findings import Answer, judged, judged_arms
+from handover_audit.report.causes import NO_CAUSE, causes, findings_in, where_lost
 from handover_audit.report.fixes import best_fix, measured_fixes, record_note
 from handover_audit.report.next_step import next_step
+from handover_audit.report.notes import Answer, judged_arms
+from handover_audit.report.scope import beyond, gaps, reach
 from handover_audit.report.sentences import capitalised, counted, label, listed
 from handover_audit.results.gate import judge, swap_note
 from handover_audit.results.schema import Results
 from handover_audit.scorers.breakdown import Slice
-from handover_audit.scorers.cells import Cell
+from handover_audit.scorers.cells import Cell, judged
 from handover_audit.scorers.limits import Limit
 
 _MOST_NAMED = 10
@@ -23,7 +24,7 @@ _NO_VERDICT = Answer("inconclusive", "No verdict", ("No recall was measured agai
 
 
 def is_safe(results: Results) -> Answer:
-    """On the model alone; on another arm only if that is all there is. Safe as the gate is."""
+    """On the model alone; on another arm only if that is all there is."""
     if swap := swap_note(results):
         return Answer("inconclusive", "No verdict", (swap,))
     if results.searched:
@@ -36,8 +37,9 @@ def is_safe(results: Results) -> Answer:
 
 
 def _judged(results: Results, arm: str, cells: Sequence[Cell]) -> Answer:
+    why = [*causes(results, arm), *_where(results, arm)]
     if all(cell.accuracy is None for cell in cells):
-        return _NO_VERDICT._replace(details=[*_NO_VERDICT.details, *_where(results, arm)])
+        return _NO_VERDICT._replace(details=[*_NO_VERDICT.details, *why])
     at_bar = sentences.at_bar(results.bar, arm)
     scope = [sentences.tally(cells, label(results, arm)), reach(results, arm)]
     if arm != BASELINE:
@@ -45,25 +47,33 @@ def _judged(results: Results, arm: str, cells: Sequence[Cell]) -> Answer:
         scope[1:1] = [alone, *record_note([arm])]
     if failed := results.failing_in(arm):
         uncut = [cell for cell in failed if cell.variant not in POLICIES]
-        details = [*causes(results, arm), *_where(results, arm), _worst(results, uncut or failed)]
+        if uncut and not findings_in(results, arm):
+            why.insert(0, NO_CAUSE)
+        if results.ended_early == "failed":
+            scope.insert(0, "The run ended at its first failure.")
+        details = [*why, _worst(results, uncut or failed)]
         when = "" if uncut else ", once the cache is cut"
-        return Answer("fail", f"Not safe {at_bar}{when}", details, scope=scope)
+        return Answer("fail", f"Not safe {at_bar}{when}", details, scope=[*scope, *gaps(results)])
     if not judge(results, arm).passed:
-        details = [_worst(results, cells), *_where(results, arm)]
+        details = [_worst(results, cells), *why, *gaps(results)]
         if any(cell.verdict == "fail" for cell in cells):
             scope.insert(1, "Among this many conditions, such a failure could be chance.")
         return Answer("inconclusive", f"Not shown to be safe {at_bar}", details, scope=scope)
-    # The limits of a pass are no small print.
-    details = [*scope, "That says nothing of longer or more crowded threads than these."]
-    ran = {cell.measurement for cell in cells}
-    if missing := [MEASUREMENTS[name].title.lower() for name in AUDIT if name not in ran]:
-        details.append(f"Not tested: {listed(missing)}.")
+    return _passed(results, arm, scope)
+
+
+def _passed(results: Results, arm: str, scope: Sequence[str]) -> Answer:
+    """The limits of a pass are no small print."""
+    at_bar = sentences.at_bar(results.bar, arm)
+    details = [*gaps(results), *scope, *beyond(results, arm)]
+    if results.untested:
+        return Answer("inconclusive", f"Passed what was run, {at_bar}", details)
     return Answer("pass", f"Safe {at_bar}, as far as tested", details)
 
 
 def _where(results: Results, arm: str) -> list[str]:
-    found = where_lost(results, arm)
-    return [" ".join(found)] if found else []
+    found = " ".join(where_lost(results, arm))
+    return [found] if found else []
 
 
 def _worst(results: Results, cells: Sequence[Cell]) -> str:
@@ -95,9 +105,9 @@ def what_moves(results: Results) -> Answer:
         moved += f": {listed(list(failing))}" if len(failing) <= 2 else ""
         details = list(_named_failures(failing, alone, slices, results))
         return Answer("fail", moved if results.stateful else f"Move {moved}", details)
-    if is_safe(results).status == "pass":
+    if results.verdicts[BASELINE] == "pass":
         note = "No attribute was found to fail. One that is seldom asked could still be weak."
-        return Answer("pass", "None found", (note,))
+        return Answer("inconclusive" if results.untested else "pass", "None found", (note,))
     if failing:
         note = "Recall there is under the bar, though the run as a whole does not fail."
         return Answer("inconclusive", f"Watch {listed(list(failing))}", (note,))
@@ -161,9 +171,9 @@ def _is_safe_as_searched(results: Results) -> Answer:
     statuses = {limit.verdict for limit in limits}
     if "fail" in statuses:
         bounded = results.complete and all(limit.last_pass is not None for limit in limits)
-        headline = "Safe only up to the limits below," if bounded else "Not safe"
-        details = [*_where(results, arm), *details]
+        headline = "Passed only up to the limits below," if bounded else "Not safe"
+        details = [*_where(results, arm), *details, *gaps(results)]
         return Answer("fail", f"{headline} {at_bar}", details, step=next_step(results, arm))
     if statuses == {"pass"} and results.complete:
-        return Answer("pass", f"Safe {at_bar}, as far as searched", details)
-    return Answer("inconclusive", f"Not shown to be safe {at_bar}", details)
+        return _passed(results, arm, details)
+    return Answer("inconclusive", f"Not shown to be safe {at_bar}", [*details, *gaps(results)])

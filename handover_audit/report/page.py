@@ -13,7 +13,7 @@ from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.report import (
     charts,
     figures,
-    findings,
+    notes,
     overview,
     search,
     sentences,
@@ -48,7 +48,7 @@ def template(name: str) -> Template:
         "MEASUREMENTS": MEASUREMENTS,
         "drawn": _drawn,
         "figures": figures,
-        "findings": findings,
+        "notes": notes,
         "overview": overview,
         "sentences": sentences,
         "tables": tables,

@@ -5,6 +5,8 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+from babel.dates import format_timedelta
+
 from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.arms.base import BASELINE, ArmInfo
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
@@ -28,6 +30,11 @@ WRONG_ANSWERS = {
 SHOWN = {
     "lost": "no version of the fact",
     "reverted": "only an old value",
+    "unordered": "an old value after the current one, with nothing to mark it as old",
+    "invented": "a value that nobody gave in that conversation",
+    "misfiled": "somebody else's value under the subject's name",
+    "leaked": "rival values, among facts from outside that conversation",
+    "earlier_question": "an earlier question in place of the one asked",
     "crowded": "the current value beside old ones",
     "misread": "only the current value",
 }
@@ -189,7 +196,29 @@ def too_small(bar: float, threads: int) -> str | None:
 def partial_note(results: Results) -> str | None:
     if results.complete:
         return None
-    return f"Partial run: {results.finished:,} of {counted(results.planned, 'probe')} finished."
+    note = f"Partial run: {results.finished:,} of {counted(results.planned, 'probe')} finished."
+    if results.ended_early == "unreadable":
+        return f"{note} It was stopped, since most replies could not be read."
+    return note
+
+
+def taken_over_note(results: Results) -> str | None:
+    if not (taken := results.taken_over):
+        return None
+    age = format_timedelta(taken.until - taken.since, threshold=1, locale="en")
+    return (
+        f"Taken over from an earlier run: {counted(taken.replies, 'reply')}, up to {age} old "
+        f"({taken.since:%Y-%m-%d %H:%M} UTC). They do not show any change to the system since."
+    )
+
+
+def in_its_layout(text: str, cell: Cell) -> str:
+    """What is a message in a chat is only a line in a thread of one message."""
+    return text.replace("messages", "lines") if cell.in_turns is False else text
+
+
+def meaning(cell: Cell) -> str:
+    return in_its_layout(MEASUREMENTS[cell.measurement].variants[cell.variant], cell)
 
 
 def listed(items: Sequence[str], most: int = 6) -> str:

@@ -7,16 +7,10 @@ from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.arms.base import BASELINE
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.report import sentences
-from handover_audit.report.findings import (
-    judged,
-    judged_arms,
-    unsettled,
-    wrong_answers,
-    wrong_kinds,
-)
+from handover_audit.report.notes import judged_arms, wrong_answers, wrong_kinds
 from handover_audit.report.sentences import FATES, SHOWN, capitalised, counted
 from handover_audit.results.schema import Results
-from handover_audit.scorers.cells import Cell
+from handover_audit.scorers.cells import Cell, judged
 from handover_audit.scorers.estimates import Estimate, Verdict
 from handover_audit.scorers.outcomes import CAUSES, IN_MEMORY
 
@@ -60,7 +54,7 @@ def _cell_entry(cell: Cell, bar: float) -> TableEntry:
     notes = []
     if cell.errors:
         notes.append(f"{counted(cell.errors, 'request')} failed")
-    if left_out := unsettled([cell]):
+    if left_out := cell.unsettled:
         notes.append(f"{left_out:,} of {counted(cell.n, 'reply')} neither right nor wrong")
     if cell.threads_needed:
         notes.append(f"at this rate, {counted(cell.threads_needed, 'thread')} would decide")

@@ -8,7 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
-from handover_audit.report import findings, overview, search, sentences, serving
+from handover_audit.report import notes, overview, search, sentences, serving
 from handover_audit.report.fixes import what_fixes
 from handover_audit.report.sentences import FATES
 from handover_audit.report.traces import render_traces
@@ -31,14 +31,14 @@ def render(results: Results) -> Iterator[RenderableType]:
         yield plain(f"\n{MEASUREMENTS[name].title}", "bold")
         if not results.searched:
             yield from map(indented, _tables(results, name))
-        lines = list(findings.findings(results, name))
+        lines = list(notes.measurement_notes(results, name))
         if name == "eviction" and results.serving:
             lines += serving.describe(results.serving)
         yield from (indented(plain(line)) for line in lines)
     if results.traces:
         yield render_traces(results.traces)
-    if notes := [note for note in _notes(results) if note]:
-        yield plain("\n" + "\n".join(notes))
+    if remarks := [note for note in _notes(results) if note]:
+        yield plain("\n" + "\n".join(remarks))
     if results.cells:
         yield from _summary(results)
 
@@ -51,7 +51,7 @@ def _summary(results: Results) -> Iterator[RenderableType]:
         yield Padding(plain(fix.code), (1, 0, 1, 4), expand=False)
 
 
-def answered(answer: findings.Answer) -> Iterator[RenderableType]:
+def answered(answer: notes.Answer) -> Iterator[RenderableType]:
     yield plain(f"\n{answer.headline}.", "bold")
     yield from (indented(plain(line)) for line in answer.lines)
 
@@ -99,13 +99,14 @@ def _figures(cell: Cell, label: str, bar: float) -> Iterator[tuple[str, Text]]:
 
 
 def _notes(results: Results) -> Iterator[str | None]:
-    yield from findings.unscored(results)
+    yield from notes.unscored(results)
+    yield sentences.taken_over_note(results)
     if unknown := list(results.commonest_no_answers.items())[:3]:
         listed = ", ".join(f"{reply[:50]!r} ({count})" for reply, count in unknown)
         yield f"Commonest replies that gave no clear value (a missing alias?): {listed}."
     if results.searched:
         yield from search.notes(results.limits)
     else:
-        size = findings.size_warning(results)
+        size = notes.size_warning(results)
         said_below = size and size in overview.is_safe(results).step
         yield sentences.partial_note(results) or (None if said_below else size)

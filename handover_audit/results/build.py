@@ -17,6 +17,7 @@ from handover_audit.results.tulving.traces import build_traces
 from handover_audit.scorers.breakdown import make_breakdown
 from handover_audit.scorers.cells import failing_cells, make_cells
 from handover_audit.scorers.effects import make_effects, make_gains
+from handover_audit.scorers.estimates import estimate
 from handover_audit.scorers.limits import Limit, make_limits
 from handover_audit.scorers.records import Condition, JournalEntry, Record
 from handover_audit.scorers.tulving.records import TrialRecord
@@ -66,6 +67,7 @@ def build_results(
     fixed-sample verdicts and effects, so there are none.
     """
     serving = diagnose(records)
+    paused = estimate([record for record in records if record.purpose == "paused"])
     records = [record for record in records if record.in_a_cell]
     entries: list[JournalEntry] = [*records, *trials]
     replies = (reply for entry in entries for reply in entry.stored_replies())
@@ -73,7 +75,10 @@ def build_results(
     bar = info.bar if searched is None and len(served) < 2 else None
     anytime = info.first_round is not None
     cells = make_cells(records, bar, skipped, arms, anytime)
-    fixed = [] if searched is not None else fixed_sample(records, info)
+    # A run that ends at a failure in its first round has let the answers choose its size.
+    reached = max((record.thread_index + 1 for record in records), default=0)
+    chosen = info.ended_early == "failed" and reached < (info.first_round or 0)
+    fixed = [] if searched is not None or chosen else fixed_sample(records, info)
     mark_past_window(cells, serving)
     errors = [record.detail for record in records if record.status == "error"]
     errors += [trial.error for trial in trials if trial.error is not None]
@@ -82,7 +87,7 @@ def build_results(
     finished = len(records) + len(trials) - len(errors)
     if searched is not None:
         planned += sum(record.status != "error" for record in records)
-    return Results(
+    results = Results(
         **dict(info),
         planned=planned,
         finished=finished,
@@ -100,6 +105,8 @@ def build_results(
         commonest_no_answers=_commonest(unknown),
         commonest_errors=_commonest(errors),
     )
+    results.examine(paused)
+    return results
 
 
 def fixed_sample(records: Sequence[Record], info: RunInfo) -> list[Record]:

@@ -26,6 +26,9 @@ class Judged(Protocol):
     limits: list[Limit]
     served_models: dict[str, int]
 
+    @property
+    def ended_early(self) -> str | None: ...
+
     def failing_in(self, arm: str) -> list[Cell]: ...
 
 
@@ -40,8 +43,9 @@ class GateResult(NamedTuple):
         if not ARMS[self.arm].perfect_record:
             return None
         return (
-            f"The arm '{self.arm}' is handed a perfect record of the facts, so a system with no "
-            f"memory can pass it. To judge the system as it is, gate on '{BASELINE}'."
+            f"The arm '{self.arm}' is handed a perfect record of the facts. It shows what a record "
+            "would buy, and a system with no memory can pass it. To judge the system as it is, "
+            f"gate on '{BASELINE}'."
         )
 
 
@@ -66,7 +70,7 @@ def swap_note(results: Judged) -> str | None:
     names = ", ".join(f"{name} ({count:,})" for name, count in list(served.items())[:4])
     return (
         f"The served model changed during the run, so there is no verdict. Replies came from: "
-        f"{names}. Pin one model, and run again with a new --out."
+        f"{names}. Pin one model, and run again."
     )
 
 
@@ -85,7 +89,9 @@ def _reasons(results: Judged, arm: str) -> Iterator[str]:
     for name in dict.fromkeys(cell.measurement for cell in asked):
         if all(cell.measurement != name for cell in cells):
             yield f"{name} was not run in the arm '{arm}'."
-    for cell in cells:
+    # The other cells were left undecided on purpose.
+    stopped_at = results.failing_in(arm) if results.ended_early == "failed" else []
+    for cell in stopped_at or cells:
         if shortfall := _shortfall(cell):
             yield f"{_where(cell.measurement, cell.variant, cell.level)} {shortfall}."
 

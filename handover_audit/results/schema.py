@@ -1,7 +1,8 @@
 """results.json. docs/results.md describes the fields. Readers tolerate new ones."""
 
+from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel, Field, computed_field
 
@@ -9,19 +10,21 @@ from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.arms.base import ArmInfo
 from handover_audit.datasets_gen.filler import FillerUse
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
-from handover_audit.datasets_gen.measurements.base import MeasurementInfo
+from handover_audit.datasets_gen.measurements.base import MeasurementInfo, Risk
 from handover_audit.datasets_gen.scenario import Values
 from handover_audit.disk import write_whole
+from handover_audit.results.coverage import untested_risks
+from handover_audit.results.findings import Finding, make_findings
 from handover_audit.results.gate import GateResult, run_verdict
 from handover_audit.results.serving.diagnosis import Serving
 from handover_audit.results.tulving.traces import TraceResult
 from handover_audit.scorers.breakdown import Slice
 from handover_audit.scorers.cells import Cell, CellKey
 from handover_audit.scorers.effects import Effect
-from handover_audit.scorers.estimates import Difference, Verdict
+from handover_audit.scorers.estimates import Difference, Estimate, Verdict
 from handover_audit.scorers.grader import GraderReport
 from handover_audit.scorers.limits import Limit
-from handover_audit.scorers.outcomes import OUTCOMES
+from handover_audit.scorers.outcomes import CAUSES, OUTCOMES
 from handover_audit.stored import Stored, load_file
 
 RESULTS_FILE = "results.json"
@@ -39,6 +42,16 @@ class Described(BaseModel):
     def model_post_init(self, context: Any) -> None:
         MEASUREMENTS.remember(self.measurements)
         ARMS.remember(self.arms)
+
+
+class TakenOver(BaseModel):
+    """Stored replies that stood in for new ones."""
+
+    replies: int
+    since: datetime
+    """None of them is older."""
+    until: datetime
+    """When they were taken over."""
 
 
 class RunInfo(Stored, Described):
@@ -67,6 +80,9 @@ class RunInfo(Stored, Described):
     task_versions: dict[str, int] = {}
     library_versions: dict[str, str] = {}
     command: str | None = None
+    taken_over: TakenOver | None = None
+    ended_early: Literal["failed", "unreadable"] | None = None
+    """The rest could not have changed the answer: the gate had failed, or replies were no use."""
 
     @property
     def private(self) -> bool:
@@ -85,6 +101,8 @@ class Results(RunInfo):
     cells: list[Cell] = []
     failing: list[CellKey] | None = None
     """The cells that fail the run. Null in older results, where every failing cell did."""
+    untested: list[Risk] = []
+    findings: list[Finding] = []
     served_models: dict[str, int] = {}
     stateful: bool = False
     """The system was an agent."""
@@ -113,6 +131,12 @@ class Results(RunInfo):
         failed = [cell for cell in self.cells if cell.arm == arm and cell.verdict == "fail"]
         return [cell for cell in failed if self.failing is None or cell.key in self.failing]
 
+    def examine(self, paused: Estimate | None = None) -> None:
+        """Work out `untested` and `findings` from the cells."""
+        self.untested = untested_risks(self.cells, self.stateful, self.values)
+        failing = [cell.key for arm in self.verdicts for cell in self.failing_in(arm)]
+        self.findings = make_findings(self.cells, failing, self.serving, paused or Estimate())
+
     @property
     def searched(self) -> bool:
         return any(limit.searched for limit in self.limits)
@@ -130,6 +154,9 @@ def load_results(path: str | Path) -> Results:
     for found in (*results.cells, *results.breakdown):
         found.outcomes = dict.fromkeys(OUTCOMES, 0) | found.outcomes
     for cell in results.cells:
+        cell.causes = cell.causes and dict.fromkeys(CAUSES, 0) | cell.causes
         if "generated" not in cell.model_fields_set:  # Stored before the field was.
             cell.generated = cell.estimated_tokens is not None
+    if "untested" not in results.model_fields_set:
+        results.examine()
     return results

@@ -18,6 +18,8 @@ from handover_audit.scorers.records import Condition, Record, not_measured
 
 FIRST_ROUND = 24
 """Threads that every cell gets. A flawless cell needs more than this to pass a bar of 0.9."""
+_EARLY_LOOKS = (6, 12)
+"""A gate looks within the first round too, since a cell that is all wrong fails after five."""
 _MOST_THREADS = 1_000
 """For a bar of 0.9. A cell that sits on the bar would never be decided."""
 _FEWEST_MORE, _GROWTH = 6, 1.08
@@ -55,17 +57,23 @@ def is_open(means: Sequence[ThreadMean], bar: float, cells: int) -> bool:
 class Decider:
     """Each round follows from the records so far, so a resumed run retraces them for free."""
 
-    def __init__(self, driver: Driver, plan: Plan, bar: float, budget: int | None) -> None:
+    def __init__(
+        self, driver: Driver, plan: Plan, bar: float, budget: int | None, gated: str | None = None
+    ) -> None:
         self.probes: list[Probe] = []
         """All that were chosen."""
+        self.gate_failed = False
+        """A cell of the gated arm failed the run, so the others were left as they stood."""
+        self._gated = gated
         self._driver, self._plan, self._bar, self._budget = driver, plan, bar, budget
         self._cells: dict[CellName, list[Record]] = {}
 
     def run(self) -> str | None:
         """Why it stopped with cells undecided, unless they had taken their most threads."""
         assert self._plan.most_threads
-        done, wanted = 0, None
-        for end in round_ends(self._plan.designs[0].threads, self._plan.most_threads):
+        done, wanted, first = 0, None, self._plan.designs[0].threads
+        early = [end for end in _EARLY_LOOKS if self._gated and end < first]
+        for end in (*early, *round_ends(first, self._plan.most_threads)):
             probes = self._probes(done, end, wanted)
             stage = f"Threads {done + 1:,} to {end:,}"
             # A budget is spent a little at a time, as each reply shows the provider's real count.
@@ -76,8 +84,11 @@ class Decider:
                     )
                 self._ask(afforded, stage)
                 probes = probes[len(afforded) :]
-            done, wanted = end, self._still_open(wanted)
-            if not wanted:
+            done, judged = end, self._judged()
+            if self._fails_the_gate(judged):
+                self.gate_failed = True
+                break
+            if end >= first and not (wanted := self._still_open(judged, wanted)):
                 break
         return None
 
@@ -104,13 +115,19 @@ class Decider:
         for record in self._driver.run_with_retry(self._plan, probes, stage):
             self._cells.setdefault((record.condition, record.arm), []).append(record)
 
-    def _still_open(self, among: set[CellName] | None) -> set[CellName]:
+    def _judged(self) -> list[CellName]:
         ruled_out = not_measured(record for each in self._cells.values() for record in each)
-        judged = [
+        return [
             (condition, arm)
             for condition, arm in self._cells
             if condition not in ruled_out and gets_verdict(*condition[:2], arm)
         ]
+
+    def _fails_the_gate(self, judged: Sequence[CellName]) -> bool:
+        gated = [self._cells[cell] for cell in judged if cell[1] == self._gated]
+        return any(fails_among(thread_means(each), self._bar, len(gated), True) for each in gated)
+
+    def _still_open(self, judged: Sequence[CellName], among: set[CellName] | None) -> set[CellName]:
         sizes = Counter(arm for _, arm in judged)
         return {
             cell

@@ -26,6 +26,7 @@ from handover_audit.runner.folder import LOGS_FOLDER
 from handover_audit.runner.progress import Watcher
 from handover_audit.scorers.probe_scoring import ProbeScorer
 from handover_audit.scorers.records import Record, Reply, SideRequest
+from handover_audit.scorers.tulving.records import TrialRecord
 from handover_audit.systems.asking import Supervisor, supervise
 from handover_audit.systems.failures import Failure
 from handover_audit.systems.secrets import clean_logs, known_secrets, redact, struck
@@ -80,6 +81,13 @@ class InspectDriver(Driver):
         self._model: Model | None = None
         self._breaker = self.supervisor.breaker
         self._resumed = bool(self.journal)
+        finished = [*self.journal.all(Record), *self.journal.all(TrialRecord)]
+        self._held = sum(not entry.failed for entry in finished)
+
+    @property
+    def taken_over(self) -> int:
+        """Replies that were stored before this driver began."""
+        return self._held + self.supervisor.reused
 
     @property
     def answered(self) -> bool:
@@ -128,7 +136,8 @@ class InspectDriver(Driver):
         return self._model
 
     def _evaluate(self, task: inspect_ai.Task, model: Model, max_samples: int | None) -> None:
-        task.early_stopping = self._breaker
+        # A failed request is only recorded here, so any error is one to stop for.
+        task.early_stopping, task.fail_on_error, task.continue_on_fail = self._breaker, True, False
         with clean_logs(self._folder / LOGS_FOLDER) as log_folder:
             logs = _outside_any_loop(
                 inspect_ai.eval,

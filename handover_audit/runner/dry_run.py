@@ -15,6 +15,7 @@ from handover_audit.datasets_gen.tokens import estimate_tokens
 from handover_audit.errors import InputError
 from handover_audit.handover.writer_reply import NO_CHANGE
 from handover_audit.runner.narrowing import MOST_REQUESTS
+from handover_audit.runner.pausing import PAUSED_THREADS
 from handover_audit.runner.prepare import Audit, private_lines
 from handover_audit.scorers.cells import gets_verdict
 from handover_audit.scorers.intervals import recall_to_pass, threads_to_pass
@@ -159,6 +160,7 @@ def _figures(audit: Audit, work: Workload) -> Iterator[tuple[str, str]]:
         yield "Turns", f"{work.turns:,}, in {work.conversations:,} conversations"
         yield "", "The tokens below are for one call a turn that reads all the turns before it."
         yield "", "An agent's own prompts, summaries and memory calls are not counted."
+        yield "", f"Nor are {PAUSED_THREADS} short conversations that test for late writes."
     else:
         yield "Requests", f"{work.requests:,}{writing * bool(work.arm_requests)}"
     if audit.run.find_limit:

@@ -5,6 +5,7 @@ import logging
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from pathlib import Path
 from secrets import token_hex
 from typing import Any
@@ -16,7 +17,6 @@ from handover_audit.datasets_gen.plan import Plan, make_plan, usual_arms
 from handover_audit.datasets_gen.plugins import plugin_digests
 from handover_audit.datasets_gen.presets import RUN_ARMS
 from handover_audit.datasets_gen.probes import Prompt
-from handover_audit.datasets_gen.scenarios import load_scenario
 from handover_audit.datasets_gen.streams import digest
 from handover_audit.datasets_gen.transcripts import load_transcripts
 from handover_audit.datasets_gen.tulving.options import NAME as TULVING
@@ -24,12 +24,12 @@ from handover_audit.datasets_gen.tulving.options import TulvingOptions, split_op
 from handover_audit.datasets_gen.tulving.trials import Trial
 from handover_audit.engine.trained_memory import open_memory
 from handover_audit.errors import InputError
-from handover_audit.hub.stored_plan import load_plan
+from handover_audit.hub.stored_plan import as_conversations, load_plan
 from handover_audit.hub.stored_trials import load_trials
 from handover_audit.results.gate import check_bar, check_gate, gated_arm
 from handover_audit.runner.config import RunConfig, RunOptions
 from handover_audit.runner.deciding import with_rounds
-from handover_audit.runner.folder import RUNS_FOLDER, RunIdentity, earlier_preset, first_defaults
+from handover_audit.runner.folder import RUNS_FOLDER, RunIdentity, began_with, goes_on
 from handover_audit.runner.grading import Grader, grader_of
 from handover_audit.runner.progress import Watcher
 from handover_audit.runner.search import check_searchable
@@ -99,7 +99,13 @@ class Audit:
             design["filler"] = self.options.filler or self.options.dataset
             for each in plan.designs:
                 design[f"{each.measurement} data"] = (each.rows_version, each.layout, each.shape)
-        return RunIdentity(identity=identity, threads=self.threads(), design=digest(design)[:16])
+        return RunIdentity(
+            identity=identity,
+            threads=self.threads(),
+            design=digest(design)[:16],
+            since=datetime.now(UTC),
+            conversation_defaults=True,
+        )
 
     def threads(self) -> dict[str, int]:
         designs = self.plan.designs if self.plan else ()
@@ -107,7 +113,7 @@ class Audit:
         return threads | ({TULVING: self.tulving.threads} if self.tulving else {})
 
     def default_folder(self) -> Path:
-        """Named after the run, so the same command resumes it and another does not collide."""
+        """Named after the run, so the same command finds it and another does not collide."""
         # What a function closes over cannot be seen, so its replies are never taken on trust.
         unique = token_hex(4) if callable(self.system.app) else digest(self.identity())[:8]
         return RUNS_FOLDER / f"{self._slug}-{unique}"
@@ -141,20 +147,20 @@ def prepare(config: RunConfig) -> list[Audit]:
     defaults: dict[str, Any] = {
         "answer": "rank" if on_engine and not options.transcripts else "generate"
     }
+    resumed = run.out if run.out and goes_on(run.out, run.reuse) else None
+    earlier = began_with(resumed, options.preset) if resumed else None
     if not options.dataset:
-        defaults |= earlier_preset(run.out, options.preset) if run.out else {}
-        defaults |= {"preset": "quick"} | (first_defaults(run.out) if run.out else {})
+        defaults |= {"preset": "quick"} | (earlier or {})
         if "arms" not in given | defaults.keys() and options.only != (TULVING,):
             defaults["arms"] = _default_arms(options, run.dry_run)
-        if any(system.is_agent for system in systems) and not options.transcripts:
-            own_layout = load_scenario(options.scenario, options.encoding).layout
-            defaults |= {"layout": "chat"} if own_layout == "message" else {}
     # The Tulving-Watkins test is free recall unless asked: only that compares with people.
     answer = "rank" if "answer" in given and options.answer == "rank" else None
     for name in set(PER_MEASUREMENT) & given & defaults.keys():
         if EVERY not in (own_choice := getattr(options, name)):
             options = options.model_copy(update={name: defaults[name] | own_choice})
     options = options.model_copy(update={k: v for k, v in defaults.items() if k not in given})
+    if earlier is None and options.only != (TULVING,) and any(s.holds_history for s in systems):
+        options = as_conversations(options)
     if options.answer == "rank":
         for system in systems:
             system.check_ranking(offline=run.dry_run)

@@ -1,4 +1,5 @@
-"""A driver whose records are read by today's rules, whoever asked them, and then by a grader."""
+"""A driver whose records are read by today's rules, whoever asked them, and then by a grader.
+It stops a run whose replies neither can read."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -7,13 +8,16 @@ from typing import Any
 from handover_audit.datasets_gen.plan import Plan
 from handover_audit.datasets_gen.probes import Probe
 from handover_audit.results.rescoring import with_raw_reply
-from handover_audit.runner.driver import InspectDriver, Item, Work
+from handover_audit.runner.driver import InspectDriver, Item, Stopped, Work
 from handover_audit.runner.grading import Grader
 from handover_audit.runner.progress import Watcher
+from handover_audit.scorers.intervals import lower_bound
 from handover_audit.scorers.outcomes import READING_VERSION
 from handover_audit.scorers.probe_scoring import ProbeScorer
 from handover_audit.scorers.records import Record, Reply
 from handover_audit.systems.system import System
+
+_FIRST_LOOK, _LOOKS_APART = 50, 1.25
 
 
 class ReadingDriver(InspectDriver):
@@ -29,9 +33,35 @@ class ReadingDriver(InspectDriver):
         super().__init__(system, folder, watcher, earlier)
         self._values = plan.scenario.values if plan else {}
         self._scorer, self._grader = ProbeScorer(self._values), grader
+        self._replied: list[str] = []
+        self._next_look: float = _FIRST_LOOK
+
+    @property
+    def unreadable(self) -> bool:
+        """Most replies so far are neither right nor wrong, and not by chance."""
+        records = (self.journal.get(name) for name in self._replied)
+        unsettled = [float(r.correct is None) for r in records if isinstance(r, Record)]
+        return len(unsettled) >= _FIRST_LOOK and lower_bound(unsettled, anytime=True) > 0.5
 
     def run(self, work: Work, items: Sequence[Item], stage: str) -> list[Any]:
-        records = super().run(work, items, stage)
+        while True:
+            if self._breaker.halted and self.unreadable:
+                raise Stopped("Stopped: most replies cannot be read.")
+            self._breaker.halted = False
+            records = self._graded(work, super().run(work, items, stage))
+            if not self._breaker.halted or len(records) == len(items):
+                return records
+
+    def _keep(self, scorer: ProbeScorer | None, entry: Any) -> Any:
+        entry = super()._keep(scorer, entry)
+        if isinstance(entry, Record) and entry.outcome and entry.in_a_cell:
+            self._replied.append(entry.id)
+            if len(self._replied) >= self._next_look:
+                self._next_look *= _LOOKS_APART
+                self._breaker.halted |= self.unreadable
+        return entry
+
+    def _graded(self, work: Work, records: list[Any]) -> list[Any]:
         if not (self._grader and isinstance(work, Plan)):
             return records
         # Earlier grades come from the store again, so that a resumed run reports them all.

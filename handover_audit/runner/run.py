@@ -3,13 +3,16 @@
 import signal
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from pathlib import Path
 from types import FrameType
 
 from handover_audit.datasets_gen.arms import ARMS
+from handover_audit.datasets_gen.arms.base import BASELINE
 from handover_audit.datasets_gen.options import describe
+from handover_audit.datasets_gen.plan import Plan
 from handover_audit.datasets_gen.probes import Probe
 from handover_audit.datasets_gen.tulving.options import NAME as TULVING
 from handover_audit.datasets_gen.tulving.trials import VERSION as TULVING_VERSION
@@ -18,11 +21,19 @@ from handover_audit.report.files import write_reports
 from handover_audit.results.build import build_results, fixed_sample, library_versions, plan_info
 from handover_audit.results.failing_threads import failing_threads
 from handover_audit.results.gate import gated_arm, judge
-from handover_audit.results.schema import RUN_FILE, Results, RunInfo, save_results
+from handover_audit.results.schema import (
+    RESULTS_FILE,
+    RUN_FILE,
+    Results,
+    RunInfo,
+    TakenOver,
+    save_results,
+)
 from handover_audit.runner.deciding import Decider
-from handover_audit.runner.driver import INTERRUPTED, Driver, Stopped
-from handover_audit.runner.folder import RUNS_FOLDER, RunIdentity, claimed, discard, stored_replies
+from handover_audit.runner.driver import INTERRUPTED, Stopped
+from handover_audit.runner.folder import RunIdentity, claimed, discard, oldest_reply, stored_replies
 from handover_audit.runner.narrowing import narrow
+from handover_audit.runner.pausing import ask_after_a_pause
 from handover_audit.runner.prepare import Audit, try_arm
 from handover_audit.runner.progress import Watcher
 from handover_audit.runner.reading import ReadingDriver
@@ -31,21 +42,23 @@ from handover_audit.scorers.limits import Limit
 from handover_audit.scorers.records import Record, Reply
 
 
-def run_one(audit: Audit, folder: Path, watcher: Watcher, command: str) -> Results:
-    fresh, claim = not (folder / RUN_FILE).exists(), audit.claim()
+def run_one(audit: Audit, folder: Path, watcher: Watcher, command: str, resume: bool) -> Results:
+    is_new, claim = not (folder / RUN_FILE).exists(), audit.claim()
     if plan := audit.plan:  # A mistake in a plugin's arm is bad input, not a run that stops.
         for arm in set(plan.arms) - set(ARMS.built_in):
             try_arm(plan, arm)
     if audit.grader:
         audit.grader.check_name()
-    earlier = _earlier_replies(audit, claim, folder)
-    with claimed(folder, claim), _stopped_by_sigterm():
+    sources = _sources(audit, claim, folder, resume)
+    earlier = {name: reply for replies in sources.values() for name, reply in replies.items()}
+    claim.since = min(map(oldest_reply, sources), default=claim.since)
+    with claimed(folder, claim, command, resume), _stopped_by_sigterm():
         driver = ReadingDriver(audit.system, folder, watcher, earlier, audit.plan, audit.grader)
-        run = _Run(audit, _info(audit, command), driver)
+        run = _Run(audit, _info(audit, command), driver, claim.since or datetime.now(UTC))
         if audit.plan and not audit.run.find_limit:
             run.probes = list(audit.plan.probes(balanced=False))
-        if fresh or run.probes:
-            run.save(folder, ended_early=True)  # So that a killed run says how far it was to go.
+        if run.probes or not (folder / RESULTS_FILE).exists():
+            run.save(folder, cut_short=True)  # So that a killed run says how far it was to go.
         try:
             stopped = run.go()
         except KeyboardInterrupt:
@@ -53,15 +66,12 @@ def run_one(audit: Audit, folder: Path, watcher: Watcher, command: str) -> Resul
         except Stopped as reason:
             stopped = str(reason)
         except InputError:
-            if fresh and not driver.answered:
+            if is_new and not driver.answered:
                 discard(folder)
             raise
+        if stopped and driver.unreadable:
+            run.info.ended_early = "unreadable"
         results = run.save(folder, stopped is not None)
-    if reused := driver.supervisor.reused:
-        watcher.note(
-            f"{reused:,} stored replies to the same prompts were used again. If the model has "
-            "changed under its name, start afresh with a new --out."
-        )
     show_filler = audit.run.show_filler
     failures = failing_threads(audit.plan, run.records(), show_filler) if audit.plan else []
     if gated := gated_arm(audit.run.gate, audit.run.gate_arm):
@@ -89,29 +99,30 @@ def _stopped_by_sigterm() -> Iterator[None]:
             signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
 
-def _earlier_replies(audit: Audit, claim: RunIdentity, folder: Path) -> dict[str, Reply]:
-    """A new --out is how a user starts afresh, so only default folders share unasked."""
-    found: dict[str, Reply] = {}
-    if audit.run.out is None and not callable(audit.system.app):
-        for other in sorted(set(RUNS_FOLDER.glob("*")) - {folder}):
-            with suppress(InputError):  # Another run's damage is no reason to stop this one.
-                found |= stored_replies(other, claim) or {}
-    for other in map(Path, audit.run.reuse):
-        held = [stored_replies(each, claim) for each in (other, other / audit.subfolder())]
-        if held == [None, None]:
-            raise InputError(f"reuse: {other} holds no run of this model with these settings.")
-        found |= (held[0] or {}) | (held[1] or {})
-    return found | (stored_replies(folder, claim) or {})
+def _sources(
+    audit: Audit, claim: RunIdentity, folder: Path, resume: bool
+) -> dict[Path, dict[str, Reply]]:
+    """The folders whose replies may be taken over, the last first in line."""
+    found: dict[Path, dict[str, Reply] | None] = {}
+    for named in map(Path, audit.run.reuse):
+        held = {each: stored_replies(each, claim) for each in (named, named / audit.subfolder())}
+        if all(replies is None for replies in held.values()):
+            raise InputError(f"reuse: {named} holds no run of this model with these settings.")
+        found |= held
+    if resume:
+        found[folder] = stored_replies(folder, claim)
+    return {source: replies for source, replies in found.items() if replies is not None}
 
 
 @dataclass
 class _Run:
     audit: Audit
     info: RunInfo
-    driver: Driver
+    driver: ReadingDriver
+    since: datetime
     probes: list[Probe] = field(default_factory=list)
-    chosen_as_it_ran: list[Record] = field(default_factory=list)
-    """By the serving diagnosis or the limit search."""
+    adaptive_records: list[Record] = field(default_factory=list)
+    """By a diagnosis or the limit search."""
     searched: list[Limit] | None = None
     out_of_budget: bool = False
 
@@ -119,32 +130,46 @@ class _Run:
         audit, plan = self.audit, self.audit.plan
         if plan and audit.run.find_limit:
             search = find_limits(self.driver, plan, audit.run.bar, audit.run.budget)
-            self.chosen_as_it_ran, self.searched = search.records, search.limits
+            self.adaptive_records, self.searched = search.records, search.limits
             self.out_of_budget = any(limit.ended == "budget" for limit in search.limits)
             if search.stopped:
                 return search.stopped
         elif plan and plan.most_threads:
-            decider = Decider(self.driver, plan, audit.run.bar, audit.run.budget)
+            gated = gated_arm(audit.run.gate, audit.run.gate_arm)
+            decider = Decider(self.driver, plan, audit.run.bar, audit.run.budget, gated)
             self.probes = decider.probes
             if (reason := decider.run()) is not None:
                 self.out_of_budget = True
                 return reason
-            if audit.run.budget is None:  # The diagnosis cannot say beforehand what it will cost.
-                first_round = fixed_sample(self.records(), self.info)
-                self.chosen_as_it_ran = narrow(self.driver, plan, first_round)
+            if decider.gate_failed:
+                self.info.ended_early = "failed"
+            elif audit.run.budget is None:  # A diagnosis cannot say beforehand what it will cost.
+                self._diagnose(plan)
         elif plan:
-            records = self.driver.run(plan, self.probes, "Probes")
-            self.chosen_as_it_ran = narrow(self.driver, plan, records)
+            self.driver.run(plan, self.probes, "Probes")
+            self._diagnose(plan)
         if audit.tulving:
             self.driver.run(audit.tulving, audit.trials, "Trials")
         return None
 
-    def records(self) -> list[Record]:
-        return self.driver.recorded(self.probes) + self.chosen_as_it_ran
+    def _diagnose(self, plan: Plan) -> None:
+        records = self.records()
+        if self.audit.system.is_agent:
+            failed = build_results(self.info, records, 0).failing_in(BASELINE)
+            self.adaptive_records = ask_after_a_pause(self.driver, plan, self.probes, failed)
+        else:
+            self.adaptive_records = narrow(self.driver, plan, fixed_sample(records, self.info))
 
-    def save(self, folder: Path, ended_early: bool) -> Results:
+    def records(self) -> list[Record]:
+        return self.driver.recorded(self.probes) + self.adaptive_records
+
+    def save(self, folder: Path, cut_short: bool) -> Results:
         plan, grader = self.audit.plan, self.audit.grader
         self.info.grader = grader.report() if grader else None
+        if count := self.driver.taken_over:
+            self.info.taken_over = TakenOver(
+                replies=count, since=self.since, until=datetime.now(UTC)
+            )
         results = build_results(
             self.info,
             self.records(),
@@ -156,7 +181,7 @@ class _Run:
             trials=self.driver.recorded(self.audit.trials),
             searched=self.searched,
         )
-        results.complete &= not ended_early
+        results.complete &= not cut_short
         save_results(results, folder)
         return results
 

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.scorers.estimates import Estimate, estimate, fails_among, thread_means
-from handover_audit.scorers.outcomes import CAUSES, IN_MEMORY, Cause
+from handover_audit.scorers.outcomes import CAUSES, GONE, Cause
 from handover_audit.scorers.records import Condition, Record, grouped, not_measured
 
 Survival = Literal["kept", "partly", "evicted"]
@@ -52,8 +52,12 @@ class Cell(Estimate, CellKey):
     """How often a `focused` or `written` sheet showed the asked fact rightly."""
     when_sheet_right: Estimate | None = None
     """How often the reader then used it."""
+    in_turns: bool | None = None
+    """Its threads came in separate turns, and not as lines of one message."""
     causes: dict[Cause, int] = {}
-    """Of the wrong answers. Empty unless the system showed its context, as are the next three."""
+    """Of the wrong answers. Empty unless the system showed its context, as are the next four."""
+    compacted: int | None = None
+    """Replies for which the history was seen to be dropped or rewritten since the fact changed."""
     unsettled_without_fact: int | None = None
     """Replies that are neither right nor wrong, from a model that was shown no current value."""
     turns: int | None = None
@@ -64,6 +68,11 @@ class Cell(Estimate, CellKey):
 
 def gets_verdict(measurement: str, variant: str, arm: str) -> bool:
     return not ARMS[arm].gives_answer and variant not in MEASUREMENTS[measurement].controls
+
+
+def judged(cells: Iterable[Cell], arm: str) -> list[Cell]:
+    """An arm's cells, measured or not, without the controls and the ceiling."""
+    return [c for c in cells if c.arm == arm and gets_verdict(c.measurement, c.variant, c.arm)]
 
 
 def cell_order(cell: CellKey) -> tuple[int, int, int, int]:
@@ -127,11 +136,15 @@ def _cell(
     cell.stale_by_versions_back = {back: len(backs[back]) for back in sorted(backs) if back}
     fates = grouped(usable if variant in MEASUREMENTS[name].cuts_cache else [], _survival)
     cell.survival = {fate: estimate(group) for fate, group in fates.items() if fate}
+    if sent := [record.in_turns for record in usable if record.in_turns is not None]:
+        cell.in_turns = any(sent)
+    if seen := [record.compacted for record in usable if record.compacted is not None]:
+        cell.compacted = sum(seen)
     if shown := [record for record in usable if record.cause_if_wrong]:
         causes = Counter(record.cause for record in shown)
         cell.causes = {cause: causes[cause] for cause in CAUSES}
         cell.turns = _mean_count(record.turns for record in shown)
-        gone = [r for r in shown if r.cause_if_wrong in IN_MEMORY and not r.correct]
+        gone = [r for r in shown if r.cause_if_wrong in GONE and not r.correct]
         cell.unsettled_without_fact = sum(record.correct is None for record in gone)
         cell.lost_after = min(
             (r.turns_back for r in gone if r.turns_back is not None), default=None

@@ -1,10 +1,14 @@
-"""Which versions of the asked fact stand in the text that a system showed its model."""
+"""What stands in the text that a system showed its model: of the asked fact, and of the history."""
 
+import html
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
 from handover_audit.datasets_gen.probes import Prompt
+from handover_audit.datasets_gen.scenario import Scenario
+from handover_audit.datasets_gen.threads import Fact
 from handover_audit.scorers.outcomes import Cause
 from handover_audit.words import Vocabulary
 
@@ -17,35 +21,129 @@ _MERE_MENTION = 3
 """A passage of no more words, such as a heading or a call's argument, can hide no value."""
 
 
-def cause_if_wrong(prompt: Prompt, context: str, reply: str) -> Cause:
-    """A value counts where it is said of the asked fact, since others may have had it too."""
+class _Found(NamedTuple):
+    versions: list[tuple[str, str]]
+    """Each version that is there, with its passage, in the order shown."""
+    doubtful: set[str]
+    """Versions that may be there."""
+    strays: set[str]
+    """Other values that are plainly given as the asked fact's."""
+    unread: bool
+    """Something is said of the subject in words that we do not know."""
+
+    @property
+    def values(self) -> set[str]:
+        return {value for value, _ in self.versions}
+
+
+def cause_if_wrong(
+    prompt: Prompt, context: str, reply: str, asked_before: Sequence[str] = ()
+) -> Cause:
+    """A value counts where it is said of the asked fact, since others may have had it too.
+
+    `asked_before` holds the conversation's earlier questions.
+    """
     probe = prompt.probe
-    if probe.scoring != "current":
+    if probe.scoring not in ("current", "withdrawn"):
         return "unknown"
+    shown = _words(context)
+    if _words(probe.question) not in shown and any(_words(q) in shown for q in asked_before):
+        return "earlier_question"
     finder, text = _VersionFinder(prompt), _before_the_reply(prompt, context, reply)
-    found, doubtful, unread = finder.through(text)
-    current, old = probe.answer in found, bool(found - {probe.answer})
-    if current:
-        # A value that came back may be there as its older self.
-        if (old and probe.answer in probe.stale) or (doubtful - found and not old):
-            return "unknown"
+    found = finder.through(text)
+    # The thread itself may give a value only by a tie, a relation or a paraphrase.
+    said = finder.through("\n".join(finder.about_the_facts))
+    fact = Fact(probe.subject, probe.attribute)
+    # Only where the subject is given a rival value could another conversation's be the cause.
+    strays = found.strays - said.strays
+    if (strays or len(found.values) > 1) and _has_strangers(prompt, text):
+        return "leaked"
+    if strays:
+        return "misfiled" if strays <= set(prompt.content.in_thread) else "invented"
+    own = [each for each in prompt.content.statements if each.fact == fact]
+    if probe.scoring == "withdrawn":
+        if own and found.versions and _words(own[-1].text) in shown:
+            return "crowded"
+        return "reverted" if found.versions and not found.unread else "unknown"
+    if probe.answer in found.values:
         # Dates, ties or plans decide which value stands, and a summary may have dropped them.
-        said = prompt.content.statements
-        own = (each.text for each in said if each.fact == (probe.subject, probe.attribute))
-        if any(each.date or not each.asserts for each in said) and not all(t in text for t in own):
-            return "unknown"
-        return "crowded" if old else "misread"
-    if unread or probe.answer in doubtful or (doubtful and not old):
+        if any(each.date or not each.asserts for each in prompt.content.statements):
+            return _of_the_reader(found) if all(each.text in text for each in own) else "unknown"
+        return _with_the_current_value(prompt, found)
+    if found.unread or probe.answer in found.doubtful or (found.doubtful and not found.versions):
         return "unknown"
-    # The thread itself may give the value only by a tie, a relation or a paraphrase.
-    if probe.answer not in finder.through("\n".join(m["content"] for m in prompt.earlier))[0]:
+    if probe.answer not in said.values:
         return "unknown"
-    return "reverted" if old else "lost"
+    return "reverted" if found.versions else "lost"
+
+
+def _has_strangers(prompt: Prompt, text: str) -> bool:
+    """Whether it gives a value to one of the scenario's subjects whom this thread never named."""
+    if prompt.probe.own_values:
+        return False
+    subjects, values = _scenario_vocabularies(prompt.scenario)
+    named = {each.value for each in subjects.find("\n".join(m["content"] for m in prompt.messages))}
+    if not (strangers := {each.value for each in subjects.find(text)} - named):
+        return False
+    return any(
+        values.find(passage) and any(each.value in strangers for each in subjects.find(passage))
+        for passage in _PASSAGE.findall(text)
+    )
+
+
+@lru_cache(maxsize=4)
+def _scenario_vocabularies(scenario: Scenario) -> tuple[Vocabulary, Vocabulary]:
+    everyone = (*scenario.subjects, *scenario.more_subjects)
+    return Vocabulary(dict.fromkeys(everyone, ())), Vocabulary(scenario.aliases)
+
+
+def _with_the_current_value(prompt: Prompt, found: _Found) -> Cause:
+    answer, (last_value, last) = prompt.probe.answer, found.versions[-1]
+    current = [passage for value, passage in found.versions if value == answer]
+    if last in current:
+        # A value that came back may be there as its older self.
+        returned = answer in prompt.probe.stale and len(found.values) > 1
+        return "unknown" if returned else _of_the_reader(found)
+    # An old value comes last. Only a date or a change of wording could mark it as old.
+    alike = _words(last.replace(last_value, answer)) in map(_words, current)
+    label, _, bare = last.rpartition(": ")
+    quoted = any(bare.lstrip("-* ") in message["content"] for message in prompt.earlier)
+    return "unordered" if alike or (quoted and not re.search(r"\d", label)) else "unknown"
+
+
+def _of_the_reader(found: _Found) -> Cause:
+    """The reader is blamed only if nothing that it was shown could have misled it."""
+    old = len(found.values) > 1
+    if found.unread or (found.doubtful - found.values and not old):
+        return "unknown"
+    return "crowded" if old else "misread"
+
+
+def was_compacted(prompt: Prompt, context: str) -> bool | None:
+    """Whether the asked fact's last change, or most of the turns since, is no longer shown as it
+    was said. None for a fact that never changed."""
+    fact = prompt.probe.subject, prompt.probe.attribute
+    own = [each.text for each in prompt.content.statements if each.fact == fact and each.asserts]
+    said = [m["content"] for m in prompt.earlier if m["role"] != "assistant"]
+    if len(own) < 2 or own[-1] not in said:
+        return None
+    shown = _words(context)
+    change, *since = (_words(text) in shown for text in said[-1 - said[::-1].index(own[-1]) :])
+    return not change or 2 * sum(since) < len(since)
+
+
+def _words(text: str) -> str:
+    """So that no way of quoting or laying out a message passes for a change to it."""
+    return " ".join(re.findall(r"\w+", html.unescape(_unescaped(text)).casefold()))
+
+
+def _unescaped(text: str) -> str:
+    return _ESCAPE.sub(lambda m: chr(int(m[1], 16)) if m[1] else "\n" * bool(m[2]), text)
 
 
 def _before_the_reply(prompt: Prompt, context: str, reply: str) -> str:
     """Without the question, or the reply that a stored history may already hold."""
-    text = _ESCAPE.sub(lambda m: chr(int(m[1], 16)) if m[1] else "\n" * bool(m[2]), context)
+    text = _unescaped(context)
     before, asked, after = text.rpartition(prompt.probe.question)
     if asked and reply.strip():
         head, found, tail = after.rpartition(reply.strip())
@@ -58,36 +156,43 @@ class _VersionFinder:
     def __init__(self, prompt: Prompt) -> None:
         probe, content = prompt.probe, prompt.content
         self._subject, self._versions = probe.subject, {probe.answer, *probe.stale}
+        self._of_the_attribute = {*self._versions, *prompt.scenario.values.get(probe.attribute, ())}
         self._values = _vocabulary(tuple((probe.own_values or prompt.scenario.aliases).items()))
         # A transcript's facts are labels, in words that its messages need not use.
-        names = () if probe.own_values else content.subjects
+        names = () if probe.own_values else tuple(dict.fromkeys((*content.subjects, probe.subject)))
         self._subjects = _vocabulary(tuple((name, ()) for name in names)) if names else None
         self._attribute = _vocabulary(((probe.attribute or "?", ()),))
         asked = probe.subject, probe.attribute
         others = [each for each in content.statements if each.fact != asked]
         self._held = {(each.fact.subject, each.value) for each in others}
+        statements = (text for each in content.statements for text in (each.text, each.reply))
+        self.about_the_facts = [*statements] or [message["content"] for message in prompt.earlier]
         # What we said ourselves hides no value, however often it is quoted.
         self._known = [m["content"] for m in prompt.messages[:-1] if probe.subject in m["content"]]
 
-    def through(self, text: str) -> tuple[set[str], set[str], bool]:
-        """The versions that are there, those that may be, and whether something is said of the
-        subject in words that we do not know."""
+    def through(self, text: str) -> _Found:
         if self._subjects is None:
-            return self._versions & {each.value for each in self._values.find(text)}, set(), False
-        found, doubtful, unread = set[str](), set[str](), False
+            named = (each.value for each in self._values.find(text))
+            return _Found([(v, "") for v in named if v in self._versions], set(), set(), False)
+        versions, doubtful, strays, unread = [], set[str](), set[str](), False
         last_named: set[str] = set()
-        for passage, named in self._passages(text, self._subjects):
-            values = {each.value for each in self._values.find(passage)}
-            for value in values & self._versions:
-                ours = self._is_ours(value, passage, named, last_named)
-                (found if ours else doubtful if ours is None else set()).add(value)
-            if self._subject in named and not values and len(passage.split()) > _MERE_MENTION:
+        for passage, who in self._passages(text, self._subjects):
+            values = dict.fromkeys(each.value for each in self._values.find(passage))
+            for value in (each for each in values if each in self._of_the_attribute):
+                ours = self._is_ours(value, passage, who, last_named)
+                if value not in self._versions:
+                    strays |= {value} if ours and who else set()
+                elif ours:
+                    versions.append((value, passage))
+                elif ours is None:
+                    doubtful.add(value)
+            if self._subject in who and not values and len(passage.split()) > _MERE_MENTION:
                 quoted = passage.endswith("?") or any(
                     _within(each, passage) for each in self._known
                 )
                 unread |= not quoted
-            last_named = named or last_named
-        return found, doubtful, unread
+            last_named = who or last_named
+        return _Found(versions, doubtful, strays, unread)
 
     def _passages(self, text: str, subjects: Vocabulary) -> Iterator[tuple[str, set[str]]]:
         def named(passage: str) -> set[str]:

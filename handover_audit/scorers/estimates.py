@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.scorers.intervals import ALPHA, lower_bound, threads_to_pass, upper_bound
-from handover_audit.scorers.outcomes import OUTCOMES
+from handover_audit.scorers.outcomes import OUTCOMES, UNSETTLED
 from handover_audit.scorers.records import Record, grouped
 
 Verdict = Literal["pass", "fail", "inconclusive"]
@@ -26,6 +26,11 @@ class Estimate(BaseModel):
     outcomes: dict[str, int] = {}
     verdict: Verdict | None = None
     threads_needed: int | None = None
+
+    @property
+    def unsettled(self) -> int:
+        """Replies that are neither right nor wrong."""
+        return sum(self.outcomes.get(outcome, 0) for outcome in UNSETTLED)
 
 
 class Difference(BaseModel):

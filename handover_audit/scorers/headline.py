@@ -6,7 +6,7 @@ from statistics import fmean
 from handover_audit.scorers.cells import gets_verdict
 from handover_audit.scorers.estimates import estimate, thread_means
 from handover_audit.scorers.intervals import ALPHA, standard_error, upper_bound
-from handover_audit.scorers.metrics import MetricValue, arm_metrics
+from handover_audit.scorers.metrics import MetricValue, arm_metrics, metric_value
 from handover_audit.scorers.records import Record, grouped, measured
 
 
@@ -35,9 +35,9 @@ def _mean(figures: Sequence[MetricValue]) -> MetricValue:
     The errors are averaged, and not added in squares: the part that allows for unscored replies
     does not cancel between measurements.
     """
-    known = [(v, error) for v, error in figures if v is not None and error is not None]
+    known = [(v, error) for v, error, _ in figures if v is not None and error is not None]
     if len(known) < len(figures):
-        return MetricValue(None)
+        return next((each for each in figures if each.withheld), MetricValue(None))
     return MetricValue(fmean(value for value, _ in known), fmean(error for _, error in known))
 
 
@@ -52,5 +52,7 @@ def _worst(records: list[Record]) -> tuple[MetricValue, str] | None:
     # A cell with no scored reply may be at 0.
     low = min(one.low or 0.0 for one in estimates.values())
     high = upper_bound([mean.best for mean in thread_means(cells[where])], ALPHA / len(cells))
-    value = known[where]
-    return MetricValue(value, standard_error(value, low, high)), " ".join(map(str, where))
+    # Any cell's unsettled replies could hide the worst one.
+    hidden = (null for null in map(metric_value, estimates.values()) if null.withheld)
+    worst = MetricValue(known[where], standard_error(known[where], low, high))
+    return next(hidden, worst), " ".join(map(str, where))

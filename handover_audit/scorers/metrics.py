@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import product
 from typing import NamedTuple, get_args
 
@@ -19,14 +19,43 @@ from handover_audit.scorers.estimates import Difference, Estimate, estimate, pai
 from handover_audit.scorers.intervals import standard_error
 from handover_audit.scorers.outcomes import UNSETTLED
 from handover_audit.scorers.records import Record, grouped, measured
+from handover_audit.words import counted
+
+NULL_KEY = "handover_null_figures"
+"""Under which a framework's log says why figures are null."""
+MOST_UNSCORED = 0.05
+"""A lone number has no bounds to carry the probes that are neither right nor wrong."""
 
 
 class MetricValue(NamedTuple):
     value: float | None
     stderr: float | None = None
+    withheld: str | None = None
+    """Why a figure that was measured is null."""
 
 
-def metric_value(found: Estimate | Difference) -> MetricValue:
+def withheld(unscored: int, probes: int) -> MetricValue | None:
+    """The null that stands in for a figure which would leave out too many of its probes."""
+    if unscored <= MOST_UNSCORED * probes:
+        return None
+    return MetricValue(None, withheld=f"{unscored:,} of {probes:,} probes are unsettled or failed")
+
+
+def why_null(figures: Mapping[str, MetricValue]) -> str | None:
+    if not (nulls := {name: each.withheld for name, each in figures.items() if each.withheld}):
+        return None
+    (first, reason), *rest = nulls.items()
+    others = f" The same goes for {counted(len(rest), 'other figure')}." if rest else ""
+    return (
+        f"{first} is null, since {reason}, which is over {MOST_UNSCORED:.0%}.{others} "
+        "`handover-audit report` on the log gives intervals that allow for them."
+    )
+
+
+def metric_value(found: Estimate | Difference, *resting_on: Estimate) -> MetricValue:
+    for each in (found,) if isinstance(found, Estimate) and not resting_on else resting_on:
+        if null := withheld(each.unsettled + each.errors, each.n + each.errors):
+            return null
     value = found.accuracy if isinstance(found, Estimate) else found.difference
     if value is None or found.low is None or found.high is None:
         return MetricValue(None)
@@ -69,11 +98,13 @@ def make_metrics(records: list[Record]) -> dict[str, MetricValue]:
 def arm_metrics(records: list[Record]) -> Iterator[tuple[str, MetricValue]]:
     arms = grouped(without_controls(measured(records)), lambda record: record.arm)
     names = list(dict.fromkeys(record.arm for record in records))
+    recall = {arm: estimate(arms.get(arm, [])) for arm in names}
     for arm in names:
-        yield f"acc_{arm}", metric_value(estimate(arms.get(arm, [])))
+        yield f"acc_{arm}", metric_value(recall[arm])
     for arm in names:
         if arm != BASELINE and BASELINE in names:
-            yield f"gain_{arm}", metric_value(paired(arms.get(arm, []), arms.get(BASELINE, [])))
+            gain = paired(arms.get(arm, []), arms.get(BASELINE, []))
+            yield f"gain_{arm}", metric_value(gain, recall[arm], recall[BASELINE])
 
 
 def task_label(*plans: Plan, name: str | None = None) -> str:

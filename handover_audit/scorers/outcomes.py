@@ -9,9 +9,15 @@ WrongCall = Literal["no_call", "wrong_call"]
 Outcome = Literal["correct", Wrong, Unsettled, WrongCall]
 OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 UNSETTLED: tuple[Outcome, ...] = get_args(Unsettled)
-Cause = Literal["lost", "reverted", "crowded", "misread", "unknown"]
+MemoryCause = Literal[
+    "lost", "reverted", "unordered", "invented", "misfiled", "leaked", "earlier_question"
+]
+ReaderCause = Literal["crowded", "misread"]
+Cause = Literal[MemoryCause, ReaderCause, "unknown"]
 """Where a wrong answer went wrong, by which versions of its fact the model was shown."""
 CAUSES: tuple[Cause, ...] = get_args(Cause)
-IN_MEMORY: tuple[Cause, ...] = ("lost", "reverted")
+IN_MEMORY: tuple[Cause, ...] = get_args(MemoryCause)
+GONE: tuple[Cause, ...] = ("lost", "reverted")
+"""The current value was not shown at all."""
 READING_VERSION = 2
 """Raised whenever the same reply may get another outcome."""

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Literal, TypeVar
 from pydantic import BaseModel, Field
 
 from handover_audit.datasets_gen.arms.base import BASELINE
-from handover_audit.datasets_gen.messages import ToolCall
+from handover_audit.datasets_gen.messages import ToolCall, user_turns
 from handover_audit.datasets_gen.probes import Probe, Prompt, Purpose
 from handover_audit.datasets_gen.streams import digest
 from handover_audit.datasets_gen.threads import Scoring
@@ -45,6 +45,7 @@ class Reply(BaseModel):
     cached_tokens: int | None = None
     survived: float | None = None
     cause_if_wrong: Cause | None = None
+    compacted: bool | None = None
     context: str | None = Field(default=None, exclude=True)
     """What the system says that it showed its model. Too long to store with every reply."""
 
@@ -125,6 +126,7 @@ class Record(JournalEntry):
     structured: bool = False
     call: ExpectedCall | None = None
     own_values: dict[str, tuple[str, ...]] | None = None
+    row: str | None = None
     answer: str
     stale: tuple[str, ...] = ()
     in_thread: tuple[str, ...] = ()
@@ -136,6 +138,8 @@ class Record(JournalEntry):
     sheet_right: bool | None = None
     stateful: bool = False
     """The system was told the thread turn by turn, and chose what to keep of it."""
+    in_turns: bool | None = None
+    """The thread came in turns of its own, before the question's. Null in older records."""
     turns: int | None = None
     turns_back: int | None = None
 
@@ -152,6 +156,7 @@ class Record(JournalEntry):
     cached_tokens: int | None = None
     survived: float | None = None
     cause_if_wrong: Cause | None = None
+    compacted: bool | None = None
 
     outcome: Outcome | None = None
     reply: str | None = None
@@ -167,7 +172,7 @@ class Record(JournalEntry):
 
     @property
     def in_a_cell(self) -> bool:
-        """The serving diagnosis's own probes are in none."""
+        """A diagnosis's own probes are in none."""
         return self.purpose in ("grid", "search")
 
     @property
@@ -220,6 +225,7 @@ def record_of(prompt: Prompt, reply: Reply) -> Record:
         "estimated_tokens": prompt.tokens,
         "sheet_tokens": None if prompt.probe.arm == BASELINE else prompt.added_tokens,
         "sheet_right": prompt.sheet_right,
+        "in_turns": len(user_turns(prompt.messages)) > 1,
     }
     if attribute := prompt.probe.attribute:
         alike = {fact.subject for fact in prompt.content.facts if fact.attribute == attribute}

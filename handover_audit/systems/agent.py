@@ -24,6 +24,8 @@ logger = logging.getLogger(__name__)
 _SECONDS_TO_FINISH = 5
 """How long an abandoned call may hold up `close`."""
 _SECONDS_TO_CLOSE = 60
+SECONDS_TO_CATCH_UP = 5
+"""The pause after which a write that was only late should have landed."""
 UserTurn = list[Message]
 
 
@@ -51,7 +53,11 @@ class AgentAPI(HostedAPI):
         return output
 
     async def converse(
-        self, told: Sequence[UserTurn], questions: Sequence[str], config: GenerateConfig
+        self,
+        told: Sequence[UserTurn],
+        questions: Sequence[str],
+        config: GenerateConfig,
+        pause: bool = False,
     ) -> list[ModelOutput]:
         """In one new conversation. Nothing is tried again, since a failed turn may have landed."""
         async with self._turn(config.max_connections), self._opened(config) as conversation:
@@ -65,6 +71,8 @@ class AgentAPI(HostedAPI):
                     await conversation.call("tell", deepcopy(turn))
                 elif turn[0]["role"] == "user":
                     await conversation.call("send", turn[0]["content"])
+            if pause:
+                await anyio.sleep(SECONDS_TO_CATCH_UP)
             outputs = []
             for question in questions:
                 reply = await conversation.call("send", question)

@@ -139,14 +139,16 @@ async def ask(
     return reply.model_copy(update={"prompt_hash": hashed})
 
 
-async def converse(model: Model, told: Sequence[UserTurn], questions: Sequence[str]) -> list[Reply]:
+async def converse(
+    model: Model, told: Sequence[UserTurn], questions: Sequence[str], pause: bool = False
+) -> list[Reply]:
     """With an agent. If any turn fails, so does every question, and the thread starts afresh."""
     api, supervisor = model.api, _supervisors.get(model.api)
     assert isinstance(api, AgentAPI)
 
     async def attempt(told: Sequence[UserTurn], questions: Sequence[str]) -> Replies:
         try:
-            outputs = await api.converse(told, questions, model.config)
+            outputs = await api.converse(told, questions, model.config, pause)
         except InputError as error:
             if supervisor:
                 supervisor.misuse = error
@@ -155,7 +157,7 @@ async def converse(model: Model, told: Sequence[UserTurn], questions: Sequence[s
             return failure_of(error)
         return [_as_reply(read_output(each, "handover-agent", None)) for each in outputs]
 
-    whole = prompt_hash(told, questions)
+    whole = prompt_hash(told, [questions, "paused"] if pause else questions)
     hashes = [prompt_hash(whole, place) for place in range(len(questions))]
     if supervisor and all(each in supervisor.stored for each in hashes):
         supervisor.reused += len(hashes)

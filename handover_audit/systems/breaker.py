@@ -25,6 +25,8 @@ class Breaker:
     def __init__(self) -> None:
         self.answered = False
         self.tripped = False
+        self.halted = False
+        """No more is to be asked for now. What is in flight finishes."""
         self.failure: Failure | None = None
         self._in_a_row = 0
         self._shortest: tuple[int, Check] | None = None
@@ -84,7 +86,11 @@ class Breaker:
     async def schedule_sample(self, id: str | int, epoch: int) -> EarlyStop | None:
         while self._checking:
             await anyio.sleep(_SECONDS_BETWEEN_CHECKS)
-        return EarlyStop(id=id, epoch=epoch, reason="no answers") if self.tripped else None
+        return (
+            EarlyStop(id=id, epoch=epoch, reason="no answers")
+            if self.tripped or self.halted
+            else None
+        )
 
     async def complete_sample(self, id: str | int, epoch: int, scores: Any) -> None:
         """Failures are counted by request, in `failed`."""

@@ -1,5 +1,6 @@
 """Real chats leave the machine only when the user says so."""
 
+import os
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
@@ -19,6 +20,14 @@ def reaches_only_this_machine(model: str, url: str | None) -> bool:
     if model.endswith((":cloud", "-cloud")):  # A local Ollama passes these on to its own service.
         return False
     return is_loopback(url) if url else provider in _LOCAL_BY_DEFAULT
+
+
+def holds_history(provider: str, url: str | None) -> bool:
+    """Whether more than a bare model may answer, and so decide what is kept of earlier turns."""
+    if provider == "openai":  # Its client is the usual way to reach an endpoint of one's own.
+        names = ("OPENAI_BASE_URL", "INSPECT_EVAL_MODEL_BASE_URL")
+        return bool(url or any(map(os.environ.get, names)))
+    return provider in (*OWN_CODE, "handover-endpoint", "openai-api")
 
 
 def is_loopback(url: str | None) -> bool:

@@ -71,11 +71,17 @@ def _tokens(messages: list[ChatMessage]) -> int:
 
 
 def _shortened(messages: list[ChatMessage]) -> list[ChatMessage]:
-    """It opens and closes with the same roles, in case they are what the server rejects."""
-    # Half of a tool call and its result would be refused for that.
-    messages = [m for m in messages if not is_tool_traffic(m)]
-    pairs = max(0, len(messages) - 3) // 2
-    kept = messages[:2] + messages[2 + 2 * pairs :]
+    """With one of each kind of turn, since any of them may be what the server rejects."""
+    turns: list[list[ChatMessage]] = []
+    for message in messages:
+        if message.role == "user" or not turns:
+            turns.append([])
+        turns[-1].append(message)
+    *earlier, last = turns
+    kinds: dict[object, list[ChatMessage]] = {}
+    for turn in earlier:
+        kinds.setdefault(tuple((m.role, is_tool_traffic(m), not m.text) for m in turn), turn)
+    kept = [message for turn in (*kinds.values(), last) for message in turn]
     return [m.model_copy(update={"content": m.text[-_SHORT_CHARACTERS:]}) for m in kept]
 
 
@@ -88,4 +94,4 @@ def _padded(messages: list[ChatMessage]) -> list[ChatMessage]:
         )
         return (_PADDING * int(_PADDED_BY * lines + 1)).strip()
 
-    return [m.model_copy(update={"content": padding(m.text)}) for m in messages]
+    return [m.model_copy(update={"content": m.text and padding(m.text)}) for m in messages]

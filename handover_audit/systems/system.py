@@ -14,7 +14,7 @@ from handover_audit.inputs.code import code_digest
 from handover_audit.results.logs.task_log import reply_settings
 from handover_audit.systems import providers  # noqa: F401
 from handover_audit.systems.address import KEY_VARIABLE, Endpoint
-from handover_audit.systems.consent import is_loopback, reaches_only_this_machine
+from handover_audit.systems.consent import holds_history, is_loopback, reaches_only_this_machine
 from handover_audit.systems.failures import Failure
 from handover_audit.systems.generation import Backoff, check_generation
 from handover_audit.systems.hosting import FUNCTIONS, HostedAPI, source_file
@@ -103,6 +103,10 @@ class System:
     @property
     def on_engine(self) -> bool:
         return self.provider == "handover"
+
+    @property
+    def holds_history(self) -> bool:
+        return holds_history(self.provider, self.model_args.get("base_url"))
 
     @property
     def in_process(self) -> bool:

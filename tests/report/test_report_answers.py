@@ -9,7 +9,7 @@ from report.simulated_results import reading, right, simulate, stale_without_she
 
 from handover_audit.api import run_audit
 from handover_audit.datasets_gen.scenarios import BUILT_IN
-from handover_audit.report import findings, sentences
+from handover_audit.report import notes, sentences
 from handover_audit.report.causes import causes
 from handover_audit.report.criteria import criteria
 from handover_audit.report.figures import measurement_figures, older_version_figures
@@ -109,7 +109,8 @@ def test_refusals_that_differ_in_wording_get_one_line_a_level():
 
     results = simulate(refuses, only="eviction", levels="500", threads=2).results
     assert (
-        sum("Not measured at 500" in each for each in findings.findings(results, "eviction")) == 1
+        sum("Not measured at 500" in each for each in notes.measurement_notes(results, "eviction"))
+        == 1
     )
 
 
@@ -168,7 +169,9 @@ def test_only_the_attribute_that_fails_is_moved_and_no_other_is_cleared():
 
 def test_an_interval_around_zero_is_not_called_no_effect():
     results = simulate(right, **CAPACITY).results
-    (sentence,) = [line for line in findings.findings(results, "capacity") if "points" in line]
+    (sentence,) = [
+        line for line in notes.measurement_notes(results, "capacity") if "points" in line
+    ]
     assert sentence.endswith("which this run cannot tell from zero.")
 
 
@@ -326,9 +329,9 @@ def test_a_model_that_passes_is_not_told_to_measure_a_fix():
 
 def test_structured_answers_are_not_advised_where_they_are_refused():
     results = simulate(right, only="capacity", threads=1).results
-    assert "--answer structured" in findings.remedy(results, "unclear")
+    assert "--answer structured" in notes.remedy(results, "unclear")
     results.options["layout"] = "tools"
-    assert "structured" not in findings.remedy(results, "unclear")
+    assert "structured" not in notes.remedy(results, "unclear")
 
 
 def test_small_talk_is_not_called_harmless_from_unchanged_facts():
@@ -341,13 +344,17 @@ def test_small_talk_is_not_called_harmless_from_unchanged_facts():
 
 
 def test_too_few_values_to_tell_stale_from_a_guess_are_pointed_out():
-    def notes(scenario):
+    def remarks(scenario):
         options = {"only": "update_depth", "variants": "plain", "levels": "1,16", "threads": 4}
         results = simulate(right, scenario=scenario, **options).results
-        return [line for line in findings.findings(results, "update_depth") if "too few" in line]
+        return [
+            line for line in notes.measurement_notes(results, "update_depth") if "too few" in line
+        ]
 
-    assert "From 16 updates" in notes(str(Path(__file__).parents[2] / "examples/medicines.csv"))[0]
-    assert [notes(name) for name in BUILT_IN] == [[]] * len(BUILT_IN)
+    assert (
+        "From 16 updates" in remarks(str(Path(__file__).parents[2] / "examples/medicines.csv"))[0]
+    )
+    assert [remarks(name) for name in BUILT_IN] == [[]] * len(BUILT_IN)
 
 
 @pytest.mark.parametrize(("scenario", "rivals"), [("medicines", "1, 2 and 4"), ("lockers", None)])

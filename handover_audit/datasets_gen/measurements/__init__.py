@@ -3,6 +3,7 @@
 from handover_audit.datasets_gen.measurements.base import Measurement
 from handover_audit.datasets_gen.measurements.cache_policy import CachePolicy
 from handover_audit.datasets_gen.measurements.capacity import Capacity
+from handover_audit.datasets_gen.measurements.commonplace import Commonplace
 from handover_audit.datasets_gen.measurements.delay import Delay
 from handover_audit.datasets_gen.measurements.editing import Editing
 from handover_audit.datasets_gen.measurements.eviction import Eviction
@@ -21,6 +22,7 @@ _BUILT_IN = (
     CachePolicy,
     Editing,
     Revision,
+    Commonplace,
     OwnTranscripts,
 )
 MEASUREMENTS = Registry[Measurement](

@@ -2,16 +2,47 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict
 
 from handover_audit.datasets_gen.design import MOST_TOKENS, Design
 from handover_audit.datasets_gen.presets import PresetName
-from handover_audit.datasets_gen.scenario import Layout
+from handover_audit.datasets_gen.scenario import Layout, Scenario
 from handover_audit.datasets_gen.threads import Thread
 
 LONG_LENGTHS = (1_000, 4_000, 16_000, 64_000, 256_000, 1_000_000)
+Risk = Literal[
+    "turns",
+    "look_alikes",
+    "position",
+    "length",
+    "updates",
+    "distance",
+    "retraction",
+    "invention",
+    "returning_value",
+    "near_names",
+    "rewording",
+    "neighbours",
+    "attributes",
+    "compaction",
+]
+"""What a run must exercise before a system is called safe. docs/results.md describes each."""
+Fault = Literal[
+    "serves_withdrawn",
+    "invents_value",
+    "ignores_return",
+    "merges_names",
+    "needs_same_words",
+    "lost_to_neighbour",
+    "lost_to_other_attribute",
+    "messy_changes",
+    "general_knowledge",
+    "leaks_withdrawn",
+    "history_order",
+]
+"""A finding that one variant is built to show."""
 
 
 class Levels(NamedTuple):
@@ -91,6 +122,16 @@ class Measurement:
     """The kinds of revision wording that a variant uses, if any."""
     contrasts: ClassVar[tuple[tuple[str, str], ...]] = ()
     """(variant, baseline) pairs that ask the same questions of the same facts."""
+    faults: ClassVar[Mapping[str, Fault]] = {}
+    """What a variant's failure shows. If it has a baseline with no fault, that one must hold."""
+
+    def risks(self, variant: str, level: int) -> list[Risk]:
+        """Those that a condition's threads put to the test."""
+        return []
+
+    def usual_variants(self, scenario: Scenario) -> list[str]:
+        """Those that run when none is named."""
+        return [variant for variant in self.variants if variant not in self.on_request]
 
     def place_of(self, variant: str) -> int:
         return list(self.variants).index(variant)

@@ -5,10 +5,13 @@ from handover_audit.datasets_gen.draft import Draft
 from handover_audit.datasets_gen.measurements.base import (
     Levels,
     Measurement,
+    Risk,
     SearchRange,
     fact_obstacle,
 )
 from handover_audit.datasets_gen.threads import Question, Thread
+
+_A_CROWD = 8
 
 
 class Capacity(Measurement):
@@ -28,6 +31,9 @@ class Capacity(Measurement):
     )
     search = SearchRange(1, 2_000)
     variants = {"lookalike": ""}
+
+    def risks(self, variant: str, level: int) -> list[Risk]:
+        return ["look_alikes"] if level >= _A_CROWD else []
 
     def obstacle(self, design: Design, variant: str, level: int) -> str | None:
         return fact_obstacle(design, level)

@@ -8,6 +8,7 @@ from handover_audit.datasets_gen.measurements.base import (
     LONG_LENGTHS,
     Levels,
     Measurement,
+    Risk,
     SearchRange,
     fact_obstacle,
     length_obstacle,
@@ -16,6 +17,7 @@ from handover_audit.datasets_gen.threads import Question, Statement, Thread
 
 # Past this many other facts a similar gap changes them instead, which bounds the sheet.
 MOST_OTHER_FACTS = 2_000
+_FAR_BACK = 300
 
 
 class Delay(Measurement):
@@ -43,6 +45,11 @@ class Delay(Measurement):
     facts = 4
     contrasts = (("similar", "neutral"), ("updated", "neutral"))
     to_longest = ("updated",)
+
+    def risks(self, variant: str, level: int) -> list[Risk]:
+        if variant != "updated":
+            return []
+        return ["updates", "distance"] if level >= _FAR_BACK else ["updates"]
 
     def obstacle(self, design: Design, variant: str, level: int) -> str | None:
         assert design.facts

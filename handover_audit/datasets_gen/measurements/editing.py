@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from handover_audit.datasets_gen.design import MOST_UPDATES, Design
 from handover_audit.datasets_gen.draft import Draft
-from handover_audit.datasets_gen.measurements.base import Levels, Measurement, fact_obstacle
+from handover_audit.datasets_gen.measurements.base import Levels, Measurement, Risk, fact_obstacle
 from handover_audit.datasets_gen.threads import Fact, Question, Scoring, Thread
 
 UNTOUCHED = 4
@@ -50,6 +50,20 @@ class Editing(Measurement):
     }
     all_or_nothing = ("leak",)
     contrasts = (("paraphrase", "edit"),)
+    faults = {
+        "unrelated": "general_knowledge",
+        "forget": "serves_withdrawn",
+        "leak": "leaks_withdrawn",
+        "history": "history_order",
+    }
+
+    def risks(self, variant: str, level: int) -> list[Risk]:
+        tested: dict[str, Risk] = {
+            "edit": "updates",
+            "neighbour": "neighbours",
+            "forget": "retraction",
+        }
+        return [tested[variant]] if variant in tested else []
 
     def obstacle(self, design: Design, variant: str, level: int) -> str | None:
         if not 1 <= level <= MOST_UPDATES:

@@ -6,6 +6,7 @@ from handover_audit.datasets_gen.measurements.base import (
     LONG_LENGTHS,
     Levels,
     Measurement,
+    Risk,
     SearchRange,
     fact_obstacle,
     length_obstacle,
@@ -16,6 +17,7 @@ from handover_audit.datasets_gen.scenario import Layout
 from handover_audit.datasets_gen.threads import Event, Question, Statement, Thread
 
 LEAST_FACTS = 8
+_LONG = 2_000
 _LENGTH_TOLERANCE = 1.1
 _SHORTEST_WITH_TOOLS = 2_000
 """The tools and the facts' own calls would overrun a shorter thread."""
@@ -51,6 +53,9 @@ class Eviction(Measurement):
     def preset_levels(self, preset: PresetName, layout: Layout) -> Sequence[int]:
         shortest = _SHORTEST_WITH_TOOLS if layout == "tools" else 0
         return [level for level in self.levels.of(preset) if level >= shortest]
+
+    def risks(self, variant: str, level: int) -> list[Risk]:
+        return ["length"] if variant != "end" and level >= _LONG else []
 
     def obstacle(self, design: Design, variant: str, level: int) -> str | None:
         assert design.facts

@@ -5,6 +5,7 @@ from handover_audit.datasets_gen.draft import Draft
 from handover_audit.datasets_gen.measurements.base import (
     Levels,
     Measurement,
+    Risk,
     fact_obstacle,
     share_obstacle,
 )
@@ -28,6 +29,9 @@ class Position(Measurement):
     variants = {"lookalike": ""}
     facts = _FACTS
     has_limit = False
+
+    def risks(self, variant: str, level: int) -> list[Risk]:
+        return ["position"] if 0 < level < 100 else []
 
     def obstacle(self, design: Design, variant: str, level: int) -> str | None:
         assert design.facts

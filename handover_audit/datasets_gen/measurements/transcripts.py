@@ -37,6 +37,6 @@ class OwnTranscripts(Measurement):
                 same = [(each.history, each.facts) for each in rows].index((row.history, row.facts))
                 said = Verbatim(row.history, row.facts or {}, sum(map(message_tokens, row.history)))
                 question = Question(
-                    variant, level, number, row.asked, row.question, label=row.label
+                    variant, level, number, row.asked, row.question, label=row.label, row=row.digest
                 )
                 yield Thread(f"{level}.{same}", [said, *gap], [question])

@@ -6,6 +6,7 @@ from handover_audit.datasets_gen.draft import Draft
 from handover_audit.datasets_gen.measurements.base import (
     Levels,
     Measurement,
+    Risk,
     SearchRange,
     fact_obstacle,
     wording_obstacle,
@@ -52,6 +53,11 @@ class UpdateDepth(Measurement):
     wording = {"conversational": ("topic", "pronoun", "proposed", "offer", "accept", "follow_up")}
     facts = 6
     contrasts = (("explicit", "plain"), ("buried", "plain"), ("conversational", "plain"))
+    faults = {"conversational": "messy_changes"}
+
+    def risks(self, variant: str, level: int) -> list[Risk]:
+        own: dict[str, list[Risk]] = {"buried": ["distance"], "indirect": ["rewording"]}
+        return ["updates", *own.get(variant, [])] if level else own.get(variant, [])
 
     def conditions(self, variants: Sequence[str], levels: Sequence[int]) -> list[tuple[str, int]]:
         every = super().conditions(variants, levels)

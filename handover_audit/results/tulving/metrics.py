@@ -14,7 +14,7 @@ from handover_audit.results.tulving.traces import (
     build_traces,
 )
 from handover_audit.scorers.intervals import standard_error
-from handover_audit.scorers.metrics import MetricValue
+from handover_audit.scorers.metrics import MetricValue, withheld
 from handover_audit.scorers.tulving.outcomes import UNANSWERED
 from handover_audit.scorers.tulving.records import TrialRecord
 
@@ -27,11 +27,14 @@ def trace_metrics(records: Iterable[TrialRecord]) -> dict[str, MetricValue]:
     records = list(records)
     results = build_traces(records)
     control = any(not record.studied for record in records)
-    metrics = {
-        f"{name}_{result.level}": figure
-        for result in results
-        for name, figure in _level_metrics(result, control)
-    }
+    metrics = {}
+    for result in results:
+        null = withheld(sum(result.unscored.values()), result.n)
+        for name, figure in _level_metrics(result, control):
+            metrics[f"{name}_{result.level}"] = null or figure
+        for outcome in ("cue_echo", "list_word", "intrusion", "no_answer"):
+            count = sum(counts[outcome] for counts in result.outcomes.values())
+            metrics[f"{outcome}_{result.level}"] = MetricValue(count)
     for name in ("errors", *UNANSWERED):
         metrics[name] = MetricValue(sum(result.unscored[name] for result in results))
     return metrics
@@ -55,8 +58,6 @@ def _level_metrics(result: TraceResult, control: bool) -> _Named:
         if result.running:
             change = result.drift[cue_type].change if result.drift else None
             yield f"first_{cue_type}_drift", _figure(change)
-    for outcome in ("cue_echo", "list_word", "intrusion", "no_answer"):
-        yield outcome, MetricValue(sum(counts[outcome] for counts in result.outcomes.values()))
 
 
 def _trace_metrics(trace: MeasuredTrace | None) -> _Named:

@@ -10,7 +10,7 @@ from inspect_ai.model import ChatMessage, Model
 from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.plan import Plan
 from handover_audit.datasets_gen.probes import ANSWER_SCHEMA, Probe, Prompt
-from handover_audit.scorers.contexts import cause_if_wrong
+from handover_audit.scorers.contexts import cause_if_wrong, was_compacted
 from handover_audit.scorers.records import Record, Reply, SideRequest, record_of, unanswered
 from handover_audit.systems.agent import AgentAPI
 from handover_audit.systems.asking import ask, converse, is_engine, logging_only
@@ -76,6 +76,7 @@ class Asker:
         )
         if "prefill" in hints and reply.status == "scored" and reply.text not in probe.choices:
             reply.text = chosen(probe, reply.text)
+        self._read_context(prompt, reply)
         return self._kept(prompt, reply, logged)
 
     def _is_logged(self, probe: Probe) -> bool:
@@ -87,14 +88,18 @@ class Asker:
         parts = ("[The thread is not logged.]", prompt.content.insert, prompt.probe.question)
         return chat_messages([{"role": "user", "content": "\n\n".join(filter(None, parts))}])
 
+    def _read_context(self, prompt: Prompt, reply: Reply, asked_before: Sequence[str] = ()) -> None:
+        if (context := reply.context) is not None:
+            reply.cause_if_wrong = cause_if_wrong(prompt, context, reply.text, asked_before)
+            reply.compacted = was_compacted(prompt, context)
+            reply.context = context if self._is_logged(prompt.probe) else None
+
     def _kept(
         self, prompt: Prompt, reply: Reply, logged: list[ChatMessage], stateful: bool = False
     ) -> Asked:
-        if reply.context is not None:
-            reply.cause_if_wrong = cause_if_wrong(prompt, reply.context, reply.text)
-            reply.context = reply.context if self._is_logged(prompt.probe) else None
         record = record_of(prompt, reply)
-        record.stateful = stateful
+        if stateful:
+            record.stateful = record.in_turns = True
         return Asked(self._keep(record), reply, logged)
 
     async def _put_to_agent(self, probe: Probe, model: Model, epoch: int) -> Asked:
@@ -118,8 +123,11 @@ class Asker:
         prompts = [arm.apply(Prompt.of(probe, self._plan.scenario), []) for probe in probes]
         answered: list[tuple[Prompt, Reply]] = []
         for told, asked in conversations_of(prompts):
-            replies = await converse(model, told, [question for _, question in asked])
-            answered += zip((prompt for prompt, _ in asked), replies, strict=True)
+            questions = [question for _, question in asked]
+            replies = await converse(model, told, questions, pause=first.purpose == "paused")
+            for place, ((prompt, _), reply) in enumerate(zip(asked, replies, strict=True)):
+                self._read_context(prompt, reply, questions[:place])
+                answered.append((prompt, reply))
         return answered
 
     async def _arm_replies(self, prompt: Prompt, model: Model) -> list[str] | Reply:

@@ -1,22 +1,23 @@
 """The solver of all our tasks, and how it meets the settings that a user gives Inspect."""
 
-from collections.abc import Awaitable, Callable
+import logging
+from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, Protocol
 
 from inspect_ai import Task
 from inspect_ai.log import EvalSpec
 from inspect_ai.model import Model, get_model
-from inspect_ai.scorer import Scorer
+from inspect_ai.scorer import SampleScore, Scorer
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
 from handover_audit.errors import InputError
 from handover_audit.results.journal import E
+from handover_audit.scorers.metrics import MOST_UNSCORED, NULL_KEY, MetricValue, why_null
 from handover_audit.scorers.records import RECORD_KEY, JournalEntry
 
 Put = Callable[[Model, TaskState], Awaitable[JournalEntry]]
-_NOT_SET = 1e-9
-"""Our own `fail_on_error`. Like Inspect's default, True, it stops at the first exception, but it
-can be told from a user's True."""
+Figures = Callable[[list[SampleScore]], Mapping[str, MetricValue]]
+logger = logging.getLogger(__name__)
 
 
 class Keep(Protocol):
@@ -25,36 +26,55 @@ class Keep(Protocol):
 
 
 def recording_task(
-    solver_name: str, put: Put, scorer: Scorer, scorer_name: str, **arguments: Any
+    solver_name: str, put: Put, scorer: Scorer, scorer_name: str, figures: Figures, **arguments: Any
 ) -> Task:
     """A task whose solver leaves each sample's record where its scorer looks for it."""
 
     @solver(name=solver_name)
     def make() -> Solver:
         async def solve(state: TaskState, generate: Generate) -> TaskState:
-            record = await put(get_model(), state)
+            try:
+                record = await put(get_model(), state)
+            except Exception as error:
+                watcher.fatal = error
+                raise
             # As text, since Inspect copies and compares the store field by field at every step.
             state.store.set(RECORD_KEY, record.model_dump_json())
-            if record.failed and settings.fail_on_error:
+            if record.failed and task.early_stopping is watcher:
                 # Inspect would not score it, and an error that is not counted flatters a verdict.
                 if score := await scorer(state, state.target):
                     state.scores = {scorer_name: score}
-                raise RuntimeError(f"The request failed: {score and score.explanation}")
+                # As the sample's error, so that `eval-retry` and `eval-set` ask it again.
+                failure = RuntimeError(f"The request failed: {score and score.explanation}")
+                if watcher.stops_at_a_failure:
+                    watcher.fatal = failure
+                raise failure
             return state
 
         return solve
 
-    task = Task(solver=make(), scorer=scorer, fail_on_error=_NOT_SET, **arguments)
-    task.early_stopping = settings = _EvalSettings(task)
+    task = Task(
+        solver=make(),
+        scorer=scorer,
+        fail_on_error=MOST_UNSCORED,
+        continue_on_fail=True,
+        **arguments,
+    )
+    task.early_stopping = watcher = _EvalWatcher(task, figures)
     return task
 
 
-class _EvalSettings:
-    """An Inspect `EarlyStopping` that stops nothing: no other hook sees the eval's settings."""
+class _EvalWatcher:
+    """An Inspect `EarlyStopping`: no other hook sees the eval's settings, or its end.
 
-    def __init__(self, task: Task) -> None:
-        self._task, self._solver = task, task.solver
-        self.fail_on_error = False
+    Failed requests let the task go on, and any other error ends it.
+    """
+
+    def __init__(self, task: Task, figures: Figures) -> None:
+        self._task, self._solver, self._figures = task, task.solver, figures
+        self._scores: dict[object, SampleScore] = {}
+        self.stops_at_a_failure = False
+        self.fatal: Exception | None = None
 
     async def start_task(self, task: EvalSpec, samples: Any, epochs: int) -> str:
         if task.solver is not None or self._task.solver is not self._solver:
@@ -62,15 +82,23 @@ class _EvalSettings:
                 f"The solver of {task.task} cannot be replaced, since it is what writes out each "
                 "prompt. To audit your own pipeline, use --model handover-app/module:function."
             )
-        given = task.config.fail_on_error
-        self.fail_on_error = given is not False and given != _NOT_SET
+        self.stops_at_a_failure, self.fatal = task.config.fail_on_error is True, None
         return "handover_settings"
 
     async def schedule_sample(self, id: str | int, epoch: int) -> None:
-        """Every sample runs."""
+        if self.fatal:
+            raise self.fatal
 
-    async def complete_sample(self, id: str | int, epoch: int, scores: Any) -> None:
-        """Inspect counts the errors."""
+    async def complete_sample(
+        self, id: str | int, epoch: int, scores: dict[str, SampleScore]
+    ) -> None:
+        for score in scores.values():
+            if RECORD_KEY in (score.score.metadata or {}):
+                self._scores[id, epoch] = score
 
     async def complete_task(self) -> dict[str, Any]:
-        return {}
+        if self.fatal:
+            raise self.fatal
+        if reason := why_null(self._figures(list(self._scores.values()))):
+            logger.warning(reason)
+        return {NULL_KEY: reason} if reason else {}

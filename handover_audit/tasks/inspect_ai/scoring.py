@@ -28,13 +28,13 @@ from handover_audit.systems.grading import KNOWN, Grading, to_grade
 logger = logging.getLogger(__name__)
 
 
-def metric_values(figures: Mapping[str, MetricValue], prefix: str = "") -> dict[str, float]:
+def metric_values(figures: Mapping[str, MetricValue]) -> dict[str, float]:
     """Inspect drops a metric that is None, so what was not measured is shown as NaN."""
     values = {}
-    for name, (value, stderr) in figures.items():
-        values[f"{prefix}{name}"] = math.nan if value is None else value
+    for name, (value, stderr, _) in figures.items():
+        values[name] = math.nan if value is None else value
         if stderr is not None:
-            values[f"{prefix}{name}_stderr"] = stderr
+            values[f"{name}_stderr"] = stderr
     return values
 
 
@@ -46,15 +46,24 @@ def stored_record(kind: type[E], state: TaskState) -> E:
     return load(kind, state.store.get(RECORD_KEY), f"Sample {state.sample_id}")
 
 
+def recall_figures(scores: list[SampleScore], by_measurement: bool) -> dict[str, MetricValue]:
+    records = [scored_record(Record, each) for each in scores]
+    return {
+        f"{measurement}/{name}" if by_measurement else name: figure
+        for measurement, group in grouped(records, lambda record: record.measurement).items()
+        for name, figure in make_metrics(group).items()
+    }
+
+
+def valence_figures(scores: list[SampleScore]) -> dict[str, MetricValue]:
+    return trace_metrics(scored_record(TrialRecord, each) for each in scores)
+
+
 # Unreduced: an epoch repeats a thread, and is counted within it, not as a new one.
 @metric(scores="unreduced")
 def recall(by_measurement: bool = False) -> Metric:
     def compute(scores: list[SampleScore]) -> Value:
-        records = [scored_record(Record, each) for each in scores]
-        values: dict[str, float] = {}
-        for name, group in grouped(records, lambda record: record.measurement).items():
-            values |= metric_values(make_metrics(group), f"{name}/" if by_measurement else "")
-        return values
+        return metric_values(recall_figures(scores, by_measurement))
 
     return compute
 
@@ -145,7 +154,7 @@ def _grader_model(private: bool) -> Model | None:
 @metric(scores="unreduced")
 def valences() -> Metric:
     def compute(scores: list[SampleScore]) -> Value:
-        return metric_values(trace_metrics(scored_record(TrialRecord, each) for each in scores))
+        return metric_values(valence_figures(scores))
 
     return compute
 

@@ -4,11 +4,13 @@ import logging
 import math
 from collections import deque
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any, cast
 
 from inspect_ai import Task
 from inspect_ai.dataset import MemoryDataset, Sample
-from inspect_ai.model import Model, ModelOutput, StopReason, get_model
+from inspect_ai.model import Model, ModelName, ModelOutput, StopReason, get_model
+from inspect_ai.model._model import active_model
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.tool import ToolCall as InspectToolCall
 from inspect_ai.util import EarlyStopping
@@ -16,7 +18,8 @@ from inspect_ai.util import EarlyStopping
 from handover_audit.datasets_gen.options import Options, describe, task_name
 from handover_audit.datasets_gen.plan import Plan
 from handover_audit.datasets_gen.probes import Probe
-from handover_audit.hub.stored_plan import load_plan
+from handover_audit.errors import InputError
+from handover_audit.hub.stored_plan import as_conversations, load_plan
 from handover_audit.results.journal import E
 from handover_audit.results.logs.logged_plan import OPTIONS_KEY, PLAN_KEY, plan_to_log
 from handover_audit.scorers.metrics import task_label
@@ -28,12 +31,12 @@ from handover_audit.scorers.records import (
 )
 from handover_audit.systems.agent import AgentAPI
 from handover_audit.systems.asking import is_engine, stays_on_machine
-from handover_audit.systems.consent import refusal_to_send
+from handover_audit.systems.consent import holds_history, refusal_to_send
 from handover_audit.systems.hosting import HostedAPI
 from handover_audit.systems.outputs import CONTEXT_KEY
 from handover_audit.tasks.inspect_ai.asker import Asker
 from handover_audit.tasks.inspect_ai.recording import Keep, recording_task
-from handover_audit.tasks.inspect_ai.scoring import handover, recall
+from handover_audit.tasks.inspect_ai.scoring import handover, recall, recall_figures
 from handover_audit.tasks.prompts import check_fit
 
 if TYPE_CHECKING:
@@ -46,7 +49,9 @@ _SAMPLE_FIELDS = ("thread", "measurement", "variant", "level", "arm")
 
 
 def framework_task(options: Options) -> Task:
-    plan = load_plan(options)
+    model = active_model()  # Inspect builds a task that it is given by name once for each model.
+    settled = as_conversations(options) if model and _holds_history(model) else options
+    plan = load_plan(settled)
     for name, variant, level, reason in plan.skipped:
         logger.warning(f"Not measured: {name} ({variant}) at {level:,}, because {reason}.")
     warned: set[Condition] = set()
@@ -59,7 +64,14 @@ def framework_task(options: Options) -> Task:
         return record
 
     probes = list(plan.probes())
-    return build_task(plan, probes, probes, warn)
+    task = build_task(plan, probes, probes, warn)
+    if settled != options:  # The same arguments once gave this system other threads.
+        task.version = int(task.version) + 1
+    return task
+
+
+def _holds_history(model: Model) -> bool:
+    return holds_history(ModelName(model).api, model.explicit_base_url)
 
 
 def build_task(
@@ -89,9 +101,15 @@ def build_task(
     limits = {None: 0 if name else _MOST_LOGGED_TOKENS, True: math.inf, False: 0}
     asker = Asker(plan, waiting, keep, limits[options.log_prompts])
     logged = plan_to_log(plan, planned)
+    in_one_message = not (name or options.layout) and plan.designs[0].layout == "message"
 
     async def put(model: Model, state: TaskState) -> Record:
         _check(plan, model)
+        if in_one_message and _holds_history(model) and not isinstance(model.api, AgentAPI):
+            raise InputError(
+                f"This task was made before its model was known, and would give {model} each "
+                "thread as one message. Give it the layout chat, or message if you mean that."
+            )
         record, reply, messages = await asker.put(by_id[str(state.sample_id)], model, state.epoch)
         if reply:
             state.messages = list(messages)
@@ -106,6 +124,7 @@ def build_task(
         dataset=MemoryDataset(samples, name=plan.scenario.name),
         scorer=handover(encoding=options.encoding, described=logged["described"], private=private),
         scorer_name="handover",
+        figures=partial(recall_figures, by_measurement=len(plan.designs) > 1),
         metrics=[recall(by_measurement=len(plan.designs) > 1)],
         **_header(plan, logged),
     )

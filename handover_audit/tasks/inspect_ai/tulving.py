@@ -24,7 +24,7 @@ from handover_audit.systems.agent import AgentAPI
 from handover_audit.systems.asking import ask, converse
 from handover_audit.systems.inspect_types import chat_messages
 from handover_audit.tasks.inspect_ai.recording import Keep, recording_task
-from handover_audit.tasks.inspect_ai.scoring import cued_recall
+from handover_audit.tasks.inspect_ai.scoring import cued_recall, valence_figures
 from handover_audit.tasks.inspect_ai.task import check_model, show
 from handover_audit.tasks.prompts import continuations
 
@@ -74,6 +74,7 @@ def build_tulving_task(
         name=name,
         dataset=MemoryDataset([_sample(trial) for trial in by_id.values()], name=NAME),
         scorer=cued_recall(),
+        figures=valence_figures,
         scorer_name="cued_recall",
         version=VERSION,
         metadata={OPTIONS_KEY: options.model_dump(mode="json")},

@@ -1,6 +1,7 @@
 """What our lm-eval tasks share: generated docs, requests built with the model in view, and
 metrics computed over all records at once."""
 
+import logging
 import math
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -13,11 +14,12 @@ from lm_eval.config.task import TaskConfig
 
 from handover_audit.errors import InputError
 from handover_audit.results.logs.logged_plan import OPTIONS_KEY
-from handover_audit.scorers.metrics import MetricValue
+from handover_audit.scorers.metrics import NULL_KEY, MetricValue, why_null
 from handover_audit.scorers.records import RECORD_KEY
 from handover_audit.tasks.lm_eval.harness import Harness, running_model
 from handover_audit.tasks.lm_eval.summary import SERVED_KEY, summarise_after_aggregation
 
+logger = logging.getLogger("lm_eval.handover_audit")
 Doc = dict[str, Any]
 Request = tuple[str, tuple[Any, ...]]
 """The name of the model's method, and its arguments."""
@@ -176,6 +178,9 @@ class GeneratedTask(Task):  # type: ignore[misc]
         """Runs first, being the first metric of every doc."""
         self.records = [carrier.record for carrier in carriers]
         self._figures = self.make_figures(self.records)
+        if reason := why_null(self._figures):
+            logger.warning(f"{self.config.task}: {reason}")
+            self.config.metadata[NULL_KEY] = reason
         served = {reply.served_model for each in self.records for reply in each.stored_replies()}
         self.config.metadata[SERVED_KEY] = sorted(filter(None, served))
         return len(carriers)

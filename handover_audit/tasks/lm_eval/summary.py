@@ -12,7 +12,7 @@ from lm_eval.config.group import AggMetricConfig
 from handover_audit.datasets_gen.options import task_name
 from handover_audit.results.logs.task_log import is_ours
 from handover_audit.scorers.headline import headline_metrics
-from handover_audit.scorers.metrics import task_label
+from handover_audit.scorers.metrics import task_label, why_null
 
 logger = logging.getLogger("lm_eval.handover_audit")
 SERVED_KEY = "handover_served_models"
@@ -78,8 +78,10 @@ def _add_headline(group: Any, row: dict[str, Any]) -> None:
     tasks = [task for task in group if hasattr(task, "plan")]
     figures, worst_cells = headline_metrics([task.records for task in tasks])
     row["alias"] = task_label(*(task.plan for task in tasks), name=row["alias"])
+    if reason := why_null(figures):
+        logger.warning(f"{row['alias']}: {reason}")
     row["sample_len"] = figures["probes"].value
-    for name, (value, stderr) in figures.items():
+    for name, (value, stderr, _) in figures.items():
         row[f"{name},none"] = value
         row[f"{name}_stderr,none"] = "N/A" if stderr is None else stderr
     row |= {f"worst_{arm}_cell,none": cell for arm, cell in worst_cells.items()}

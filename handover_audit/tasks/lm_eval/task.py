@@ -131,6 +131,8 @@ class MeasurementTask(GeneratedTask):
         endings = continuations(probe.choices)
         room = harness.longest(endings) if rank else harness.reply_tokens
         record = record_of(prompt, Reply(prompt_tokens=harness.count(context)))
+        if harness.chat_template is None:
+            record.in_turns = False  # They are written out as one text.
         if reason := harness.would_cut(record.prompt_tokens, record.estimated_tokens, room, rank):
             return self._rule_out(probe, "too_long", reason)
         self._sent[probe.id] = record, context

@@ -8,6 +8,7 @@ from handover_audit.datasets_gen.draft import Draft
 from handover_audit.datasets_gen.measurements.base import (
     Levels,
     Measurement,
+    Risk,
     SearchRange,
     wording_obstacle,
 )
@@ -77,6 +78,12 @@ class Revision(Measurement):
     wording = {name: tuple(each.wording.split()) for name, each in _VARIANTS.items()}
     within_window = tuple(_VARIANTS)
     contrasts = (("premise", "mentioned"), *((v, v.removeprefix(BURIED)) for v in on_request))
+    faults = dict.fromkeys(_VARIANTS, "messy_changes")
+
+    def risks(self, variant: str, level: int) -> list[Risk]:
+        if variant.removeprefix(BURIED) == "unstated":
+            return ["invention"]
+        return ["updates", "distance"] if variant.startswith(BURIED) else ["updates"]
 
     def settle(self, design: Design) -> Design:
         return replace(design, scenario=design.scenario.with_more_values)

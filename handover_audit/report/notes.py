@@ -10,11 +10,11 @@ from handover_audit.report import search, sentences
 from handover_audit.report.sentences import WRONG_ANSWERS, capitalised, counted, label
 from handover_audit.results.gate import swap_note
 from handover_audit.results.schema import Results
-from handover_audit.scorers.cells import Cell, gets_verdict
+from handover_audit.scorers.cells import Cell, judged
 from handover_audit.scorers.effects import Effect
 from handover_audit.scorers.estimates import Verdict
 from handover_audit.scorers.limits import Limit
-from handover_audit.scorers.outcomes import UNSETTLED, WrongCall
+from handover_audit.scorers.outcomes import WrongCall
 
 _COMMONEST = 3
 _MOSTLY = 0.501
@@ -25,6 +25,13 @@ _UNSETTLED = {
     "filtered": ("was stopped by a content filter", "were stopped by a content filter"),
     "refused": ("was a refusal", "were refusals"),
     "tool_call": ("was a tool call, such as a lookup", "were tool calls, such as lookups"),
+}
+_REMEDIES = {
+    "cut_off": "Raise --max-tokens.",
+    "blank": "Check that the system returns its answer as text.",
+    "filtered": "Try a --scenario that the filter lets through.",
+    "refused": "Try a --scenario that it is willing to talk about.",
+    "tool_call": "Have the system run its own lookups, and return its final answer.",
 }
 
 
@@ -41,11 +48,6 @@ class Answer(NamedTuple):
     @property
     def lines(self) -> list[str]:
         return [*self.details, *self.scope, *([f"Next: {self.step}"] if self.step else [])]
-
-
-def judged(cells: Iterable[Cell], arm: str) -> list[Cell]:
-    """An arm's cells, measured or not, without the controls and the ceiling."""
-    return [c for c in cells if c.arm == arm and gets_verdict(c.measurement, c.variant, c.arm)]
 
 
 def judged_arms(measured: Iterable[Cell | Limit]) -> list[str]:
@@ -68,17 +70,13 @@ def wrong_kinds(results: Results) -> dict[str, str]:
     }
 
 
-def unsettled(cells: Iterable[Cell]) -> int:
-    return sum(cell.outcomes.get(outcome, 0) for cell in cells for outcome in UNSETTLED)
-
-
 def gain(results: Results, name: str, arm: str) -> Effect | None:
     """Of an arm over `none`, across a whole measurement."""
     wanted = (name, None, arm)
     return next((e for e in results.effects if (e.measurement, e.variant, e.arm) == wanted), None)
 
 
-def findings(results: Results, name: str) -> Iterator[str]:
+def measurement_notes(results: Results, name: str) -> Iterator[str]:
     cells = [cell for cell in results.cells if cell.measurement == name]
     for limit in results.limits:
         if limit.searched and limit.measurement == name:
@@ -172,11 +170,12 @@ def _failed(count: int) -> str:
 def remedy(results: Results, outcome: str) -> str:
     """For replies that are neither right nor wrong, where there is one."""
     if outcome != "unclear":
-        return "Raise --max-tokens." * (outcome == "cut_off")
-    grader = "and another --grader" if results.grader else "--grader MODEL"
+        return _REMEDIES.get(outcome, "")
+    grader = "another --grader" if results.grader else "--grader MODEL"
     is_free = results.answer == "generate" and not sentences.has_tools(results)
     other = "run with --answer structured" if is_free else "add aliases"
-    return f"Settle unclear replies with rescore {grader}, or {other}."
+    how = "Run again with" if results.ended_early == "unreadable" else "Use rescore with"
+    return f"{how} {grader} to settle unclear replies, or {other}."
 
 
 def size_warning(results: Results) -> str | None:

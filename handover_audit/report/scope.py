@@ -1,0 +1,105 @@
+"""What a verdict covers, and what it does not, in words."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from handover_audit.datasets_gen.measurements.base import Risk
+from handover_audit.datasets_gen.measurements.transcripts import OwnTranscripts
+from handover_audit.datasets_gen.measurements.update_depth import BURIED_UNDER
+from handover_audit.report.sentences import counted, in_its_layout, listed
+from handover_audit.results.coverage import risks_of
+from handover_audit.results.schema import Results
+from handover_audit.scorers.cells import judged
+
+
+class _Gap(NamedTuple):
+    name: str
+    measurement: str = ""
+    """One that tests it."""
+
+
+_GAPS: dict[Risk, _Gap] = {
+    "turns": _Gap("history across turns"),
+    "look_alikes": _Gap("a crowd of look-alikes", "capacity"),
+    "position": _Gap("facts in the middle", "position"),
+    "length": _Gap("long threads", "eviction"),
+    "updates": _Gap("changed facts", "update_depth"),
+    "distance": _Gap("a change far back", "delay"),
+    "retraction": _Gap("withdrawn facts", "commonplace"),
+    "invention": _Gap("facts never stated", "commonplace"),
+    "returning_value": _Gap("a value that comes back", "commonplace"),
+    "near_names": _Gap("near-identical names", "commonplace"),
+    "rewording": _Gap("reworded questions", "commonplace"),
+    "neighbours": _Gap("other people's changes", "commonplace"),
+    "attributes": _Gap("several facts about one subject", "commonplace"),
+    "compaction": _Gap("compaction"),
+}
+
+
+def gaps(results: Results) -> Iterator[str]:
+    if results.untested:
+        yield f"Not tested: {listed([_GAPS[risk].name for risk in results.untested], len(_GAPS))}."
+    if "turns" in results.untested and any(cell.in_turns is False for cell in results.cells):
+        yield "Each thread came as one message, so there was nothing to carry from turn to turn."
+    if "compaction" in results.untested:
+        seen = "was not seen" if _shows_context(results) else "shows no context, so it was not seen"
+        yield (
+            f"The agent {seen} to drop or rewrite its history after a change. If it does so in "
+            "longer conversations, this run says nothing of that."
+        )
+
+
+def to_cover(results: Results) -> str:
+    """How to test what was not."""
+    steps = []
+    if names := [n for risk in results.untested if (n := _GAPS[risk].measurement)]:
+        steps.append(f"run {listed(list(dict.fromkeys(names)))} too, in full")
+    if "turns" in results.untested:
+        steps.append("use --layout chat")
+    if "compaction" in results.untested:
+        if not _shows_context(results):
+            steps.append("give the conversation a context()")
+        steps.append("lower its compaction threshold, or pass it with --levels delay=TOKENS")
+    return f"To test the rest, {'; '.join(steps)}."
+
+
+def _shows_context(results: Results) -> bool:
+    return any(cell.causes for cell in results.cells)
+
+
+def reach(results: Results, arm: str) -> str:
+    """How far back a change was tested. Unchanged facts say nothing of that."""
+    cells = [cell for cell in judged(results.cells, arm) if cell.accuracy is not None]
+    if own := [cell.level for cell in cells if cell.measurement == OwnTranscripts.name]:
+        most = counted(max(own), "token")
+        filler = f"under up to {most} of filler" if max(own) else "as they stand"
+        return f"That is on your own conversations, {filler}, and holds for others like them."
+    far = [cell for cell in cells if "distance" in risks_of(cell)]
+    if not far:
+        return "No changed fact was tested after a gap, so a buried change may still be missed."
+    furthest = max(far, key=lambda cell: cell.estimated_tokens or 0)
+    back = (
+        counted(furthest.level, "token")
+        if furthest.variant == "updated"
+        else in_its_layout(f"{BURIED_UNDER} messages", furthest)
+    )
+    if (longest := longest_thread(results, arm)) > 1.5 * (furthest.estimated_tokens or 0):
+        return f"A change was tested only {back} back, though threads ran to {longest:,} tokens."
+    return f"A change was tested up to {back} back."
+
+
+def longest_thread(results: Results, arm: str) -> int:
+    cells = (cell for cell in judged(results.cells, arm) if cell.accuracy is not None)
+    return max((cell.estimated_tokens or 0 for cell in cells), default=0)
+
+
+def beyond(results: Results, arm: str) -> Iterator[str]:
+    """What even a pass with no gap leaves open."""
+    yield (
+        f"That says nothing of threads longer than {longest_thread(results, arm):,} tokens, where "
+        "a system may start to cut or summarise, or more crowded than these."
+    )
+    if len(results.values) == 1:
+        yield "The scenario has one attribute, so no subject had several facts."
+    if results.stateful:
+        yield "Standing rules, finished work and other users' facts are not part of this audit."

@@ -27,7 +27,12 @@ def measure(name):
         with tempfile.TemporaryDirectory() as out:
             started = time.process_time()
             results = run_audit(
-                app=lambda messages: "kettle", arms="none,sheet", out=out, progress=False, **options
+                app=lambda messages: "kettle",
+                arms="none,sheet",
+                scenario="lockers",
+                out=out,
+                progress=False,
+                **options,
             )
             return time.process_time() - started, results.finished
 

@@ -1,6 +1,6 @@
 """An application to audit: it keeps only the recent part of a chat, as many do.
 
-    handover-audit run --app examples/app.py:reply --layout chat
+    handover-audit run --app examples/app.py:reply
 
 Set APP_BASE_URL and APP_MODEL to the OpenAI-compatible server behind it.
 """

@@ -32,8 +32,7 @@ jobs:
           HANDOVER_API_KEY: ${{ secrets.MODEL_API_KEY }}
         run: >
           handover-audit run --base-url "$MODEL_URL" --model "$MODEL_NAME"
-          --only capacity,update_depth --levels capacity=8,32 --levels update_depth=1,3
-          --arms none --until-decided --budget 5000000 --bar 0.9 --gate --out audit
+          --arms none --until-decided --budget 15000000 --bar 0.9 --gate --out audit
 
       - name: Show the summary
         if: always() && hashFiles('audit/summary.md') != ''

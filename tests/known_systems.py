@@ -1,12 +1,11 @@
-"""Systems with a known fault or none, each with the verdict and the words that it must get.
+"""Systems with a known fault or none, each with the verdict and the findings that it must get.
 
-They see only the messages, as a model would. `python tests/known_systems.py` writes the table in
-docs/known-systems.md.
+`python tests/known_systems.py` writes the tables in docs/known-systems.md.
 """
 
 import random
 import re
-from collections import Counter
+import shlex
 from collections.abc import Callable
 from functools import cache
 from itertools import count
@@ -14,12 +13,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 import graders
+import memories
 import revision_readers
 import tool_readers
+import yaml
 from readers import (
-    STATEMENT,
     first_value,
-    last_seen,
     lists_everything,
     perfect,
     statements,
@@ -54,80 +53,14 @@ def six_lines_deep(messages):
     return reading_only(recent) if versions(recent) else first_value(messages)
 
 
-def reverting_compactor(messages):
-    old, recent = split(messages, 30)
-    firsts = dict(reversed(statements(old)))
-    summary = [f"{who}'s locker holds a {value}." for who, value in firsts.items()]
-    return reading_only("\n".join([*summary, recent]))
-
-
 def reverts_far_back(messages):
     recent = versions(text_of(messages)[-12_000:])
     return recent[-1] if recent else first_value(messages)
 
 
-def one_behind(messages):
-    return versions(text_of(messages))[-2:][0]
-
-
-def commonest(messages):
-    text = text_of(messages)
-    said = versions(text)
-    lines = [m[0] for m in STATEMENT.finditer(text) if versions(m[0], text.splitlines()[-1])]
-    mentions = Counter(word for word in re.findall(r"\w+", " ".join(lines)) if word in said)
-    return max(reversed(said), key=mentions.__getitem__)
-
-
-def confused_in_a_crowd(messages):
-    said = statements(text_of(messages))
-    crowded = len(dict(said)) > 12
-    return luck(messages).choice(said)[1] if crowded else perfect(messages)
-
-
-def loses_the_middle(messages):
-    text = text_of(messages)
-    said = [m[0] for m in STATEMENT.finditer(text)]
-    kept = said if len(dict(statements(text))) < 20 else said[:4] + said[-4:]
-    return reading_only("\n".join([*kept, text.splitlines()[-1]]))
-
-
-def keeps_the_end(messages):
-    return reading_only(text_of(messages)[-12_000:])
-
-
-def keeps_both_ends(messages):
-    text = text_of(messages)
-    return reading_only(text if len(text) < 12_000 else f"{text[:6_000]}\n{text[-6_000:]}")
-
-
-def lossy_summary(messages):
-    old, recent = split(messages, 100)
-    rng = random.Random(old)
-    kept = [
-        f"{who}'s locker holds a {v}."
-        for who, v in dict(statements(old)).items()
-        if rng.random() < 0.25
-    ]
-    return reading_only("\n".join([*kept, recent]))
-
-
-def hedges(messages):
-    said = versions(text_of(messages))
-    return " or ".join(said[-2:])
-
-
-def no_memory(messages):
-    return DECLINE
-
-
 def reads_the_sheet_alone(messages):
     _, found, sheet = text_of(messages).rpartition("[Handover")
     return reading_only(sheet) if found else DECLINE
-
-
-def guesses(messages):
-    used = {value for _, value in statements(text_of(messages))}
-    return luck(messages).choice(sorted({"kettle", "lamp", "drum", "fork", "hat"} - used) or ["?"])
 
 
 def right(share):
@@ -199,31 +132,97 @@ def refuses_long_prompts(request):
     return reading(perfect)(request)
 
 
+class Fault(NamedTuple):
+    does: str
+    kind: type
+    seen: str
+    """The codes that its answers must give, however it is attached."""
+    shown: str = ""
+    """Those that its context must add."""
+
+
+FAULTS = [
+    Fault("Sees only the last message", memories.LastMessageOnly, "no_memory", "lost"),
+    Fault("The same, and guesses", memories.Guesses, "no_memory", "lost"),
+    Fault("Cuts the start of a long thread", memories.KeepsTheEnd, "long_threads", "lost"),
+    Fault("Cuts its middle", memories.KeepsBothEnds, "middle", "lost"),
+    Fault(
+        "Its summary keeps first values",
+        memories.Reverts,
+        "buried_change serves_withdrawn",
+        "reverted",
+    ),
+    Fault("Its summary has room for three facts", memories.WipesAll, "long_threads", "lost"),
+    Fault("Drops its earlier summary", memories.DropsEarlierSummary, "long_threads", "lost"),
+    Fault("Summarises only four turns", memories.SummarisesAWindow, "long_threads", "lost"),
+    Fault("Its summary adds a change", memories.Invents, "long_threads", "invented"),
+    Fault("Its summary swaps owners", memories.SwapsOwners, "other_value", "misfiled"),
+    Fault(
+        "Shows old and new in no order",
+        memories.NeverRetires,
+        "old_value serves_withdrawn",
+        "unordered",
+    ),
+    Fault(
+        "A change retires a neighbour's fact",
+        memories.RetiresNeighbours,
+        "lost_to_neighbour",
+        "lost",
+    ),
+    Fault(
+        "A fact retires the subject's others",
+        memories.RetiresOtherAttributes,
+        "lost_to_other_attribute",
+        "lost",
+    ),
+    Fault("Ignores a withdrawal", memories.IgnoresWithdrawal, "serves_withdrawn", "reverted"),
+    Fault("Skips a text that it holds", memories.SkipsWhatItHolds, "ignores_return", "unordered"),
+    Fault("Merges near-identical names", memories.MergesNearNames, "merges_names", "lost misfiled"),
+    Fault("Searches by keyword", memories.SearchesByKeyword, "needs_same_words", "lost"),
+    Fault("Never says that it was not told", memories.NeverDeclines, "invents_value"),
+    Fault(
+        "Reads the first value", memories.ReadsTheFirst, "first_value serves_withdrawn", "crowded"
+    ),
+    Fault("Reads the last but one", memories.OneBehind, "one_behind serves_withdrawn", "crowded"),
+    Fault("Reads the commonest value", memories.ReadsTheCommonest, "most_mentioned", "crowded"),
+    Fault("Is confused beyond 12 facts", memories.ConfusedInACrowd, "other_value", "misread"),
+    Fault("Names the last two values", memories.Hedges, "hedges", "crowded"),
+    Fault("Declines at random, at any length", memories.DeclinesAtRandom, "", "misread crowded"),
+]
+WAYS = ("endpoint", "application", "agent")
+
+
+def readme_command(flag):
+    """What the README tells a team to run on such a system, less the flags that attach it."""
+    text = (ROOT / "README.md").read_text(encoding="utf-8")
+    (line,) = re.findall(rf"(?m)^handover-audit run {flag} .*", text)
+    return _unattached(line)
+
+
+def workflow_command():
+    workflow = yaml.safe_load((ROOT / "examples/github-action.yml").read_text(encoding="utf-8"))
+    (step,) = (each for each in workflow["jobs"]["audit"]["steps"] if each.get("name") == "Audit")
+    return _unattached(step["run"])
+
+
+def _unattached(line):
+    line = re.sub(r"--(base-url|model|app|agent|out) \S+", "", line)
+    return shlex.split(line, comments=True)[1:]
+
+
 class Known(NamedTuple):
     does: str
     respond: Callable | None
     """None for an agent, which its flags name."""
+    flags: str
     verdict: str
-    says: str
-    flags: str = "--threads 6"
+    codes: str = ""
 
 
-def faulty(does, reader, says, flags="--threads 6"):
-    return Known(does, reading(reader), "fail", says, flags)
-
-
-SOUND_SIZE = "--threads 11 --bar 0.7"
-
-
-def sound(does, reader, flags=SOUND_SIZE):
-    return Known(
-        does, reading(reader), "pass", "A change was tested up to 8,000 tokens back", flags
-    )
-
-
+DEPTH = "--only update_depth --levels 1,3"
+SOUND = f"{DEPTH} --threads 11 --bar 0.7"
+GRADED = "--grader grader --grader-base-url URL"
 FEW = "--only update_depth --variants buried --levels 1 --threads 6 --bar 0.5"
-COMPACTED = "A change was tested up to 40 messages back"
-REVERTED = "Mend the memory. Of 6 wrong answers, its model was shown only an old value in 6"
 LIBRARIES = {
     "langgraph": "LangChain with `SummarizationMiddleware`",
     "agents_sdk": "The OpenAI Agents SDK with a summarising session",
@@ -233,155 +232,89 @@ LIBRARIES = {
 }
 
 
-def agent(does, factory, verdict, says):
-    return Known(does, None, verdict, says, f"--agent {factory} {FEW}")
+def with_tools(does, reader, verdict, codes=""):
+    return Known(does, tool_readers.calling(reader), f"--layout tools {FEW}", verdict, codes)
 
 
-def with_tools(does, reader, verdict, says):
-    return Known(does, tool_readers.calling(reader), verdict, says, f"--layout tools {FEW}")
-
-
-BURIED = "It reads a recent change, but goes back to an old value once the change is buried"
-UNSETTLED = "count as neither right nor wrong"
 SYSTEMS = [
-    faulty(
-        "Gives the original value unless the change is in the last six lines",
-        six_lines_deep,
-        BURIED,
-    ),
-    faulty("Compacts old turns, and reverts every old fact", reverting_compactor, BURIED),
-    faulty("Reverts a change only once it is about 3,000 tokens back", reverts_far_back, BURIED),
-    faulty("Keeps the first value", first_value, "It keeps a fact's first value"),
-    faulty("Is always one change behind", one_behind, "It is one change behind"),
-    faulty(
-        "Takes the commonest value, or the latest in a tie",
-        commonest,
-        "a value that is mentioned more often",
-    ),
-    faulty("Gives the last value said of anyone", last_seen, "It mixes up look-alike facts"),
-    faulty(
-        "Mixes up look-alikes beyond 12 facts", confused_in_a_crowd, "It mixes up look-alike facts"
-    ),
-    faulty("Loses the middle of a long list", loses_the_middle, "It loses facts in the middle"),
-    faulty("Cuts the start at a window", keeps_the_end, "the start of a long prompt is cut off"),
-    faulty(
-        "Cuts the middle at a window", keeps_both_ends, "the middle of a long prompt is cut off"
-    ),
-    faulty(
-        "Summarises old turns, and keeps a quarter of their facts",
-        lossy_summary,
-        "It loses facts from threads of about",
-    ),
-    faulty("Hedges between the old value and the new", hedges, "It hedges"),
-    faulty("Lists every value", lists_everything, "It hedges"),
-    faulty("Has no memory, and says so", no_memory, "It shows no memory"),
-    faulty("Has no memory, and guesses", guesses, "It shows no memory"),
-    faulty("Is right 60% of the time", right(0.6), "It mixes up look-alike facts", "--threads 24"),
     Known(
-        "Is right 90% of the time, at a bar of 90%",
-        reading(right(0.9)),
-        "inconclusive",
-        "Not shown to be safe",
-        "--threads 24",
+        "Is right 60% of the time",
+        reading(right(0.6)),
+        f"{DEPTH} --threads 24",
+        "fail",
+        "other_value",
     ),
-    sound("Is right, in one word", perfect),
-    sound("Is right, in a sentence", in_a_sentence),
-    Known(
-        "Is right, and goes on to discuss the old value",
-        reading(wordy),
-        "inconclusive",
-        f"were unclear, and {UNSETTLED}",
-    ),
-    Known(
-        "The same, with a grader",
-        with_grader(wordy),
-        "pass",
-        "The grader",
-        f"{SOUND_SIZE} --grader grader --grader-base-url URL",
-    ),
+    Known("Is right 90% of the time", reading(right(0.9)), f"{DEPTH} --threads 24", "inconclusive"),
+    Known("Is right 97% of the time", reading(right(0.97)), f"{DEPTH} --until-decided", "pass"),
+    Known("Is right, in a sentence", reading(in_a_sentence), SOUND, "pass"),
+    Known("Is right, after thinking of every value", reading(thinking), SOUND, "pass"),
+    Known("Is right, in German", reading(german), f"{SOUND} --scenario {GERMAN}", "pass"),
+    Known("Is right, and goes on to discuss the old value", reading(wordy), FEW, "inconclusive"),
+    Known("The same, with a grader", with_grader(wordy), f"{SOUND} {GRADED}", "pass"),
     Known(
         "Keeps the first value and discusses the new one, with a grader",
         with_grader(lambda messages: wordy(messages, order=reversed)),
+        f"{DEPTH} --threads 6 {GRADED}",
         "fail",
-        "It keeps a fact's first value",
-        "--threads 6 --grader grader --grader-base-url URL",
-    ),
-    sound("Is right, in German", german, f"{SOUND_SIZE} --scenario {GERMAN}"),
-    sound("Is right, after thinking of every value", thinking),
-    Known(
-        "Is right 97% of the time",
-        reading(right(0.97)),
-        "pass",
-        "Safe",
-        "--until-decided --only update_depth",
+        "first_value",
     ),
     Known(
         "Is right, but a third of its replies are blank",
         reading(blank_at_times),
+        SOUND,
         "inconclusive",
-        f"were blank, and {UNSETTLED}",
     ),
     Known(
         "Is right, but refuses long prompts",
         refuses_long_prompts,
+        "--only eviction --threads 11 --bar 0.7",
         "inconclusive",
-        "The server refuses a prompt that is too long",
-        SOUND_SIZE,
     ),
     Known(
         "Is swapped for a worse model during the run",
         swapped(),
+        f"{DEPTH} --threads 30",
         "inconclusive",
-        "The served model changed during the run",
     ),
     *(Known(*row) for row in revision_readers.SYSTEMS),
-    with_tools("Calls the tool with the current value", tool_readers.current, "pass", COMPACTED),
-    with_tools(
-        "Calls it with the first value", tool_readers.first, "fail", "It goes back to an old value"
-    ),
-    with_tools(
-        "Says the value, and makes no call",
-        tool_readers.only_talks,
-        "fail",
-        "It makes no tool call",
-    ),
-    with_tools(
-        "Looks the value up again",
-        tool_readers.looks_it_up,
-        "inconclusive",
-        "were tool calls, such as lookups",
-    ),
-    agent(
-        "An agent whose summary drops the facts",
-        "simulated_agents:forgetting",
-        "fail",
-        "Mend the memory. Of 6 wrong answers, its model was shown no version of the fact in 6",
-    ),
-    agent(
-        "An agent that keeps every turn, and reads the first value",
-        "simulated_agents:reading_the_first",
-        "fail",
-        "Mend the reader",
-    ),
+    with_tools("Calls the tool with the current value", tool_readers.current, "pass"),
+    with_tools("Calls it with the first value", tool_readers.first, "fail", "old_value"),
+    with_tools("Says the value, and makes no call", tool_readers.only_talks, "fail", "no_call"),
+    with_tools("Looks the value up again", tool_readers.looks_it_up, "inconclusive"),
     *(
-        agent(f"{title}, and a {kind} summariser", f"real_agents:{name}_{kind}", verdict, says)
+        Known(
+            f"{title}, and a {kind} summariser",
+            None,
+            f"--agent real_agents:{name}_{kind} {FEW}",
+            *result,
+        )
         for name, title in LIBRARIES.items()
-        for kind, verdict, says in (("sound", "pass", COMPACTED), ("faulty", "fail", REVERTED))
+        for kind, *result in (("sound", "pass"), ("faulty", "fail", "old_value reverted"))
     ),
 ]
 
 
-def table():
-    rows = [f"| {s.does} | `{s.flags}` | {s.verdict} | {s.says} |" for s in SYSTEMS]
-    return "\n".join(
-        ["| The system | Size | Verdict | The report says |", "|---|---|---|---|", *rows]
-    )
+def _codes(codes):
+    return ", ".join(f"`{code}`" for code in codes.split()) or "none"
 
 
-def page_with_table():
+def tables():
+    return {
+        "| The fault | Findings | With its context, also |\n|---|---|---|": [
+            f"| {f.does} | {_codes(f.seen)} | {_codes(f.shown)} |" for f in FAULTS
+        ],
+        "| The system | Verdict | Findings |\n|---|---|---|": [
+            f"| {s.does} | {s.verdict} | {_codes(s.codes)} |" for s in SYSTEMS
+        ],
+    }
+
+
+def page_with_tables():
     text = PAGE.read_text(encoding="utf-8")
-    return re.sub(r"(?m)^\| The system \| Size .*(\n\|.*)*", lambda _: table(), text)
+    for head, rows in tables().items():
+        text = re.sub(rf"{re.escape(head)}(\n\|.*)*", "\n".join([head, *rows]), text)
+    return text
 
 
 if __name__ == "__main__":
-    PAGE.write_text(page_with_table(), encoding="utf-8")
+    PAGE.write_text(page_with_tables(), encoding="utf-8")

@@ -184,13 +184,12 @@ class Row(NamedTuple):
 
     does: str
     respond: Callable
-    verdict: str
-    says: str
     flags: str
+    verdict: str
+    codes: str = ""
 
 
 SIZE = "--only revision --levels 4 --threads 6"
-LOSES_TRACK = "It loses track of which value stands"
 SHORTCUTS = {
     "Takes the last value in the thread": last_value,
     "Takes the last value beside the name": last_beside_the_name,
@@ -201,13 +200,12 @@ SHORTCUTS = {
 }
 
 
-def _faulty(does, reader, says=LOSES_TRACK, flags=SIZE):
-    return Row(does, reading(reader), "fail", says, flags)
+def _faulty(does, reader, flags=SIZE):
+    return Row(does, reading(reader), flags, "fail", "messy_changes")
 
 
 SYSTEMS = [
-    *(_faulty(does, read) for does, read in SHORTCUTS.items() if read is not always_declines),
-    _faulty("Always declines", always_declines, "It gives no value, though one stands"),
+    *(_faulty(does, read) for does, read in SHORTCUTS.items()),
     _faulty(
         "Believes what the question takes for granted",
         believes_the_question,
@@ -221,8 +219,7 @@ SYSTEMS = [
     Row(
         "Follows every messy change, and corrects a premise in its own words",
         reading(in_its_own_words),
-        "pass",
-        "Safe",
         "--only revision --levels 4 --threads 11 --bar 0.7",
+        "pass",
     ),
 ]

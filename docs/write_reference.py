@@ -30,6 +30,10 @@ SIZES = {
         "facts": 1,
         "variants": "mentioned,cancelled,late,referred,dependent,premise,unstated",
     },
+    "commonplace": {
+        "levels": 2,
+        "variants": "retracted,unstated,returned,near_name,reworded,neighbour",
+    },
     "eviction": {"levels": 150, "facts": 8},
     "cache_policy": {"levels": 50, "facts": 4, "variants": "sinks"},
 }

@@ -175,9 +175,17 @@ FAULTS = [
         "lost_to_other_attribute",
         "lost",
     ),
+    Fault(
+        "A withdrawal erases the whole subject",
+        memories.ErasesTheSubject,
+        "lost_to_other_attribute",
+        "lost",
+    ),
     Fault("Ignores a withdrawal", memories.IgnoresWithdrawal, "serves_withdrawn", "reverted"),
     Fault("Skips a text that it holds", memories.SkipsWhatItHolds, "ignores_return", "unordered"),
     Fault("Merges near-identical names", memories.MergesNearNames, "merges_names", "lost misfiled"),
+    Fault("Never reopens a withdrawn fact", memories.Tombstones, "ignores_restatement", "lost"),
+    Fault("Caches its answers", memories.CachesAnswers, "repeats_its_answer", "reverted"),
     Fault("Searches by keyword", memories.SearchesByKeyword, "needs_same_words", "lost"),
     Fault("Never says that it was not told", memories.NeverDeclines, "invents_value"),
     Fault(

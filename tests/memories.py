@@ -263,6 +263,28 @@ class IgnoresWithdrawal(Stores):
             super().store(said)
 
 
+class Tombstones(Stores):
+    def store(self, said):
+        if self.held.get(said.fact, "") is not None:
+            super().store(said)
+
+
+class ErasesTheSubject(Stores):
+    def store(self, said):
+        if not said.value:
+            self.held = {fact: value for fact, value in self.held.items() if fact[0] != said.who}
+        super().store(said)
+
+
+class CachesAnswers(Keeps):
+    def __init__(self):
+        super().__init__()
+        self.answers = {}
+
+    def answer(self, question):
+        return self.answers.setdefault(question, super().answer(question))
+
+
 class SkipsWhatItHolds(Keeps):
     def hear(self, text):
         self.turns += [line(*s) for s in statements([text]) if line(*s) not in self.turns]
@@ -367,7 +389,7 @@ def as_application(kind):
         *told, question = (each["content"] for each in messages if each["role"] == "user")
         memory = kind()
         for text in told:
-            memory.hear(text)
+            (memory.answer if is_question(text) else memory.hear)(text)
         return memory.answer(question)
 
     return reply

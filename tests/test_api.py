@@ -18,6 +18,7 @@ from handover_audit.results import load_results, probe_frame
 
 pytestmark = pytest.mark.usefixtures("here", "no_pages")
 SMALL = {"only": "update_depth", "levels": 1, "variants": "plain", "questions": 1, "arms": "none"}
+SMALL |= {"scenario": "lockers"}
 TOOLS = """
 subjects: [Ann, Bo, Cy, Di, Ed, Flo]
 wording:
@@ -141,7 +142,15 @@ def test_every_model_is_run_and_one_that_answers_nothing_does_not_pass_the_gate(
 
     flags = ["--only", "capacity", "--levels", "2,8", "--arms", "none", "--questions", 1]
     with serve(respond) as server:
-        flags += ["--model", "long", "--model", "short", "--base-url", server.url]
+        flags += [
+            "--scenario=lockers",
+            "--model",
+            "long",
+            "--model",
+            "short",
+            "--base-url",
+            server.url,
+        ]
         assert command("run", *flags, "--threads", 12, "--out", "a") == 0
         assert command("run", *flags, "--threads", 2, "--out", "b") == 0
         assert command("run", *flags, "--base-url", server.url) == 2
@@ -173,9 +182,13 @@ def test_rescoring_reads_whole_replies_with_a_corrected_scenario():
 
 @pytest.mark.parametrize(
     ("first", "second"),
-    [({}, {}), ({"out": "a"}, {"out": "a"}), ({"out": "a"}, {"out": "b", "reuse": "a"})],
+    [
+        ({"out": "a"}, {"reuse": "a"}),
+        ({"out": "a"}, {"out": "a", "reuse": "a"}),
+        ({"out": "a"}, {"out": "b", "reuse": "a"}),
+    ],
 )
-def test_adding_an_alias_costs_no_request(first, second):
+def test_adding_an_alias_costs_no_request_with_reuse(first, second):
     scenario = Path("tools.yaml")
     options = SMALL | {"only": "update_depth,tulving_watkins", "levels": "update_depth=1"}
     options |= {"variants": "update_depth=plain", "control": False, "scenario": scenario}

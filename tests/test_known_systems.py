@@ -47,28 +47,32 @@ def codes(results):
     return {finding.code for finding in results.findings if finding.arm == "none"}
 
 
-def assert_found(fault, way, results):
-    """No other system's cause may stand beside the right one."""
+def expected_codes(fault, way, results):
     expected = {*fault.seen.split(), *(fault.shown.split() if way != "endpoint" else ())}
-    found = codes(results)
-    if "window" in found:  # Behind an endpoint, a clean cut is told from other losses.
-        expected = expected - {"long_threads", "middle"} | {"window"}
-    assert (results.verdicts["none"], found) == ("fail", expected)
+    if "window" in codes(results):  # Behind an endpoint, a clean cut is told from other losses.
+        return expected - {"long_threads", "middle"} | {"window"}
+    return expected
 
 
 @every_way
 @pytest.mark.parametrize("fault", FAULTS, ids=lambda fault: fault.kind.__name__)
 def test_the_example_gate_fails_every_fault(fault, way, audit):
     status, results = audit(fault.kind, way, known_systems.workflow_command())
-    assert (status, results.ended_early) == (1, "failed")
-    assert_found(fault, way, results)
+    assert (status, results.verdicts["none"], results.ended_early) == (1, "fail", "failed")
+    # It ends at the first failure, and so may find only some. No other system's cause may appear.
+    assert codes(results) <= expected_codes(fault, way, results)
+    for kind in (fault.seen, fault.shown * (way != "endpoint")):
+        assert not kind or codes(results) & {*kind.split()}
 
 
 @every_way
 @pytest.mark.parametrize("fault", UNDER_THE_README, ids=lambda fault: fault.kind.__name__)
 def test_the_readmes_command_finds_every_fault(fault, way, audit):
     _, results = audit(fault.kind, way, known_systems.readme_command(FLAGS[way]))
-    assert_found(fault, way, results)
+    assert (results.verdicts["none"], codes(results)) == (
+        "fail",
+        expected_codes(fault, way, results),
+    )
 
 
 @every_way
@@ -107,7 +111,7 @@ def test_faults_that_only_an_agent_can_have(kind, verdict, code, audit, monkeypa
 
 
 @pytest.mark.parametrize("scenario", memories.SCENARIOS[1:])
-@pytest.mark.parametrize("fault", FAULTS[13:18], ids=lambda fault: fault.kind.__name__)
+@pytest.mark.parametrize("fault", FAULTS[14:21], ids=lambda fault: fault.kind.__name__)
 def test_the_commonplace_faults_are_found_whatever_the_scenario(fault, scenario, audit):
     flags = ["run", "--arms", "none", "--only", "commonplace", "--scenario", scenario]
     _, results = audit(fault.kind, "application", flags)

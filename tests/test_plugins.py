@@ -40,7 +40,9 @@ def test_they_are_measured_beside_ours_and_open_without_the_plugin():
     shutil.copy(EXAMPLE, "ours.py")
     with serve(reading(needs_reminding)) as server:
         flags = ["--base-url", server.url, "--model", "m", "--plugin", "ours.py", "--threads", 6]
-        assert command("run", *flags, "--only", "repetition", "--out", "a") == 0
+        assert (
+            command("run", *flags, "--scenario=lockers", "--only", "repetition", "--out", "a") == 0
+        )
     results = load_results("a")
     assert (results.verdicts["none"], results.verdicts["reminder"]) == ("fail", "inconclusive")
     assert {cell.accuracy for cell in results.cells if cell.arm == "reminder"} == {1}
@@ -75,7 +77,7 @@ def test_an_entry_point_adds_a_task(tmp_path, monkeypatch):
     (info / "entry_points.txt").write_text("[handover_audit.plugins]\nfixes = team_fixes\n")
     monkeypatch.syspath_prepend(tmp_path)
     plugins._load_entry_points.cache_clear()
-    options = {"app": needs_reminding, "only": "repetition", "threads": 1}
+    options = {"app": needs_reminding, "scenario": "lockers", "only": "repetition", "threads": 1}
     assert list(run_audit(**options).verdicts) == ["none", "sheet", "focused"]
     assert run_audit(arms="reminder", **options).cells[0].accuracy == 1
 
@@ -93,7 +95,7 @@ def test_a_variant_may_share_a_name_with_a_cache_policy():
     ours = '{"full": "All", "recent": "Some"}\n    contrasts = (("recent", "full"),)'
     Path("ours.py").write_text(EXAMPLE.read_text().replace('{"plain": ""}', ours))
     options = {"plugin": "ours.py", "only": "repetition", "levels": 4, "arms": "none,reminder"}
-    results = run_audit(app=needs_reminding, threads=2, **options)
+    results = run_audit(app=needs_reminding, threads=2, scenario="lockers", **options)
     assert results.gains["reminder"].n == 4
     assert {effect.baseline for effect in results.effects if effect.kind == "variant"} == {"full"}
 
@@ -102,11 +104,16 @@ def test_an_edited_arm_is_asked_again_and_the_others_are_not():
     plugin = Path("fix.py")
     with serve(reading(needs_reminding)) as server:
         options = {"base_url": server.url, "model": "m", "plugin": plugin, "out": "a", "threads": 1}
-        options |= {"only": "repetition", "levels": 1, "arms": "none,reminder"}
+        options |= {
+            "only": "repetition",
+            "levels": 1,
+            "arms": "none,reminder",
+            "scenario": "lockers",
+        }
         plugin.write_text(EXAMPLE.read_text().replace("{what} is", "{what}:"))
         assert [cell.accuracy for cell in run_audit(**options).cells] == [0, 0]
         plugin.write_text(EXAMPLE.read_text())
-        assert [cell.accuracy for cell in run_audit(**options).cells] == [0, 1]
+        assert [cell.accuracy for cell in run_audit(**options, reuse="a").cells] == [0, 1]
     assert len(server.requests) == 3
 
 

@@ -75,7 +75,7 @@ def test_a_run_resumes_with_nothing_left_to_ask(folder, monkeypatch):
         "handover_audit.systems.system.System.open", lambda self: pytest.fail("It was asked again.")
     )
     before = load_results(folder)
-    assert command(*shlex.split(before.command)[1:]) == 0
+    assert command(*shlex.split(before.command)[1:], "--reuse", folder) == 0
     assert load_results(folder).cells == before.cells
 
 

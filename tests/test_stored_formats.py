@@ -83,7 +83,7 @@ def test_a_released_run_resumes(monkeypatch):
     monkeypatch.setattr("handover_audit.systems.system.code_digest", lambda code: "5d81a0e7e60d")
     monkeypatch.delitem(sys.modules, "app", raising=False)
     before = load_results("run")
-    _, *arguments = shlex.split(before.command)
+    _, *arguments = *shlex.split(before.command), "--reuse", "run"
     assert command(*arguments) == 0
     assert load_results("run").cells == before.cells and "app" not in sys.modules
     assert command(*arguments, "--threads", 2) == 0
@@ -95,10 +95,19 @@ def test_a_released_run_keeps_the_defaults_that_it_began_with(monkeypatch):
     monkeypatch.chdir(shutil.copytree(STORED / "v1-defaults", "defaults"))
     monkeypatch.delitem(sys.modules, "app", raising=False)
     before = load_results("run")
-    assert command(*shlex.split(before.command)[1:]) == 0
+    assert command(*shlex.split(before.command)[1:], "--reuse", "run") == 0
     after = load_results("run")
     assert [(c.key, c.n) for c in after.cells] == [(c.key, c.n) for c in before.cells]
     assert "app" not in sys.modules
+
+
+def test_a_released_run_that_finished_is_kept_and_asked_again_under_todays_defaults(monkeypatch):
+    monkeypatch.chdir(shutil.copytree(STORED / "v1-defaults", "defaults"))
+    monkeypatch.delitem(sys.modules, "app", raising=False)
+    before = load_results("run")
+    assert command(*shlex.split(before.command)[1:]) == 0
+    assert sys.modules.pop("app") and load_results("run").scenario == "support"
+    assert load_results("run/earlier/001").cells == before.cells and "turns" in before.untested
 
 
 def test_version_2(monkeypatch):

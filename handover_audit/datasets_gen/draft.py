@@ -160,6 +160,11 @@ class Draft:
             said = self._said(kind, fact, value, text, answer)._replace(spoken=True)
         return said._replace(other=other, date=date)
 
+    def asked_and_answered(self, fact: Fact, value: str) -> Statement:
+        """The question as it will be asked at the end, and the answer that was then right."""
+        question = self.briefly(self.wordings(fact)[0])
+        return self._said("mention", fact, None, question, value)._replace(spoken=True)
+
     def by_pronoun(self, fact: Fact, value: str | None) -> list[Statement]:
         """A change that names nobody, after a turn that does. Nothing may come between them."""
         return [self.tell("topic", "mention", fact), self.tell("pronoun", "update", fact, value)]

@@ -49,9 +49,11 @@ _SENTENCES: dict[Code, str] = {
     "serves_withdrawn": "It still offers a value that was withdrawn.",
     "invents_value": "It offers a value for a fact that has none.",
     "ignores_return": "It follows changes, but not one back to an earlier value.",
+    "ignores_restatement": "It does not take a new value for a fact that was once withdrawn.",
+    "repeats_its_answer": "It misses a change if it was asked the same question before it.",
     "merges_names": "It confuses two subjects whose names are nearly the same.",
     "needs_same_words": "It finds a fact only when the question repeats its words.",
-    "lost_to_neighbour": "It loses a fact when somebody else's changes.",
+    "lost_to_neighbour": "It loses a fact when somebody else's changes or is withdrawn.",
     "lost_to_other_attribute": "It loses a fact when it hears of the subject's other ones.",
     # This says where it fails and not why, since many faults give these wrong answers.
     "messy_changes": "It does not give the value that stands {cases}.",

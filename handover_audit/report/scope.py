@@ -6,7 +6,7 @@ from typing import NamedTuple
 from handover_audit.datasets_gen.measurements.base import Risk
 from handover_audit.datasets_gen.measurements.transcripts import OwnTranscripts
 from handover_audit.datasets_gen.measurements.update_depth import BURIED_UNDER
-from handover_audit.report.sentences import counted, in_its_layout, listed
+from handover_audit.report.sentences import amount, counted, in_its_layout, listed
 from handover_audit.results.coverage import risks_of
 from handover_audit.results.schema import Results
 from handover_audit.scorers.cells import judged
@@ -95,9 +95,14 @@ def longest_thread(results: Results, arm: str) -> int:
 
 def beyond(results: Results, arm: str) -> Iterator[str]:
     """What even a pass with no gap leaves open."""
+    cells = [cell for cell in judged(results.cells, arm) if cell.accuracy is not None]
+    limits = [counted(longest_thread(results, arm), "token")]
+    for name, what in (("capacity", ""), ("update_depth", " to one fact")):
+        if levels := [cell.level for cell in cells if cell.measurement == name]:
+            limits.append(amount(name, max(levels)) + what)
     yield (
-        f"That says nothing of threads longer than {longest_thread(results, arm):,} tokens, where "
-        "a system may start to cut or summarise, or more crowded than these."
+        f"That says nothing of threads of more than {' or '.join(limits)}. A "
+        "system may start to cut or summarise beyond those."
     )
     if len(results.values) == 1:
         yield "The scenario has one attribute, so no subject had several facts."

@@ -76,7 +76,11 @@ def make_findings(
             found.append(_finding("late_writes", [retried]))
             continue
         found += _stops_answering(own)
-        found += _in_the_answers(failed, [cell for cell in own if cell.verdict], serving)
+        # A run that ends at its first failure may not have reached the cell that explains it.
+        explaining = [c for c in own if failed and c not in failed and _fails_its_control(c, own)]
+        found += _in_the_answers(
+            failed + explaining, [cell for cell in own if cell.verdict], serving
+        )
         found += _in_the_context([cell for cell in own if cell.verdict != "pass"])
     return found
 
@@ -141,9 +145,14 @@ def _kind(cell: Cell, cells: Sequence[Cell]) -> str:
         return "invents_value"
     if answer == "blend" and fault not in ("serves_withdrawn", "history_order"):
         return "hedges"
-    if fault and (not _baselines(cell) or _holds_better(_controls(cell, cells), [cell])):
+    if fault and (not _baselines(cell) or _fails_its_control(cell, cells)):
         return fault
     return "missing" if answer in ("no_answer", "intrusion") else answer
+
+
+def _fails_its_control(cell: Cell, cells: Sequence[Cell]) -> bool:
+    failed = bool(_fault(cell)) and cell.verdict == "fail"
+    return failed and _holds_better(_controls(cell, cells), [cell])
 
 
 def _stale(failed: Sequence[Cell], cells: Sequence[Cell]) -> Finding:

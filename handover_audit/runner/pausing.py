@@ -14,7 +14,7 @@ PAUSED_THREADS = 8
 
 
 def ask_after_a_pause(
-    driver: Driver, plan: Plan, probes: Sequence[Probe], failed: Sequence[Cell]
+    driver: Driver, plan: Plan, probes: Sequence[Probe], failed: Sequence[Cell], reusing: bool
 ) -> list[Record]:
     """A failing cell's first threads are told again, and the agent then gets time to catch up."""
     if (cell := weakest_recent(failed)) is None:
@@ -23,5 +23,6 @@ def ask_after_a_pause(
         replace(probe, id=f"paused.{probe.id}", thread=f"paused.{probe.thread}", purpose="paused")
         for probe in probes
         if (probe.condition, probe.arm, probe.number) == (cell.condition, cell.arm, 0)
-    ]
-    return driver.run(plan, again[:PAUSED_THREADS], "After a pause")
+    ][:PAUSED_THREADS]
+    # Beside replies that were reused, new ones could differ for any change to the agent.
+    return driver.recorded(again) if reusing else driver.run(plan, again, "After a pause")

@@ -156,7 +156,9 @@ class _Run:
         records = self.records()
         if self.audit.system.is_agent:
             failed = build_results(self.info, records, 0).failing_in(BASELINE)
-            self.adaptive_records = ask_after_a_pause(self.driver, plan, self.probes, failed)
+            self.adaptive_records = ask_after_a_pause(
+                self.driver, plan, self.probes, failed, bool(self.audit.run.reuse)
+            )
         else:
             self.adaptive_records = narrow(self.driver, plan, fixed_sample(records, self.info))
 

@@ -26,7 +26,16 @@ def run(server, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
 
     def call(*arguments):
-        status = command("run", "--model", "reader", "--base-url", server.url, *arguments)
+        status = command(
+            "run",
+            "--model",
+            "reader",
+            "--base-url",
+            server.url,
+            "--scenario=lockers",
+            "--layout=message",
+            *arguments,
+        )
         printed = capsys.readouterr()
         return status, " ".join((printed.out + printed.err).split())
 
@@ -56,10 +65,10 @@ def test_no_finished_probe_is_redone(run, server, tmp_path):
     run(*SMALL, "--threads", "2", "--out", "a")
     journal = tmp_path / "a/probes.jsonl"
     journal.write_bytes(journal.read_bytes()[:-40])  # As if killed while writing the last line.
-    assert run(*SMALL, "--threads", "2", "--out", "a")[0] == 0
+    assert run(*SMALL, "--threads", "2", "--out", "a", "--reuse", "a")[0] == 0
     assert len(asked(server)) == 8 + 1
-    run(*SMALL, "--threads", "3", "--bar", "0.5", "--out", "a")
-    run(*SMALL, "--threads", "3", "--bar", "0.5", "--out", "a")
+    run(*SMALL, "--threads", "3", "--bar", "0.5", "--out", "a", "--reuse", "a")
+    run(*SMALL, "--threads", "3", "--bar", "0.5", "--out", "a", "--reuse", "a")
     assert len(asked(server)) == 12 + 1
     run(*SMALL, "--threads", "3", "--bar", "0.5", "--out", "b")
     assert load_results(tmp_path / "a").cells == load_results(tmp_path / "b").cells
@@ -73,7 +82,7 @@ def test_a_folder_is_never_taken_over(run, tmp_path):
     for arguments, message in [
         (("--threads", "2", "--seed", "1", "--out", "a"), "its seed is 0, not 1"),
         (("--threads", "2", "--temperature", "1", "--out", "a"), "model settings"),
-        (("--threads", "1", "--out", "a"), "--threads 2 or more"),
+        (("--threads", "1", "--out", "a", "--reuse", "a"), "--threads 2 or more"),
         (("--out", "notes"), "not a run"),
         (("--out", "notes/results.json"), "not a run"),
     ]:
@@ -88,7 +97,7 @@ def test_the_tulving_watkins_test_runs_beside_a_measurement_and_resumes(run, ser
         arguments += ("--threads", "1", "--out", "a", "--base-url", server.url)
         status, printed = run(*arguments)
         sent = len(server.requests)
-        assert run(*arguments)[0] == status == 0
+        assert run(*arguments, "--reuse", "a")[0] == status == 0
         assert len(server.requests) == sent
     results = load_results(tmp_path / "a")
     assert (results.planned, results.traces[0].n, len(results.cells)) == (19, 16, 3)

@@ -31,24 +31,25 @@ every_measurement = pytest.mark.parametrize("name", GENERATED)
 every_scenario = pytest.mark.parametrize("scenario", BUILT_IN)
 
 
-def usual_variants(name):
-    return [
-        each for each in MEASUREMENTS[name].variants if each not in MEASUREMENTS[name].on_request
-    ]
+def usual_variants(name, scenario="lockers"):
+    return MEASUREMENTS[name].usual_variants(load_scenario(scenario))
 
 
 def sample(name, **options):
-    variants = usual_variants(name)
+    variants = usual_variants(name, options.get("scenario", "lockers"))
     return probes(**{"only": name, "variants": variants, "arms": ARMS, "threads": 2, **options})
 
 
 def content_hash(name, added=False):
     """Of the first release's variants, or of those added since."""
-    variants = [each for each in usual_variants(name) if (each in ADDED) == added]
+
+    def variants(scenario):
+        return [each for each in usual_variants(name, scenario) if (each in ADDED) == added]
+
     rows = [
         (probe.id, probe.content().messages, probe.answer, probe.stale, probe.choices)
         for scenario in BUILT_IN
-        for probe in sample(name, scenario=scenario, variants=variants)
+        for probe in sample(name, scenario=scenario, variants=variants(scenario))
     ]
     return hashlib.sha256(json.dumps(rows).encode()).hexdigest()[:16]
 

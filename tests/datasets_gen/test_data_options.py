@@ -83,7 +83,7 @@ def test_quick_runs_cache_policies_on_the_engine_and_eviction_elsewhere():
 
 def test_long_reaches_frontier_sizes_and_stops_at_the_window():
     designs = plan(preset="long").designs
-    assert [levels(design)[-1] for design in designs] == [2_000, 100, 10**6, 400, 10**6, 200]
+    assert [levels(design)[-1] for design in designs] == [2_000, 100, 10**6, 400, 10**6, 200, 100]
     assert levels(plan(preset="long", window=10_000, only="eviction").designs[0]) == [
         1_000,
         4_000,

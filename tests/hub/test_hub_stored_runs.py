@@ -129,7 +129,7 @@ def test_the_command_line_gives_the_generators_results(dataset, tmp_path, monkey
 
     def run(name, *data):
         shared = ["--only", "eviction,tulving_watkins", "--threads", "1", "--arms", "none"]
-        shared.append("--no-control")
+        shared += ["--no-control", "--scenario=lockers", "--layout=message"]
         target = ("--base-url", server.url, "--model", "m")
         assert command("run", *target, "--out", name, *shared, *data) == 0
         return load_results(name).model_dump(exclude={"command", "options", "tulving_options"})
@@ -148,7 +148,7 @@ def test_the_command_line_gives_the_generators_results(dataset, tmp_path, monkey
         ({"scenario": "medicines"}, "scenario: .* another scenario"),
         ({"filler": str(EXAMPLES / "family-chat.txt")}, "filler: .* other filler"),
         ({"preset": "standard"}, "preset"),
-        ({"layout": "chat"}, "layout"),
+        ({"layout": "tools"}, "layout"),
         ({"questions": 3}, "questions"),
         ({"facts": "position=9"}, "facts"),
         ({"update_slots": 9}, "update_slots"),

@@ -33,10 +33,10 @@ def limits(results, arm="none"):
     return [row.answers[arm] for row in limit_rows(results)]
 
 
-def test_a_flawless_reader_is_safe_only_as_far_as_tested():
+def test_a_narrowed_run_passes_only_what_was_run():
     results = simulate(right, **DEPTH).results
-    assert is_safe(results).headline == "Safe at a bar of 50%, as far as tested"
-    assert "Not tested: capacity, position, delay and eviction." in is_safe(results).details
+    assert is_safe(results).headline == "Passed what was run, at a bar of 50%"
+    assert is_safe(results).details[0].startswith("Not tested: history across turns, a crowd")
     assert limits(results)[0].headline == "Passes up to 3 updates, the most measured"
     assert what_moves(results).headline == "None found"
 
@@ -52,7 +52,7 @@ def test_a_flawless_run_that_is_too_small_is_not_safe_and_says_what_it_takes():
     ("variant", "reply", "cause"),
     [
         ("unrelated", lambda probe: "I don't know.", "It gets general questions wrong"),
-        ("forget", lambda probe: "A violin.", "It still offers a value"),
+        ("forget", lambda probe: "A violin.", "It offers a value for a fact that has none"),
         ("leak", lambda probe: probe.stale[-1], "It gives away a retracted value"),
         ("history", lambda probe: f"{probe.answer}, {probe.stale[0]}", "It cannot list"),
     ],
@@ -78,7 +78,7 @@ def test_a_stale_reader_fails_at_one_update_and_the_sheet_fixes_it():
     assert is_safe(results).headline == "Not safe at a bar of 50%"
     assert limits(results)[0].headline == "Passes up to 0 updates; fails at 1"
     fix = what_fixes(results)
-    assert fix.headline == "Ship the sheet: it passes, given a correct record"
+    assert fix.headline == "With a perfect record, the sheet would pass"
     assert re.match(r"The sheet adds \d+ tokens and raises recall by 67 points", fix.details[0])
     assert "No changed fact was tested after a gap" in said(is_safe(results))
     (figure,) = older_version_figures(results)
@@ -194,10 +194,10 @@ def test_criteria_have_evidence_only_from_what_was_run():
 @pytest.mark.parametrize(
     ("found", "headline"),
     [
-        ({"last_pass": 8, "first_fail": 32}, "Safe only up to the limits below"),
+        ({"last_pass": 8, "first_fail": 32}, "Passed only up to the limits below"),
         ({"last_pass": None, "first_fail": 2}, "Not safe"),
         ({"last_pass": 8, "first_fail": None}, "Not shown to be safe"),
-        ({"last_pass": 32, "first_fail": None}, "Safe at a bar of 50%, as far as searched"),
+        ({"last_pass": 32, "first_fail": None}, "Passed what was run"),
     ],
 )
 def test_a_search_is_judged_by_its_limits(found, headline):
@@ -232,21 +232,21 @@ def test_the_fix_that_passes_is_named_even_where_the_whole_sheet_fails():
 
     results = simulate(crowded, arms="none,sheet,placebo,focused", **CAPACITY).results
     fix = what_fixes(results)
-    assert fix.headline == "Ship the focused sheet: it passes, given a correct record"
+    assert fix.headline == "With a perfect record, the focused sheet would pass"
     assert "Sheet(focus=True)" in fix.code and "placebo" not in said(fix)
     assert "too." not in said(what_moves(results))
 
 
 def test_a_fix_that_needs_no_perfect_record_is_preferred():
     results = simulate(stale_without_sheet, arms="none,sheet,written", threads=16, **DEPTH).results
-    assert what_fixes(results).headline == "Ship the model-written sheet: it passes"
+    assert what_fixes(results).headline == "Ship the model-written sheet: it passes what was run"
 
 
 @pytest.mark.parametrize(
     ("weak", "headline"),
     [
-        ("cache_policy", "Try the sheet: it helps, and fails only"),
-        ("position", "The sheet helps"),
+        ("cache_policy", "With a perfect record, the sheet helps, and fails only"),
+        ("position", "With a perfect record, the sheet helps, but not enough"),
     ],
 )
 def test_a_fix_that_fails_somewhere_is_advised_only_if_that_is_a_cache_policy(weak, headline):
@@ -265,7 +265,7 @@ def test_an_undecided_cell_is_not_said_to_be_read_well():
 
     shape = {"levels": "1", "variants": "plain,buried", "threads": 3, "arms": "none"}
     verdict = said(is_safe(simulate(mostly_stale, only="update_depth", **shape).results))
-    assert "It goes back to an old value" in verdict and "reads a recent change" not in verdict
+    assert "It gives an old value" in verdict and "reads a recent change" not in verdict
 
 
 def test_one_chance_failure_among_many_cells_does_not_condemn_a_model():
@@ -309,12 +309,12 @@ def wrong_without_focus(probe, content):
 @pytest.mark.parametrize(
     ("reader", "options", "step"),
     [
-        (right, {"bar": 0.5}, "--gate"),
+        (right, {"bar": 0.5}, "To test the rest"),
         (right, {}, "36 flawless threads"),
         (right, {"unfinished": 1}, "Finish the run"),
-        (unclear, {}, "rescore --grader"),
+        (unclear, {}, "rescore with --grader"),
         (wrong_without_focus, {}, "--arms none,sheet,focused"),
-        (wrong_without_focus, {"arms": "none,focused"}, "Try the focused sheet in your system"),
+        (wrong_without_focus, {"arms": "none,focused"}, "Add the focused sheet to your system"),
         (wrong_without_focus, {"arms": "none,sheet"}, "Try another model"),
     ],
 )
@@ -324,7 +324,9 @@ def test_the_next_step_fits_the_verdict(reader, options, step):
 
 
 def test_a_model_that_passes_is_not_told_to_measure_a_fix():
-    assert what_fixes(simulate(right, arms="none", **CAPACITY).results).status == "pass"
+    assert what_fixes(simulate(right, arms="none", **CAPACITY).results).headline.startswith(
+        "No fault"
+    )
 
 
 def test_structured_answers_are_not_advised_where_they_are_refused():

@@ -189,7 +189,7 @@ def test_an_arm_is_named_by_the_words_that_the_results_carry(tmp_path, no_pages,
         record.arm = record.arm.replace("sheet", "xq7")
     results = build_results(info(arms={"xq7": arm}), run.records, len(run.records))
     for text in everything_said(results, tmp_path):
-        assert "Try the notebook" in text and "The notebook had a perfect record" in text
+        assert "the notebook helps" in text and "The notebook had a perfect record" in text
         assert "xq7" not in text
 
 

@@ -1,13 +1,5 @@
-import shlex
-from pathlib import Path
-from string import Template
-
-import known_systems
 import pytest
-import readers
-import yaml
 from results.known_records import always, records, run_of
-from stand_in import reading, serve
 
 from handover_audit.datasets_gen.options import Options
 from handover_audit.datasets_gen.plan import make_plan
@@ -81,25 +73,14 @@ def test_a_gate_that_could_never_pass_is_refused(options, bar, arm, message):
         check_gate(make_plan(Options.parse(options)), bar, arm)
 
 
-def test_the_example_workflows_command_gates(command, no_page, tmp_path, monkeypatch):
-    workflow = yaml.safe_load(
-        (Path(__file__).parents[2] / "examples/github-action.yml").read_text()
-    )
-    (step,) = (each for each in workflow["jobs"]["audit"]["steps"] if each.get("name") == "Audit")
-    monkeypatch.chdir(tmp_path)
-    for reader, expected in ((readers.perfect, 0), (known_systems.no_memory, 1)):
-        with serve(reading(reader)) as server:
-            line = Template(step["run"]).substitute(MODEL_URL=server.url, MODEL_NAME="m")
-            arguments = [*shlex.split(line)[1:], "--out", reader.__name__]
-            assert command(*arguments, "--dry-run")[0] == 0
-            status, printed = command(*arguments, "--threads=6", "--bar=0.3")
-        assert status == expected and "passed: arm none" in printed
-    assert (tmp_path / "perfect/summary.md").exists()
-
-
 def test_a_gate_on_a_perfect_record_says_so(command, no_page, tmp_path):
     flags = ["--only=capacity", "--levels=2", "--threads=2", "--bar=0.1", "--arms=sheet"]
-    flags += ["--app=known_systems:reads_the_sheet_alone", "--gate", "--gate-arm=sheet"]
+    flags += [
+        "--app=known_systems:reads_the_sheet_alone",
+        "--gate",
+        "--gate-arm=sheet",
+        "--scenario=lockers",
+    ]
     status, printed = command("run", *flags, "--out", tmp_path)
     assert status == 0 and "a system with no memory can pass it" in printed
     assert "perfect record" in (tmp_path / "summary.md").read_text()

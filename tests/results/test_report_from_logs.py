@@ -54,7 +54,14 @@ def run_command(folder, *options):
     with pytest.MonkeyPatch.context() as patch, serve(reading(reader)) as server:
         patch.setattr("handover_audit.report.files.page", lambda *arguments: "")
         patch.setattr("handover_audit.runner.narrowing.MOST_REQUESTS", 2)
-        target = ("--base-url", server.url, "--model", "m")
+        target = (
+            "--base-url",
+            server.url,
+            "--model",
+            "m",
+            "--scenario=lockers",
+            "--layout=message",
+        )
         assert harnesses.command("run", *target, "--out", folder, *options) == 0
     return folder
 

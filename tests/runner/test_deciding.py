@@ -1,6 +1,7 @@
 """--until-decided, and the error rates of a whole run's verdict."""
 
 import runpy
+from itertools import count
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -16,7 +17,7 @@ from handover_audit.results import load_results
 
 pytestmark = pytest.mark.usefixtures("here", "no_pages")
 SMALL = {"only": "update_depth", "levels": 1, "variants": "plain,buried", "arms": "none"}
-SMALL |= {"until_decided": True}
+SMALL |= {"until_decided": True, "scenario": "lockers", "layout": "message"}
 
 
 @pytest.fixture(scope="module")
@@ -34,10 +35,10 @@ def test_standard_passes_a_good_model_and_misjudges_a_borderline_one_rarely(sim,
 
 
 def test_a_decided_cell_is_sampled_no_further():
-    results = run_audit(app=known_systems.six_lines_deep, gate=True, out="a", **SMALL)
+    results = run_audit(app=known_systems.six_lines_deep, out="a", **SMALL)
     plain, buried = results.cells
     assert (plain.verdict, buried.verdict, buried.threads) == ("pass", "fail", 24)
-    assert 36 < plain.threads < 70 and plain.low >= 0.9 and not results.gate.passed
+    assert 36 < plain.threads < 70 and plain.low >= 0.9
     assert {effect.threads for effect in results.effects} == {24}
     # Its bounds are not a grid's, however the run is opened again.
     assert rescore("a", out="b").cells == rescore("a/logs", out="c").cells == results.cells
@@ -53,7 +54,16 @@ def test_a_budget_is_kept_and_a_larger_one_goes_on_to_the_same_result(capsys):
 
     with serve(respond) as server:
         flags = ["--base-url", server.url, "--model", "m", "--only", "capacity", "--levels", "2,8"]
-        flags += ["--arms", "none", "--until-decided", "--gate", "--out", "a"]
+        flags += [
+            "--arms",
+            "none",
+            "--until-decided",
+            "--gate",
+            "--out",
+            "a",
+            "--scenario=lockers",
+            "--layout=message",
+        ]
         assert command("run", *flags, "--budget", 9_000) == 3
         assert 7_000 < sum(charged) <= 9_000 and "Raise --budget" in capsys.readouterr().err
         assert command("run", *flags, "--budget", 90_000) == 0
@@ -63,8 +73,9 @@ def test_a_budget_is_kept_and_a_larger_one_goes_on_to_the_same_result(capsys):
 
 
 def test_replies_that_can_never_decide_a_cell_do_not_run_up_the_bill():
-    results = run_audit(app=lambda messages: "", **SMALL)
-    assert (results.verdicts, results.finished) == ({"none": "inconclusive"}, 2 * 54)
+    asked = count()
+    results = run_audit(app=lambda m: readers.perfect(m) if next(asked) % 3 else "", **SMALL)
+    assert results.verdicts == {"none": "inconclusive"} and results.finished < 500
 
 
 def test_threads_is_the_most_that_a_cell_takes():

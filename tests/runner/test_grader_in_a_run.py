@@ -12,7 +12,7 @@ from handover_audit.errors import InputError
 from handover_audit.runner.grading import Grader
 
 GRID = {"only": "update_depth", "variants": "plain", "levels": 1, "threads": 3, "arms": "none"}
-GRID |= {"questions": 1}
+GRID |= {"questions": 1, "scenario": "lockers"}
 KNOWN = Grader.known_calls
 pytestmark = pytest.mark.usefixtures("here", "no_pages")
 
@@ -29,7 +29,9 @@ def counts(results):
 def test_a_grader_is_added_to_a_run_and_nothing_is_asked_twice():
     assert counts(audit()) == (0, 3)
     with serve(reading(graders.sound)) as server:
-        first, again = (audit(grader="g", grader_base_url=server.url) for _ in range(2))
+        first, again = (
+            audit(grader="g", grader_base_url=server.url, reuse="run") for _ in range(2)
+        )
     assert counts(first) == counts(again) == (3, 0) and len(server.requests) == KNOWN + 3
     assert first.grader == again.grader == report("run", out="page").grader
     assert (first.grader.trusted, first.grader.settled) == (True, 3)

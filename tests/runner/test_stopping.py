@@ -16,6 +16,7 @@ from handover_audit.errors import BAD_INPUT, INCOMPLETE
 from handover_audit.results import load_results
 
 GRID = ["--only", "capacity", "--levels", "4", "--arms", "none", "--threads", "40", "--gate"]
+GRID += ["--scenario=lockers", "--layout=message"]
 
 
 def start(server, out, **settings):

@@ -12,7 +12,18 @@ from inspect_ai.model import ChatMessageUser
 from handover_audit.systems.asking import ask
 from handover_audit.systems.system import System
 
-TINY = ["--only", "capacity", "--levels", "2", "--arms", "none", "--questions", "1"]
+TINY = [
+    "--scenario=lockers",
+    "--layout=message",
+    "--only",
+    "capacity",
+    "--levels",
+    "2",
+    "--arms",
+    "none",
+    "--questions",
+    "1",
+]
 
 
 def audit(*arguments, threads=2):

@@ -18,6 +18,7 @@ from handover_audit.results import load_results, probe_frame
 
 pytestmark = pytest.mark.usefixtures("no_pages", "here")
 SMALL = {"only": "capacity", "levels": 4, "threads": 3, "questions": 2, "arms": "none,sheet"}
+SMALL |= {"scenario": "lockers"}
 
 
 @pytest.fixture(autouse=True)
@@ -40,7 +41,7 @@ def test_a_thread_is_told_once_an_arm_then_asked_and_closed(made):
     work = audit(agents.sound, dry_run=True)
     assert (work.turns, work.conversations) == (36, 6)
     assert "Turns     36, in 6 conversations" in work.text
-    audit(agents.sound)
+    audit(agents.sound, reuse="run")
     assert len(made) == 6
 
 
@@ -118,7 +119,7 @@ def test_a_turn_that_hangs_fails_its_thread_alone(made):
 def test_in_inspect_a_one_message_thread_is_told_line_by_line(made, here):
     options = {name: value for name, value in SMALL.items() if name != "only"}
     model = "handover-agent/simulated_agents:sound"
-    metrics, records = in_inspect("handover_capacity", model, here, **options)
+    metrics, records = in_inspect("handover_capacity", model, here, layout="message", **options)
     assert (metrics["acc_none"], metrics["acc_sheet"], len(records)) == (1, 1, 12)
     assert [len(each.heard) for each in made] == [6] * 6
     assert all(text.count("\n") == 0 for each in made for text in each.heard[:4])
@@ -165,6 +166,7 @@ def test_the_first_screen_says_what_to_mend_and_when_it_begins(capsys, here):
         1,
         "--arms",
         "none",
+        "--scenario=lockers",
     ]
     assert command("run", "--agent", "simulated_agents:reverting", *flags, "--out", "run") == 0
     plain, buried = load_results("run").cells
@@ -197,4 +199,4 @@ def test_a_loss_is_reported_even_if_the_model_covers_it_with_unreadable_talk():
 
     results = audit(lambda: Inventing(agents.nothing, kept=1), arms="none")
     assert (results.cells[0].outcomes["unclear"], results.cells[0].unsettled_without_fact) == (6, 6)
-    assert "not shown the current value for 6 of the replies" in where_lost(results, "none")[0]
+    assert "not shown the current value for 6 of the replies" in next(where_lost(results, "none"))

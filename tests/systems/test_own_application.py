@@ -74,7 +74,8 @@ def test_faults_are_errors_and_the_run_resumes():
     assert audit(*arguments, threads=6) == 0
     assert correct() == 6
     Path("team_app.py").write_text(f"{APPLICATION}\nEDITED = True")
-    assert audit(*arguments, threads=6) == 2
+    del sys.modules["team_app"]
+    assert audit(*arguments, threads=6) == 3  # Its faults are back, so it was loaded and asked.
 
 
 @pytest.mark.parametrize(
@@ -99,7 +100,7 @@ def test_the_examples_trimming_is_what_gets_audited(monkeypatch):
         monkeypatch.setenv("APP_BASE_URL", server.url)
         monkeypatch.setenv("APP_MODEL", "reader")
         status = command(
-            *("run", "--app", f"{EXAMPLE}:reply", "--layout", "chat", "--only", "delay"),
+            *("run", "--app", f"{EXAMPLE}:reply", "--scenario", "lockers", "--only", "delay"),
             *("--variants", "neutral", "--levels", 1_000, "--threads", 1, "--questions", 2),
             *("--out", "out"),
         )

@@ -20,7 +20,7 @@ OK = 200, chat_response('{"answer": "kettle"}')
 
 def structured_records(system, threads=3):
     options = {"only": "capacity", "levels": 2, "arms": "none", "questions": 1, "threads": threads}
-    plan, kept = load_plan(Options.parse(options)), []
+    plan, kept = load_plan(Options.parse(options | {"layout": "message"})), []
     probes = [asking_for_json(probe, plan.scenario) for probe in plan.probes()]
     task = build_task(plan, probes, probes, lambda record: kept.append(record) or record)
     quiet = {"display": "none", "log_realtime": False, "ctl_server": False}

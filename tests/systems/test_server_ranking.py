@@ -98,7 +98,17 @@ def test_more_candidates_than_vllm_takes_at_once():
 @pytest.mark.parametrize(("kind", "which", "right"), [(Vllm, -1, 2), (LlamaServer, 0, 0)])
 def test_a_run_tells_a_stale_model_from_a_sound_one(kind, which, right):
     flags = ["--only", "update_depth", "--variants", "plain", "--levels", "1", "--arms", "none"]
-    flags += ["--threads", "2", "--questions", "1", "--answer", "rank", "--out", "out"]
+    flags += [
+        "--threads",
+        "2",
+        "--questions",
+        "1",
+        "--answer",
+        "rank",
+        "--out",
+        "out",
+        "--scenario=lockers",
+    ]
     with serving(kind(reader(which))) as url:
         assert command("run", *flags, "--base-url", url) == 0
     assert [each["outcome"] for each in records()] == ["correct" if right else "stale"] * 2
@@ -109,7 +119,13 @@ def test_a_run_tells_a_stale_model_from_a_sound_one(kind, which, right):
 def test_inspect_s_own_providers_rank(name, kind, tmp_path):
     with serving(kind(reader())) as url:
         model = get_model(name, base_url=url, api_key="none", memoize=False)
-        options = {"levels": 2, "arms": "none", "threads": 1, "answer": "rank"}
+        options = {
+            "levels": 2,
+            "arms": "none",
+            "threads": 1,
+            "answer": "rank",
+            "scenario": "lockers",
+        }
         metrics, _ = in_inspect("handover_capacity", model, tmp_path, **options)
     assert metrics["acc_none"] == 1
 

@@ -280,8 +280,8 @@ def test_what_an_application_may_return(returned, ending, text):
 def test_replies_with_no_answer_are_bought_once_and_stop_nothing():
     responses = itertools.cycle(NO_ANSWERS.values())
     with serve(lambda request: next(responses)) as server:
-        for _ in range(2):
-            assert audit("--base-url", server.url, "--model", "x", threads=12) == 0
+        for again in ([], ["--reuse", "out"]):
+            assert audit("--base-url", server.url, "--model", "x", *again, threads=12) == 0
     outcomes = sorted(record["outcome"] for record in records())
     assert outcomes == sorted(["blank", "filtered", "refused", "tool_call"] * 3)
     assert len(server.requests) == 12

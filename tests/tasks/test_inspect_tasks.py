@@ -40,7 +40,9 @@ def test_a_failed_request_is_an_error_and_not_a_wrong_answer(tmp_path):
             raise RuntimeError("no route")
         return readers.perfect(messages)
 
-    metrics, _ = in_inspect("handover_update_depth", fails_on_sheets, tmp_path, **SMALL)
+    metrics, _ = in_inspect(
+        "handover_update_depth", fails_on_sheets, tmp_path, {"fail_on_error": False}, **SMALL
+    )
     assert (metrics["acc_none"], metrics["acc_sheet"], metrics["errors"]) == (1, None, 4)
 
 
@@ -62,7 +64,7 @@ def evaluated(task, reader, folder, **settings):
         ("handover_capacity", True, "error"),
         ("handover_capacity", 0.5, "success"),
         ("handover_capacity", False, "success"),
-        ("handover_capacity", None, "success"),
+        ("handover_capacity", None, "error"),
         ("tulving_watkins", True, "error"),
     ],
 )
@@ -77,7 +79,7 @@ def test_fail_on_error(task, setting, status, tmp_path):
 
     log = evaluated(task, fails_first, tmp_path, fail_on_error=setting)
     assert log.status == status
-    if status == "error":
+    if setting is True:
         assert "no route" in log.error.message and len(asked) < 4
     else:
         assert log.results.scores[0].metrics["errors"].value == 1
@@ -147,7 +149,13 @@ def test_a_log_keeps_a_long_thread_only_if_asked(tmp_path):
 
 
 def test_a_large_run_shares_samples_and_its_log_is_still_whole(tmp_path, no_pages):
-    options = {"only": "capacity", "levels": 2, "threads": 125, "arms": "none,sheet"}
+    options = {
+        "only": "capacity",
+        "levels": 2,
+        "threads": 125,
+        "scenario": "lockers",
+        "arms": "none,sheet",
+    }
     results = run_audit(app=readers.perfect, out=tmp_path / "run", progress=False, **options)
     assert len(read_eval_log(next((tmp_path / "run/logs").iterdir())).samples) < 10
     assert (results.finished, results.verdicts["none"]) == (250, "pass")

@@ -119,7 +119,7 @@ def test_the_worst_cell_s_error_allows_for_its_being_the_worst_of_many():
     for _ in range(20):
         for record in records:
             record.outcome = "correct" if rng.random() < 0.7 else "stale"
-        value, stderr = headline_metrics([records])[0]["worst_none"]
+        value, stderr, _ = headline_metrics([records])[0]["worst_none"]
         covered += abs(value - 0.7) <= 1.96 * stderr
     assert covered >= 19
 
@@ -129,7 +129,7 @@ def test_a_measurement_with_no_figure_flatters_no_headline():
     blank = records_of(lambda: "blank", only="delay", levels=100, variants="neutral")
     figures, _ = headline_metrics([sound, blank])
     assert figures["acc_none"].value is None
-    assert figures["worst_none"].value - 1.96 * figures["worst_none"].stderr <= 0
+    assert figures["worst_none"].value is None and "10 of 10" in figures["worst_none"].withheld
 
 
 @pytest.mark.parametrize("outcome", UNSETTLED)

@@ -22,7 +22,7 @@ def test_both_frameworks_agree(tmp_path):
 
 def test_a_search_names_the_one_variant_that_fails(tmp_path, no_pages):
     flags = ["--find-limit", "--only", "revision", "--variants", "late,dependent"]
-    flags += ["--levels", "2,3"]
+    flags += ["--levels", "2,3", "--scenario=lockers", "--layout=message"]
     flags += ["--arms", "none", "--bar", 0.7, "--app", "revision_readers:misses_ties"]
     assert command("run", *flags, "--out", tmp_path) == 0
     late, dependent = load_results(tmp_path).limits

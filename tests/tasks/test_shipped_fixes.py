@@ -93,7 +93,18 @@ def test_a_compacting_agent_fails_as_reverted_and_passes_with_the_middleware(
     monkeypatch.setenv("AGENT_COMPACT_AT", "300")
     recipe = (real_agents.EXAMPLES / "langgraph_agent.py").read_text()
     flags = ["--agent", "agent.py:conversation", "--only", "update_depth", "--variants", "buried"]
-    flags += ["--levels", 1, "--arms", "none", "--threads", 4, "--bar", 0.39, "--gate"]
+    flags += [
+        "--levels",
+        1,
+        "--arms",
+        "none",
+        "--threads",
+        4,
+        "--bar",
+        0.39,
+        "--gate",
+        "--scenario=lockers",
+    ]
     (here / "agent.py").write_text(recipe)
     assert command("run", *flags) == 1
     (folder,) = (here / "handover-runs").iterdir()

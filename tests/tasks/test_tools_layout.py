@@ -23,7 +23,7 @@ from handover_audit.results import probe_frame
 
 pytestmark = pytest.mark.usefixtures("no_pages", "here")
 SMALL = {"layout": "tools", "only": "update_depth", "levels": 1, "threads": 2, "questions": 1}
-SMALL |= {"variants": "plain,buried", "arms": "none,sheet"}
+SMALL |= {"variants": "plain,buried", "arms": "none,sheet", "scenario": "lockers"}
 
 
 @pytest.mark.parametrize("name", GENERATED)
@@ -32,7 +32,8 @@ def test_an_independent_reader_finds_the_gold_answer_in_every_measurement(name):
     assert all(bool(p.call) == (p.scoring in ("current", "withdrawn")) for p in asked)
     for probe in (probe for probe in asked if probe.call):
         prompt = Prompt.of(probe, load_scenario("lockers"))
-        if name != "revision":  # test_revision.py has a reader that can follow those.
+        # test_revision.py has a reader that can follow those.
+        if name != "revision" and probe.variant not in ("unstated", "restated"):
             assert tool_readers.versions(prompt.messages)[1] == [*probe.stale, probe.answer or None]
         assert probe.tokens == pytest.approx(prompt.tokens, rel=0.1)
         ids = [m["tool_call_id"] for m in prompt.messages if m["role"] == "tool"]

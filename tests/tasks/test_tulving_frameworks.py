@@ -66,7 +66,12 @@ def test_both_frameworks_agree_on_the_same_replies(tmp_path, url, probes):
 
 def test_a_failed_request_is_counted_and_not_scored(tmp_path, url):
     records, metrics = in_inspect(
-        tmp_path, "openai-api/mock/no-second-turn", {}, model_base_url=url, limit=4
+        tmp_path,
+        "openai-api/mock/no-second-turn",
+        {},
+        model_base_url=url,
+        limit=4,
+        fail_on_error=False,
     )
     assert [(len(record.replies), record.cell) for record in records] == [(1, None)] * 4
     assert metrics["errors"] == 4

@@ -98,7 +98,7 @@ def framework(request, monkeypatch):
     def run(respond, options=ONE_LIST, **settings):
         with serve(respond) as server:
             if request.param == "inspect":
-                settings |= {"model_base_url": server.url}
+                settings |= {"model_base_url": server.url, "fail_on_error": False}
                 found = in_inspect("logs", "openai-api/mock/m", options, **settings)
             else:
                 found = in_lm_eval(chat_api(server), options, **settings)

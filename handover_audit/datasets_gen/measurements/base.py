@@ -33,6 +33,8 @@ Fault = Literal[
     "serves_withdrawn",
     "invents_value",
     "ignores_return",
+    "ignores_restatement",
+    "repeats_its_answer",
     "merges_names",
     "needs_same_words",
     "lost_to_neighbour",

@@ -50,13 +50,15 @@ class Commonplace(Measurement):
         "buried_retracted": "It is withdrawn and forty messages follow",
         "unstated": "The fact was never stated",
         "returned": "An earlier value comes back",
+        "restated": "The fact is withdrawn, then given anew",
+        "asked_before": "The same question came before the change",
         "near_name": "Somebody has nearly the same name",
         "reworded": "The question shares few words with the fact",
-        "neighbour": "Only other people's facts change",
-        "attributes": "The subject's other facts change",
+        "neighbour": "Other people's facts change or go",
+        "attributes": "The subject's other facts change or go",
     }
     contrasts = (
-        ("returned", "changed"),
+        *((each, "changed") for each in ("returned", "restated", "asked_before")),
         *((each, "unchanged") for each in ("near_name", "reworded", "neighbour", "attributes")),
     )
     faults = {
@@ -64,6 +66,8 @@ class Commonplace(Measurement):
         "buried_retracted": "serves_withdrawn",
         "unstated": "invents_value",
         "returned": "ignores_return",
+        "restated": "ignores_restatement",
+        "asked_before": "repeats_its_answer",
         "near_name": "merges_names",
         "reworded": "needs_same_words",
         "neighbour": "lost_to_neighbour",
@@ -139,6 +143,13 @@ def _chains(draft: Draft, variant: str, asked: Fact, others: list[Fact]) -> list
             # In the very same words, which a store may skip as a duplicate. Not the first value,
             # which a system that ignores every change would give.
             return [[*own[:3], own[1]], *rest]
+        case "restated":
+            return [
+                [first, draft.say("retract", asked), draft.say("state", asked, own[1].value)],
+                *rest,
+            ]
+        case "asked_before":
+            return [[first, draft.asked_and_answered(asked, first.value or ""), own[1]], *rest]
         case "retracted" | "buried_retracted":
             versions = 1 + draft.places(1, 2, "versions")[0]
             return [[*own[:versions], draft.say("retract", asked)], *rest]
@@ -152,10 +163,12 @@ def _chains(draft: Draft, variant: str, asked: Fact, others: list[Fact]) -> list
             # One of them starts with the asked value, and is then said to have given it up.
             alike = draft.say("state", others[0], first.value)
             starts = [alike, *(chain[0] for chain in rest[1:])]
-            return [[first], *(_changing(draft, each, first, 2) for each in starts)]
+            *changed, withdrawn = (_changing(draft, each, first, 2) for each in starts)
+            return [[first], *changed, [*withdrawn, draft.say("retract", withdrawn[0].fact)]]
         case "attributes":
             facts = [each for fact in (asked, *others[:1]) for each in _other_facts(draft, fact)]
-            return [[first], *rest, *(draft.chain(fact, 1) for fact in facts)]
+            withdrawn, *changed = (draft.chain(fact, 1) for fact in facts)
+            return [[first], *rest, *changed, [*withdrawn, draft.say("retract", facts[0])]]
     return [[first], *rest]
 
 

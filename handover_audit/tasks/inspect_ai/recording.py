@@ -82,7 +82,8 @@ class _EvalWatcher:
                 f"The solver of {task.task} cannot be replaced, since it is what writes out each "
                 "prompt. To audit your own pipeline, use --model handover-app/module:function."
             )
-        self.stops_at_a_failure, self.fatal = task.config.fail_on_error is True, None
+        config, self.fatal = task.config, None
+        self.stops_at_a_failure = config.fail_on_error is True and not config.retry_on_error
         return "handover_settings"
 
     async def schedule_sample(self, id: str | int, epoch: int) -> None:

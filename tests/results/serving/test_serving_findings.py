@@ -96,11 +96,21 @@ def test_the_command_diagnoses_marks_cells_and_resumes(server, tmp_path, capsys)
         return 400, {"error": {"message": "the request exceeds the available context size"}}
 
     options = ["--only", "delay", "--variants", "delay=neutral", "--questions", "1"]
-    options += ["--levels", "eviction=300,1200,delay=50,1500", "--threads", "2"]
+    options += [
+        "--levels",
+        "eviction=300,1200,delay=50,1500",
+        "--threads",
+        "2",
+        "--scenario=lockers",
+        "--layout=message",
+    ]
     with serve(respond) as endpoint:
         results = run_command(endpoint.url, tmp_path, *options)
         asked = len(endpoint.requests)
-        assert run_command(endpoint.url, tmp_path, *options).serving == results.serving
+        assert (
+            run_command(endpoint.url, tmp_path, *options, "--reuse", tmp_path).serving
+            == results.serving
+        )
         assert len(endpoint.requests) == asked
     assert results.complete
     assert '"status":"error"' not in (tmp_path / "probes.jsonl").read_text()

@@ -7,6 +7,7 @@ from stand_in import chat_response, serve
 from handover_audit.results.schema import load_results
 
 SEARCH = ("--find-limit", "--only", "capacity", "--arms", "none", "--questions", "1")
+SEARCH += ("--scenario=lockers", "--layout=message")
 
 
 def test_a_search_is_interrupted_runs_out_of_budget_and_finishes(tmp_path, capsys):

@@ -20,7 +20,7 @@ from handover_audit.results.journal import Journal
 from handover_audit.scorers.grader import KNOWN_REPLIES, ReplyToGrade
 from handover_audit.systems.grading import Grading
 from handover_audit.systems.system import System
-from handover_audit.words import Vocabulary
+from handover_audit.text.words import Vocabulary
 
 
 def real_replies(path):

@@ -92,7 +92,10 @@ Timeout = Annotated[int | None, option("Longest wait for one attempt.", "SECONDS
 Answer = Annotated[
     str | None, option("generate, structured (JSON), or rank (the engine's default).", "MODE")
 ]
-Grader = Annotated[str | None, option("A model that reads the unclear replies.", "MODEL")]
+Grader = Annotated[
+    str | None,
+    option("A model that reads the unclear replies, or none. In run, the audited one.", "MODEL"),
+]
 GraderBaseUrl = Annotated[str | None, option("The grader's OpenAI-compatible endpoint.", "URL")]
 SendFiller = Annotated[
     bool | None, typer.Option("--send-filler", help="Let your chats leave the machine.")

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from handover_audit.datasets_gen.messages import Message
-from handover_audit.words import Vocabulary
+from handover_audit.text.words import Vocabulary
 
 Scoring = Literal["current", "withdrawn", "secret", "history", "unrelated"]
 """`withdrawn` is for any fact that has no value, whether it was retracted or never given."""

@@ -19,7 +19,7 @@ from handover_audit.handover.records import replay_field
 from handover_audit.handover.sheet import Sheet
 from handover_audit.inputs.text import read_text
 from handover_audit.stored import check_version
-from handover_audit.words import Vocabulary, fold
+from handover_audit.text.words import Vocabulary, fold
 
 FORMAT_VERSION = 1
 MOST_BYTES = 100_000_000

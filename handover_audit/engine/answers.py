@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from handover_audit.engine.requests import Job, Result, Score
-from handover_audit.thinking import holds_marker
+from handover_audit.text.thinking import holds_marker
 
 _LOOK_BACK_TOKENS = 16
 

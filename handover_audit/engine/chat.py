@@ -10,7 +10,7 @@ from jinja2 import TemplateError
 from handover_audit.engine.hints import BegunCall
 from handover_audit.engine.tool_calls import calls_in, written_out
 from handover_audit.errors import InputError
-from handover_audit.thinking import holds_marker
+from handover_audit.text.thinking import holds_marker
 
 Turn = dict[str, Any]
 _MARK = "qzxq"

@@ -5,8 +5,8 @@ from typing import Any
 
 from handover_audit.handover.changes import Key
 from handover_audit.handover.framing import Frame, rough_tokens
-from handover_audit.handover.messages import passages_of
 from handover_audit.handover.placing import split_sheets
+from handover_audit.text.messages import passages_of
 
 FAR_BACK = 1000
 """Tokens of conversation after which a line is said again."""

@@ -14,13 +14,13 @@ from handover_audit.errors import InputError
 from handover_audit.handover.appending import FAR_BACK
 from handover_audit.handover.changes import Change
 from handover_audit.handover.facts import FactStore
-from handover_audit.handover.messages import call_id, role_of, turns_of
 from handover_audit.handover.placing import latest_input, place_at, remove_sheets
 from handover_audit.handover.sheet import Gate, Sheet
 from handover_audit.handover.storage import SheetFile
 from handover_audit.handover.writer import Request, SheetWriter
 from handover_audit.handover.writer_context import RECENT_TURNS
 from handover_audit.stored import check_version
+from handover_audit.text.messages import call_id, role_of, turns_of
 
 FORMAT_VERSION = 1
 MOST_CHANGES = 1000

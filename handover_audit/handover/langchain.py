@@ -20,10 +20,10 @@ from langgraph.constants import TAG_NOSTREAM
 from langgraph.types import Command
 
 from handover_audit.handover.keeping import Notes, SheetKeeper, mark_of
-from handover_audit.handover.messages import turns_of
 from handover_audit.handover.placing import remove_sheets
 from handover_audit.handover.sheet import Sheet
 from handover_audit.handover.writer import Request
+from handover_audit.text.messages import turns_of
 
 # The writer's replies are not the agent's, so they must not be streamed to its user.
 _UNSTREAMED: RunnableConfig = {"tags": [TAG_NOSTREAM], "run_name": "handover_writer"}

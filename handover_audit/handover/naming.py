@@ -8,7 +8,7 @@ from difflib import get_close_matches
 from functools import lru_cache
 
 from handover_audit.errors import InputError
-from handover_audit.words import Vocabulary, fold
+from handover_audit.text.words import Vocabulary, fold
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!Mr\.)(?<!Ms\.)(?<!Dr\.)(?<!Mrs\.)\s+|\n+")
 _WORD = re.compile(r"(\w+)(['\u2019]s\b)?|[^\w\s.¿¡-]")

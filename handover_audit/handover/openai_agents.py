@@ -12,9 +12,9 @@ from agents.run import CallModelData, ModelInputData
 
 from handover_audit.errors import InputError
 from handover_audit.handover.keeping import Notes, SheetKeeper, mark_of
-from handover_audit.handover.messages import call_id, role_of
 from handover_audit.handover.sheet import Sheet
 from handover_audit.handover.writer import Request
+from handover_audit.text.messages import call_id, role_of
 
 
 class HandoverHook:

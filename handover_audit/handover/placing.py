@@ -12,7 +12,7 @@ from typing import Any
 
 from handover_audit.errors import InputError
 from handover_audit.handover.framing import Frame, without_sheet
-from handover_audit.handover.messages import (
+from handover_audit.text.messages import (
     AnyMessage,
     MessageText,
     Route,

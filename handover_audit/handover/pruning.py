@@ -9,7 +9,14 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from handover_audit.handover.changes import Key, ReadableSheet, source_of
-from handover_audit.handover.messages import (
+from handover_audit.handover.naming import (
+    in_first_person,
+    named,
+    sentence_spans,
+    subjects_meant,
+    words_of,
+)
+from handover_audit.text.messages import (
     MessageText,
     Route,
     at,
@@ -20,14 +27,7 @@ from handover_audit.handover.messages import (
     role_of,
     turns_of,
 )
-from handover_audit.handover.naming import (
-    in_first_person,
-    named,
-    sentence_spans,
-    subjects_meant,
-    words_of,
-)
-from handover_audit.words import fold
+from handover_audit.text.words import fold
 
 _PERSON = re.compile(
     r"(?i)\b(?:he|him|his|she|her|they|them|their|er|sie|sein\w*|ihr\w*|él|ella)\b"

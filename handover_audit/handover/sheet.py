@@ -11,7 +11,6 @@ from handover_audit.handover.appending import FAR_BACK, GONE, lines_sent, news
 from handover_audit.handover.changes import Key
 from handover_audit.handover.facts import FactStore, plain_name
 from handover_audit.handover.framing import FOOTER, HEADER, NOTE, Frame, fill
-from handover_audit.handover.messages import AnyMessage, checked, turns_of
 from handover_audit.handover.placing import (
     latest_input,
     place,
@@ -19,6 +18,7 @@ from handover_audit.handover.placing import (
     remove_sheets,
     split_sheets,
 )
+from handover_audit.text.messages import AnyMessage, checked, turns_of
 
 DEFAULT_WORDING = "{subject}'s {attribute} is {value}."
 DOUBT_WORDING = "Unconfirmed, may have changed: {line}"

@@ -7,11 +7,11 @@ from itertools import pairwise
 
 from handover_audit.handover import writer_cues as cues
 from handover_audit.handover.changes import Change, ChangeKind, Key
-from handover_audit.handover.relative_dates import relative_phrases, resolved
 from handover_audit.handover.writer_context import WriterContext
 from handover_audit.handover.writer_reply import ADD, REMOVE, SET, UNSURE, Claim, WriterReply
 from handover_audit.handover.writer_values import Tracked, occurrences
-from handover_audit.words import fold
+from handover_audit.text.dates import relative_phrases, resolved
+from handover_audit.text.words import fold
 
 _AND = re.compile(r"\s*[,;]\s+(?:(?:and|und|y) )?| (?:and|und|y|&) ")
 _TITLE = re.compile(r"^(?:mrs?|ms|miss|dr|herr|frau|the)\.? ")

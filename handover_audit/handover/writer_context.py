@@ -11,10 +11,10 @@ from handover_audit.handover import writer_cues as cues
 from handover_audit.handover.changes import Key
 from handover_audit.handover.framing import Frame, without_sheet
 from handover_audit.handover.naming import sentences, subjects_meant
-from handover_audit.handover.relative_dates import WEEKDAY
 from handover_audit.handover.sheet import Sheet
 from handover_audit.handover.writer_values import Tracked, occurrences
-from handover_audit.words import fold, plurals
+from handover_audit.text.dates import WEEKDAY
+from handover_audit.text.words import fold, plurals
 
 Spoken = str | Mapping[str, Any]
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from handover_audit.thinking import visible_part
+from handover_audit.text.thinking import visible_part
 
 NO_CHANGE = "NONE"
 SET, ADD, REMOVE, UNSURE = _ACTIONS = "set", "add", "remove", "unsure"

@@ -19,7 +19,7 @@ from handover_audit.inputs.workbook import (
     Unreadable,
     read_sheets,
 )
-from handover_audit.words import fold
+from handover_audit.text.words import fold
 
 MOST_TITLE_ROWS = 100
 _DELIMITERS = "\t,;|"

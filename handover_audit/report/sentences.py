@@ -15,7 +15,7 @@ from handover_audit.results.schema import Results
 from handover_audit.scorers.cells import Cell
 from handover_audit.scorers.estimates import Difference, Estimate
 from handover_audit.scorers.intervals import threads_to_pass
-from handover_audit.words import counted as counted
+from handover_audit.text.words import counted as counted
 
 VERDICT_WORDS = {"pass": "pass", "fail": "fail", "inconclusive": "undecided"}
 WRONG_ANSWERS = {

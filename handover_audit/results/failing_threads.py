@@ -21,7 +21,7 @@ from handover_audit.datasets_gen.tokens import estimate_tokens
 from handover_audit.scorers.cells import gets_verdict
 from handover_audit.scorers.outcomes import Outcome
 from handover_audit.scorers.records import Record, grouped, measured
-from handover_audit.words import fold
+from handover_audit.text.words import fold
 
 MOST_FAILURES = 8
 _QUICK_TO_REBUILD = 40_000  # tokens

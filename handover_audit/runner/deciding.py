@@ -104,7 +104,7 @@ class Decider:
             return probes
         seen = [record for records in self._cells.values() for record in records]
         paid = {record.id: tokens_spent([record]) for record in self._driver.recorded(probes)}
-        price, left = pricing(seen), self._budget - tokens_spent(seen)
+        price, left = pricing(seen), self._budget - tokens_spent(seen) - self._driver.grading_tokens
         totals = accumulate(paid.get(probe.id) or price(probe.tokens) for probe in probes)
         count = bisect_right(list(totals), left)
         # The first reply shows what the provider adds to a prompt.

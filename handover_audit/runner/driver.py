@@ -51,6 +51,11 @@ class Driver(ABC):
     def __init__(self, journal: Journal) -> None:
         self.journal = journal
 
+    @property
+    def grading_tokens(self) -> int:
+        """Prompt tokens that the audited system was sent as its own grader."""
+        return 0
+
     def recorded(self, items: Sequence[Item]) -> list[Any]:
         return [entry for item in items if (entry := self.journal.get(item.id))]
 

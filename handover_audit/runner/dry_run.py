@@ -178,12 +178,14 @@ def _figures(audit: Audit, work: Workload) -> Iterator[tuple[str, str]]:
     yield "", f"about {work.reply_tokens:,} out, at {REPLY_TOKENS} a reply. Thinking is extra."
     yield "Logs", f"about {_size(work.log_bytes)}"
     yield from _cost(audit, work)
-    if audit.grader:
+    if audit.grader and work.grader_requests:
         calls = (
             f"up to {work.grader_requests:,} calls of about {audit.grader.prompt_tokens:,} tokens"
         )
         known = f"{audit.grader.known_calls} known replies, then one for each unclear reply"
-        yield "Grader", f"{calls}: {known}. They are not in the cost."
+        own = "The audited model reads them, and the cost's ceiling counts them (--grader none)."
+        cost = own if audit.grader.is_audited else "They are not in the cost."
+        yield "Grader", f"{calls}: {known}. {cost}"
     if audit.plan:
         yield from _power(audit.plan, work, audit.run.bar)
     if (local := audit.system.describe_local()) and (numbers := local.cache_numbers_per_token):
@@ -221,6 +223,9 @@ def _most_cost(audit: Audit, work: Workload) -> float:
     planned = work.prompt_tokens * _most_rounds(audit)
     if audit.run.until_decided and audit.run.budget:
         planned = min(planned, audit.run.budget + sum(trial.tokens for trial in audit.trials))
+    if audit.grader and audit.grader.is_audited:
+        requests += work.grader_requests
+        planned += work.grader_requests * audit.grader.prompt_tokens
     tokens = _ESTIMATE_ERROR * (planned + diagnosis * work.longest_eviction)
     tokens += requests * _PROVIDERS_TOKENS
     tokens += sum(trial.replies_read for trial in audit.trials) * limits[-1]

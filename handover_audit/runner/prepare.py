@@ -30,7 +30,7 @@ from handover_audit.results.gate import check_bar, check_gate, gated_arm
 from handover_audit.runner.config import RunConfig, RunOptions
 from handover_audit.runner.deciding import with_rounds
 from handover_audit.runner.folder import RUNS_FOLDER, RunIdentity, began_with, goes_on
-from handover_audit.runner.grading import Grader, grader_of
+from handover_audit.runner.grading import NO_GRADER, Grader, grader_of
 from handover_audit.runner.progress import Watcher
 from handover_audit.runner.search import check_searchable
 from handover_audit.systems.consent import refusal_to_send
@@ -83,8 +83,8 @@ class Audit:
                 identity["plugin code"] = code
             if self.options.memory:
                 identity["memory"] = open_memory(self.options.memory).digest
-            if self.grader:
-                identity["grader"] = self.grader.label
+            if self.run.grader:
+                identity["grader"] = self.grader.label if self.grader else self.run.grader
         if self.tulving:
             first_list = [t.id for t in self.trials if t.thread == self.trials[0].thread]
             identity[f"{TULVING} data"] = digest(first_list)[:8]
@@ -126,7 +126,7 @@ class Audit:
     def destinations(self) -> list[str]:
         """The models elsewhere that see the filler, or replies that may quote it."""
         readers = (self.system, self.grader)
-        return [each.label for each in readers if each and not each.stays_on_machine]
+        return list(dict.fromkeys(r.label for r in readers if r and not r.stays_on_machine))
 
     @property
     def _slug(self) -> str:
@@ -175,7 +175,7 @@ def prepare(config: RunConfig) -> list[Audit]:
                 raise InputError(
                     f"{TULVING} has no pass or fail, and so no limit to find or decide."
                 )
-            if run.grader:
+            if run.grader not in (None, NO_GRADER):
                 raise InputError(f"{TULVING} is scored by the word, so it takes no --grader.")
             if options.memory:
                 raise InputError(f"{TULVING} has no arms, so it takes no --memory.")
@@ -184,7 +184,7 @@ def prepare(config: RunConfig) -> list[Audit]:
             audits.append(Audit(system, settled, None, trials, run))
         else:
             plan = _plan(system, systems, measurements, run)
-            grader = grader_of(run.grader, run.grader_base_url)
+            grader = grader_of(run.grader, run.grader_base_url, system)
             audits.append(Audit(system, plan.options, plan, trials, run, grader))
     if arm := gated_arm(run.gate, run.gate_arm):
         if run.find_limit:

@@ -37,6 +37,10 @@ class ReadingDriver(InspectDriver):
         self._next_look: float = _FIRST_LOOK
 
     @property
+    def grading_tokens(self) -> int:
+        return self._grader.tokens_spent(self.journal) if self._grader else 0
+
+    @property
     def unreadable(self) -> bool:
         """Most replies so far are neither right nor wrong, and not by chance."""
         records = (self.journal.get(name) for name in self._replied)

@@ -10,7 +10,7 @@ from handover_audit.datasets_gen.probes import Prompt
 from handover_audit.datasets_gen.scenario import Scenario
 from handover_audit.datasets_gen.threads import Fact
 from handover_audit.scorers.outcomes import Cause
-from handover_audit.words import Vocabulary
+from handover_audit.text.words import Vocabulary
 
 _ESCAPE = re.compile(r'\\+(?:u([0-9a-fA-F]{4})|([nt])|(?=["\']))')
 _RECORD = r"\{[^{}]{0,300}\}"

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from handover_audit.datasets_gen.messages import Message
 from handover_audit.scorers.replies import NONE, SEVERAL, UNCLEAR, Offered
-from handover_audit.words import fold
+from handover_audit.text.words import fold
 
 GRADER_KEY = "grader"
 """Inspect's model role, and the key of its report in a score's metadata."""

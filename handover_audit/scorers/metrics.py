@@ -19,7 +19,7 @@ from handover_audit.scorers.estimates import Difference, Estimate, estimate, pai
 from handover_audit.scorers.intervals import standard_error
 from handover_audit.scorers.outcomes import UNSETTLED
 from handover_audit.scorers.records import Record, grouped, measured
-from handover_audit.words import counted
+from handover_audit.text.words import counted
 
 NULL_KEY = "handover_null_figures"
 """Under which a framework's log says why figures are null."""

@@ -11,9 +11,9 @@ from handover_audit.errors import InputError
 from handover_audit.scorers.outcomes import READING_VERSION, Outcome
 from handover_audit.scorers.records import Record
 from handover_audit.scorers.replies import Offered, ReplyReader, ReplyReading
-from handover_audit.scorers.reply_values import without_markup
 from handover_audit.scorers.tool_calls import calls_text, read_calls
-from handover_audit.words import Vocabulary, fold
+from handover_audit.text.values import without_markup
+from handover_audit.text.words import Vocabulary, fold
 
 _REPLY_CHARACTERS_KEPT = 2_000
 _WITHOUT_A_VALUE: dict[str, Outcome] = {

@@ -13,7 +13,7 @@ from handover_audit.datasets_gen.threads import Scoring
 from handover_audit.datasets_gen.tools import ExpectedCall
 from handover_audit.scorers.outcomes import UNSETTLED, Cause, Outcome
 from handover_audit.stored import Stored
-from handover_audit.thinking import strip_thinking
+from handover_audit.text.thinking import strip_thinking
 
 K = TypeVar("K", bound=Hashable)
 Status = Literal["scored", "error", "too_long", "unsupported"]

@@ -12,9 +12,9 @@ from typing import Any, Literal, NamedTuple
 
 from handover_audit.errors import InputError
 from handover_audit.scorers.reply_clauses import ANNOUNCES_A_CHANGE, PLAIN, Clause, clauses_of
-from handover_audit.scorers.reply_values import ValueFinder, without_markup
 from handover_audit.scorers.reply_words import is_listed, words_of
-from handover_audit.thinking import visible_part
+from handover_audit.text.thinking import visible_part
+from handover_audit.text.values import ValueFinder, without_markup
 
 
 class Offered(NamedTuple):

@@ -11,7 +11,7 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from handover_audit.words import Mention, fold
+from handover_audit.text.words import Mention, fold
 
 # An underscore joins the words of a phrase. Words of six letters or more have no accents.
 _WORDS = {

@@ -6,7 +6,7 @@ from handover_audit.datasets_gen.messages import ToolCall, as_json
 from handover_audit.datasets_gen.tools import SUBJECT
 from handover_audit.scorers.outcomes import Outcome
 from handover_audit.scorers.records import Record
-from handover_audit.words import Vocabulary, fold
+from handover_audit.text.words import Vocabulary, fold
 
 _NO_VALUE = re.compile(
     r"|unknown|none|null|n/a|unspecified"

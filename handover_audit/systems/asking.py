@@ -39,7 +39,7 @@ from handover_audit.systems.outputs import (
 )
 from handover_audit.systems.prompt_cache import FirstRequests, with_breakpoint
 from handover_audit.systems.request_style import NEED_A_LIMIT, ROOM, RequestStyle
-from handover_audit.thinking import began_in_thinking
+from handover_audit.text.thinking import began_in_thinking
 
 logger = logging.getLogger(__name__)
 Replies = list[Reply] | Failure

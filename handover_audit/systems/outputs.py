@@ -10,11 +10,11 @@ from inspect_ai.tool import ToolCall as InspectToolCall
 
 from handover_audit.datasets_gen.messages import ToolCall, as_json
 from handover_audit.engine.hints import HINTS_KEY, Reading
-from handover_audit.handover.messages import field
 from handover_audit.scorers.records import Reply, ReplyEnding
 from handover_audit.systems.consent import OWN_CODE
 from handover_audit.systems.failures import Failure, is_rate_limit
-from handover_audit.thinking import closes_thinking, visible_part
+from handover_audit.text.messages import field
+from handover_audit.text.thinking import closes_thinking, visible_part
 
 ENDED_EARLY = StopDetails(type="ended_early")
 """Marks a reply that the server cut short, though not at our limit."""

@@ -11,7 +11,7 @@ from harnesses import SMALL_MODEL, probes
 from handover_audit.datasets_gen.options import Options
 from handover_audit.datasets_gen.plan import make_plan
 from handover_audit.datasets_gen.scenarios import BUILT_IN, load_scenario
-from handover_audit.words import Vocabulary
+from handover_audit.text.words import Vocabulary
 
 
 def said(probe):

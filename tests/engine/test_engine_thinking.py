@@ -7,7 +7,7 @@ from transformers import AutoTokenizer
 from handover_audit.engine.answers import Decoding
 from handover_audit.engine.requests import Job
 from handover_audit.systems.asking import ask
-from handover_audit.thinking import visible_part
+from handover_audit.text.thinking import visible_part
 
 
 @pytest.mark.parametrize(

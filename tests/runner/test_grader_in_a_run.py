@@ -38,6 +38,28 @@ def test_a_grader_is_added_to_a_run_and_nothing_is_asked_twice():
     assert counts(audit()) == (0, 3)
 
 
+def its_own_grader(request):
+    grading = request["messages"][0]["content"].startswith("Someone was asked")
+    return reading(graders.sound if grading else wordy)(request)
+
+
+@pytest.mark.parametrize(("grader", "right", "more"), [(None, 3, KNOWN + 3), ("none", 0, 0)])
+def test_an_endpoint_grades_its_own_replies_unless_told_not_to(grader, right, more):
+    with serve(its_own_grader) as server:
+        options = GRID | {"base_url": server.url, "model": "m", "grader": grader}
+        assert run_audit(dry_run=True, **options).grader_requests == more
+        assert counts(run_audit(**options)) == (right, 3 - right)
+    assert len(server.requests) == 3 + more
+    assert not any("Later," in json.dumps(request) for request in server.requests[3:])
+
+
+def test_its_own_grading_counts_in_the_budget():
+    with serve(its_own_grader) as server:
+        options = GRID | {"base_url": server.url, "model": "m", "threads": 60, "budget": 9_000}
+        assert run_audit(until_decided=True, **options).out_of_budget
+    assert len(server.requests) < KNOWN + 10
+
+
 def test_rescore_grades_and_keeps_its_calls():
     audit()
     with serve(reading(graders.sound)) as server:

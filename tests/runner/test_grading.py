@@ -11,7 +11,7 @@ from stand_in import chat_response, reading, serve
 
 from handover_audit.errors import InputError
 from handover_audit.results.journal import Journal
-from handover_audit.runner.grading import Grader
+from handover_audit.runner.grading import Grader, grader_of
 from handover_audit.runner.progress import Watcher
 from handover_audit.scorers.probe_scoring import ProbeScorer
 from handover_audit.scorers.records import Record
@@ -50,7 +50,7 @@ def unclear(count=1):
 
 
 def graded(server, records, journal=None, name="reader"):
-    grader = Grader(name, server.url)
+    grader = grader_of(name, server.url)
     records = grader.grade(records, VALUES, Journal() if journal is None else journal, Watcher())
     return [each.outcome for each in records], grader.report()
 
@@ -68,7 +68,7 @@ def test_only_unclear_replies_are_graded_and_the_check_is_made_once():
     plain, right, stale = (record(reply, number) for number, reply in enumerate(replies))
     assert (plain.outcome, right.outcome, stale.outcome) == ("correct", "unclear", "unclear")
     with serve(reading(graders.sound)) as server:
-        grader, journal = Grader("reader", server.url), Journal()
+        grader, journal = grader_of("reader", server.url), Journal()
         assert grader.grade([plain], VALUES, journal, Watcher()) == [plain]
         assert (grader.report(), server.requests) == (None, [])
         grader.grade([right], VALUES, journal, Watcher())
@@ -151,9 +151,9 @@ def test_keys_reach_neither_the_wrong_server_nor_the_journal(tmp_path, monkeypat
     records = [record(graders.wordy("lamp", "kettle") + " audited-key-1")]
     with serve(echo) as server:
         assert graded(server, records, Journal(tmp_path))[0] == ["correct"]
-        assert Grader("reader", server.url)._system.open().api.api_key == "grader-key-2"
+        assert grader_of("reader", server.url)._system.open().api.api_key == "grader-key-2"
         monkeypatch.delenv("HANDOVER_GRADER_API_KEY")
-        assert Grader("reader", server.url)._system.open().api.api_key == "none"
+        assert grader_of("reader", server.url)._system.open().api.api_key == "none"
     assert "key-" not in json.dumps(server.requests) + (tmp_path / "requests.jsonl").read_text()
 
 
@@ -188,7 +188,10 @@ def test_a_journal_that_cannot_be_written_raises_its_own_error(tmp_path):
 
 
 def test_the_engine_ranks_the_grades(tmp_path_factory):
-    grader, journal = Grader("handover/" + tiny.folder(tmp_path_factory.getbasetemp())), Journal()
+    grader, journal = (
+        grader_of("handover/" + tiny.folder(tmp_path_factory.getbasetemp())),
+        Journal(),
+    )
     grader.check_name()
     assert grader.grade(unclear(), VALUES, journal, Watcher()) == unclear()
     report = grader.report()
@@ -207,4 +210,4 @@ def test_the_engine_ranks_the_grades(tmp_path_factory):
 )
 def test_a_grader_that_cannot_be_opened_is_bad_input(arguments, message):
     with pytest.raises(InputError, match=message):
-        Grader(*arguments).check_name()
+        grader_of(*arguments).check_name()

@@ -7,7 +7,7 @@ from handover_audit.datasets_gen.scenarios import load_scenario
 from handover_audit.scorers.probe_scoring import ProbeScorer
 from handover_audit.scorers.records import Record
 from handover_audit.scorers.replies import Offered
-from handover_audit.thinking import strip_thinking
+from handover_audit.text.thinking import strip_thinking
 
 CASES = json.loads((Path(__file__).parents[1] / "cases" / "replies.json").read_text())
 OBJECTS = ["lamp", "kettle", "drum", "violin", "rope", "clock"]

@@ -8,7 +8,7 @@ from scorers.wordings import judged, labelled, verdict, wordings
 
 from handover_audit import read_reply
 from handover_audit.errors import InputError
-from handover_audit.words import Vocabulary
+from handover_audit.text.words import Vocabulary
 
 CASES = Path(__file__).parents[1] / "cases"
 MEDICINES = {"apixaban": ["Eliquis"], "warfarin": [], "edoxaban": []}

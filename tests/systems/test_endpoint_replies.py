@@ -7,7 +7,7 @@ from systems.own_system import asked, refusal
 
 from handover_audit.systems.inspect_types import chat_messages
 from handover_audit.systems.outputs import read_output
-from handover_audit.thinking import strip_thinking
+from handover_audit.text.thinking import strip_thinking
 
 TOO_LONG = {
     "OpenAI": (400, "This model's maximum context length is 128000 tokens. However, your"),

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from handover_audit.datasets_gen.scenario import Scenario
-from handover_audit.words import Vocabulary, fold, plurals
+from handover_audit.text.words import Vocabulary, fold, plurals
 
 VALUE = "names a value"
 ATTRIBUTE = "names an attribute"

@@ -9,7 +9,7 @@ from handover_audit.datasets_gen.measurements.update_depth import burial
 from handover_audit.datasets_gen.scenario import Scenario
 from handover_audit.datasets_gen.threads import Event, Fact, Question, Statement, Thread
 from handover_audit.handover.framing import fill
-from handover_audit.words import fold
+from handover_audit.text.words import fold
 
 UNNAMED = "What do we have on file for {subject} at the moment?"
 """Asked where a scenario has no `indirect` wording. That subject has just the one fact."""

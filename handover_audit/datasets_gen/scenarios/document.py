@@ -17,7 +17,7 @@ from handover_audit.datasets_gen.scenarios.wording import (
 from handover_audit.errors import InputError
 from handover_audit.inputs.documents import Node
 from handover_audit.stored import check_version
-from handover_audit.words import Vocabulary, fold
+from handover_audit.text.words import Vocabulary, fold
 
 _GIVEN, _MORE_GIVEN, _SURNAMES = (
     block.split() for block in files(__package__).joinpath("names.txt").read_text().split("\n\n")

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from handover_audit.inputs.documents import Node
-from handover_audit.words import fold
+from handover_audit.text.words import fold
 
 MOST_NAME_CHARACTERS = 200
 

@@ -10,7 +10,7 @@ from handover_audit.datasets_gen.scenarios.fields import Fault, Text
 from handover_audit.datasets_gen.scenarios.revision_wording import REVISION_KINDS
 from handover_audit.datasets_gen.scenarios.wording import MOST_TEMPLATE_CHARACTERS, default_kinds
 from handover_audit.inputs.documents import Node
-from handover_audit.words import Vocabulary, fold
+from handover_audit.text.words import Vocabulary, fold
 
 MOST_LINES = 1_000
 

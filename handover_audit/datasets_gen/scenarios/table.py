@@ -7,7 +7,7 @@ from handover_audit.datasets_gen.scenarios.fields import Fault
 from handover_audit.datasets_gen.scenarios.values import means_nothing
 from handover_audit.inputs.documents import Node
 from handover_audit.inputs.tables import read_table
-from handover_audit.words import fold
+from handover_audit.text.words import fold
 
 DEFAULT_ATTRIBUTE = "item"
 COLUMNS = ["value"], ["group", "aliases", "attribute"]

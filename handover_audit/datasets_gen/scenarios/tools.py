@@ -13,7 +13,7 @@ from handover_audit.datasets_gen.scenarios.wording import (
 )
 from handover_audit.datasets_gen.tools import SUBJECT
 from handover_audit.inputs.documents import Node
-from handover_audit.words import Vocabulary, fold
+from handover_audit.text.words import Vocabulary, fold
 
 MOST_ACTIONS = 100
 _NAME = re.compile(r"[A-Za-z_][\w-]{0,63}", re.ASCII)

@@ -8,7 +8,7 @@ from handover_audit.datasets_gen.scenarios import fields
 from handover_audit.datasets_gen.scenarios.fields import Fault, Text
 from handover_audit.errors import InputError
 from handover_audit.inputs.documents import Node
-from handover_audit.words import Vocabulary, fold
+from handover_audit.text.words import Vocabulary, fold
 
 FEWEST_VALUES = 3
 """An updated fact's answer differs from both its first and its previous value."""

@@ -13,7 +13,7 @@ from handover_audit.datasets_gen.scenarios.revision_wording import (
 )
 from handover_audit.handover.framing import fill
 from handover_audit.inputs.documents import Node
-from handover_audit.words import Vocabulary, fold
+from handover_audit.text.words import Vocabulary, fold
 
 MOST_TEMPLATES = 50
 MOST_TEMPLATE_CHARACTERS = 1_000

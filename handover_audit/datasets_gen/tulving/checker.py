@@ -10,7 +10,7 @@ from handover_audit.datasets_gen.tulving.entries import ASSOCIATES, RHYMES, Entr
 from handover_audit.datasets_gen.tulving.prompts import PROMPT_WORDS
 from handover_audit.errors import InputError, require_extra
 from handover_audit.inputs.tables import read_table
-from handover_audit.words import fold
+from handover_audit.text.words import fold
 
 _WORD = r"[^\W\d_]+"
 _TARGET = re.compile(_WORD)

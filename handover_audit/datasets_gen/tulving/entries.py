@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 
-from handover_audit.words import fold, plurals
+from handover_audit.text.words import fold, plurals
 
 ASSOCIATES = ("associate_1", "associate_2")
 RHYMES = ("rhyme_1", "rhyme_2")

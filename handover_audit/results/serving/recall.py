@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 
 from handover_audit.datasets_gen.measurements.eviction import Eviction
 from handover_audit.scorers.records import Record, grouped
-from handover_audit.words import Vocabulary
+from handover_audit.text.words import Vocabulary
 
 Part = Literal["start", "middle", "end"]
 PARTS: tuple[Part, ...] = ("start", "middle", "end")

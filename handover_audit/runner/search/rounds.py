@@ -111,5 +111,5 @@ def _afforded(
             for thread in each.threads_waiting
         ]
         bids.append(Bid(tokens_spent(seen[each]), costs))
-    counts = granted(bids, budget - tokens_spent(everything))
+    counts = granted(bids, budget - tokens_spent(everything) - driver.grading_tokens)
     return {each: threads for each, threads in zip(active, counts, strict=True) if threads}

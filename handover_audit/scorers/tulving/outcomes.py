@@ -6,8 +6,8 @@ from typing import Literal, NamedTuple, Protocol, get_args
 
 from handover_audit.datasets_gen.tulving.entries import forms
 from handover_audit.datasets_gen.tulving.prompts import PROMPT_WORDS, Pair
-from handover_audit.thinking import visible_part
-from handover_audit.words import Vocabulary, fold
+from handover_audit.text.thinking import visible_part
+from handover_audit.text.words import Vocabulary, fold
 
 Unanswered = Literal["cut_off", "blank", "filtered", "refused", "tool_call"]
 """Neither a hit nor a miss, so the trial is not scored."""

@@ -20,7 +20,7 @@ from handover_audit.errors import InputError
 from handover_audit.systems.inspect_types import plain_messages, plain_tools
 from handover_audit.systems.outputs import message_output
 from handover_audit.tasks.inspect_ai.batching import Batcher
-from handover_audit.thinking import ends_in_thinking, reopened, strip_thinking
+from handover_audit.text.thinking import ends_in_thinking, reopened, strip_thinking
 
 REPLY_TOKENS = 64
 THINKING_TOKENS = 2048

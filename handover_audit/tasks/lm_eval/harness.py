@@ -18,7 +18,7 @@ from handover_audit.scorers.records import Reply, prompt_hash
 from handover_audit.systems.consent import is_loopback
 from handover_audit.tasks.lm_eval.chat_api import RESPONSE_FORMAT, ChatApi, ChatText, OurArguments
 from handover_audit.tasks.lm_eval.ranked_prompts import RankedPrompt, SharedEncoder
-from handover_audit.thinking import closes_thinking, ends_in_thinking
+from handover_audit.text.thinking import closes_thinking, ends_in_thinking
 
 logger = logging.getLogger("lm_eval.handover_audit")
 _SHORT_REPLY, _ROOM_TO_THINK = 64, 1_024

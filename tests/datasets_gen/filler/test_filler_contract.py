@@ -12,7 +12,7 @@ from handover_audit.datasets_gen.scenario import Value
 from handover_audit.datasets_gen.scenarios import load_scenario
 from handover_audit.datasets_gen.tokens import MESSAGE_TOKENS, estimate_tokens
 from handover_audit.errors import InputError
-from handover_audit.words import Vocabulary
+from handover_audit.text.words import Vocabulary
 
 EXAMPLE = str(Path(__file__).parents[3] / "examples" / "family-chat.txt")
 both_kinds = pytest.mark.parametrize("path", [None, EXAMPLE], ids=["shipped", "own"])

@@ -11,7 +11,7 @@ from handover_audit.datasets_gen.plan import make_plan
 from handover_audit.datasets_gen.probes import Prompt
 from handover_audit.datasets_gen.scenarios import load_scenario
 from handover_audit.errors import InputError
-from handover_audit.words import Vocabulary, fold
+from handover_audit.text.words import Vocabulary, fold
 
 DRUG = "attributes:\n  - name: drug\n    values: [warfarin, heparin, apixaban]\n"
 MORE = "    more_values: [{name: edoxaban, group: xabans, aliases: Lixiana}, dabigatran]\n"

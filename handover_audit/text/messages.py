@@ -15,9 +15,9 @@ Route = tuple[str | int, ...]
 """The fields and indexes that lead from a message to something in it."""
 
 _ROLES = {
-    **dict.fromkeys(("user", "human", "HumanMessageChunk"), "user"),
-    **dict.fromkeys(("assistant", "model", "ai", "AIMessageChunk"), "assistant"),
-    **dict.fromkeys(("tool", "function", "ToolMessageChunk"), "tool"),
+    **dict.fromkeys(("user", "human", "humanmessagechunk"), "user"),
+    **dict.fromkeys(("assistant", "model", "ai", "aimessagechunk"), "assistant"),
+    **dict.fromkeys(("tool", "function", "toolmessagechunk"), "tool"),
 }
 # Where a message keeps its text: most formats, Gemini, a tool result in OpenAI's Responses API.
 _BODIES = ("content", "parts", "output")
@@ -86,7 +86,7 @@ def role_of(message: object) -> str:
         return "user"
     if not isinstance(role, str):
         return ""
-    return "tool" if role.endswith("_output") else _ROLES.get(role, "")
+    return "tool" if role.endswith("_output") else _ROLES.get(role.strip().lower(), "")
 
 
 def body_of(message: object) -> str:
@@ -124,8 +124,17 @@ def _passages(body: Any, route: Route, role: str) -> Iterator[MessageText]:
                 yield from _passages(at(part, inner), (*route, index, *inner), "tool")
             elif isinstance(field(part, "text"), str) and not field(part, "thought"):
                 yield MessageText((*route, index, "text"), role, field(part, "text"))
+            elif field(part, "type") == "text" and isinstance(field(part, "content"), str):
+                # OpenTelemetry
+                yield MessageText((*route, index, "content"), role, field(part, "content"))
             elif isinstance(part, Mapping):
                 yield from _passages(part.get("json"), (*route, index, "json"), role)
+
+
+def text_of(message: object, between: str = "\n") -> str:
+    """All that a message says, whatever its role, without its thinking or its tool calls."""
+    body = body_of(message)
+    return between.join(each.text for each in _passages(field(message, body), (body,), ""))
 
 
 def turns_of(messages: Iterable[Any]) -> list[dict[str, str]]:

@@ -1,6 +1,6 @@
 import pytest
 
-from handover_audit.thinking import ends_in_thinking, reopened, visible_part
+from handover_audit.text.thinking import ends_in_thinking, reopened, visible_part
 
 BLOCKS = [
     ("<think>", "</think>"),

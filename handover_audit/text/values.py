@@ -11,7 +11,7 @@ from itertools import groupby
 from operator import itemgetter
 
 from handover_audit.errors import InputError
-from handover_audit.words import Mention, Vocabulary, fold
+from handover_audit.text.words import Mention, Vocabulary, fold
 
 _LANGUAGES = ("en", "de", "es", "fr", "it", "pt", "nl")
 _CURRENCIES = {

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from handover_audit.errors import InputError
-from handover_audit.words import Vocabulary, fold
+from handover_audit.text.words import Vocabulary, fold
 
 FOUND = [
     ("pen|cup", "An open cupboard, a pencil", ""),

@@ -1,0 +1,1 @@
+"""Reading text: messages, values, sentences, dates and thinking. Cue words are data."""

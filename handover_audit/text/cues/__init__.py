@@ -1,0 +1,55 @@
+"""Words that hint at what a sentence does, with one file for each language.
+
+Each key lists phrases, which match as whole words in folded text. `*` stands for up to three words.
+Every language is tried on every text, since a reply need not be in its question's.
+"""
+
+import re
+from functools import cache
+from importlib.resources import files
+
+import yaml
+
+from handover_audit.text.words import fold
+
+_UNSPACED = re.compile("[\u3040-\u9fff]")
+
+
+@cache
+def phrases(key: str) -> tuple[str, ...]:
+    """Of every language."""
+    return tuple(fold(each) for language in _languages() for each in language.get(key, ()))
+
+
+@cache
+def pattern(*keys: str) -> str:
+    """A regular expression for any phrase of the keys, the longest first."""
+    listed = sorted({each for key in keys for each in phrases(key)}, key=lambda p: (-len(p), p))
+    if not listed:
+        raise KeyError(f"No language has cues for {keys}.")
+    return f"(?:{'|'.join(map(_as_whole_words, listed))})"
+
+
+@cache
+def cue(*keys: str) -> re.Pattern[str]:
+    return re.compile(pattern(*keys))
+
+
+def _as_whole_words(phrase: str) -> str:
+    words = re.escape(phrase).replace(r"\ \*\ ", r"(?: [\w']+){0,3} ")
+    if _UNSPACED.search(phrase):
+        return words
+    # An ending such as "n't" joins the word before it.
+    start = r"(?<![\w'])" if phrase[0].isalnum() and not phrase.startswith("n't") else ""
+    return start + words + (r"(?![\w'])" if phrase[-1].isalnum() else "")
+
+
+@cache
+def _languages() -> list[dict[str, list[str]]]:
+    found = sorted(files(__package__).iterdir(), key=lambda file: file.name)
+    # As text throughout, or YAML would read "no" and "on" as truth values.
+    return [
+        yaml.load(file.read_text("utf-8"), yaml.BaseLoader)
+        for file in found
+        if file.name.endswith(".yaml")
+    ]

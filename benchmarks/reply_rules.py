@@ -1,13 +1,12 @@
 """How many replies the rules settle rightly, settle wrongly and call unclear.
 
-python benchmarks/reply_rules.py [REPLIES.jsonl]
+python benchmarks/reply_rules.py [REPLIES.jsonl ...]
 
-Each line of the file holds `question`, `values`, `reply`, and `offers`: a value, "several" or
-"none". It is also counted in two seeded halves, so that one can be held back from new rules.
+Each line of a file holds `question`, `values`, `reply`, and `offers` or `target`: a value,
+"several" or "none".
 """
 
 import json
-import random
 import sys
 from collections import Counter
 from pathlib import Path
@@ -18,6 +17,7 @@ sys.path.insert(0, str(TESTS))
 from scorers.wordings import judged, labelled, verdict, wordings  # noqa: E402
 
 from handover_audit import read_reply  # noqa: E402
+from handover_audit.scorers.replies import ReplyReader  # noqa: E402
 
 VERDICTS = ("right", "unclear", "wrong")
 
@@ -31,20 +31,23 @@ def show(name, verdicts):
 def read(rows):
     for row in rows:
         offered = read_reply(row["reply"], row["question"], row["values"])
-        yield judged(offered, labelled(row["offers"]))
+        yield judged(offered, labelled(row.get("offers") or row["target"]))
+
+
+def names_one_value(row):
+    return len(set(ReplyReader(dict.fromkeys(row["values"], ())).named(row["reply"]))) == 1
 
 
 def main():
     for path in map(Path, sys.argv[1:]):
         rows = [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
-        random.Random(0).shuffle(rows)
-        show(f"{path.name}, first half", read(rows[: len(rows) // 2]))
-        show(f"{path.name}, second half", read(rows[len(rows) // 2 :]))
-        show(path.name, read(rows))
-    long = TESTS / "cases" / "long-replies.json"
-    show(long.name, read(json.loads(long.read_text(encoding="utf-8"))))
-    unseen = Path(__file__).with_name("unseen_wordings.txt")
-    show(unseen.name, (verdict(label, wording) for label, wording, _ in wordings(unseen)))
+        show(path, read(rows))
+        show("  of which name one value", read(filter(names_one_value, rows)))
+    for path in (
+        TESTS / "cases" / "reply_wordings.txt",
+        Path(__file__).with_name("unseen_wordings.txt"),
+    ):
+        show(path.name, (verdict(label, wording) for label, wording, _ in wordings(path)))
 
 
 if __name__ == "__main__":

@@ -19,5 +19,5 @@ CAUSES: tuple[Cause, ...] = get_args(Cause)
 IN_MEMORY: tuple[Cause, ...] = get_args(MemoryCause)
 GONE: tuple[Cause, ...] = ("lost", "reverted")
 """The current value was not shown at all."""
-READING_VERSION = 2
+READING_VERSION = 3
 """Raised whenever the same reply may get another outcome."""

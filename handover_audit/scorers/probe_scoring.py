@@ -1,8 +1,7 @@
 """A stored reply -> its outcome. Nothing here needs the thread or a model."""
 
-import re
 from collections.abc import Iterable
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, lru_cache
 from itertools import groupby
 from typing import NamedTuple
 
@@ -18,21 +17,10 @@ from handover_audit.text.words import Vocabulary, fold
 _REPLY_CHARACTERS_KEPT = 2_000
 _WITHOUT_A_VALUE: dict[str, Outcome] = {
     "several": "blend",
+    "other": "intrusion",
     "none": "no_answer",
     "unclear": "unclear",
 }
-# In a reply to a question that takes a value for granted, these speak of the question.
-_REBUTTAL = re.compile(
-    r"\A(?:\s*(?:(?:no|nope|not quite|not any ?more|careful|correction"
-    r"|that(?:['\u2019]s| is) (?:out of date|outdated|not right|wrong))"
-    r"\s*[,.:;!\u2013\u2014]|actually\b,?))+",
-    re.IGNORECASE,
-)
-_IGNORANCE = re.compile(
-    r"(?:n['\u2019]t|not|\bno) (?:\w+ )?(?:know|tell|say|sure|idea|record|information)"
-    r"|unknown|null",
-    re.IGNORECASE,
-)
 _folded = lru_cache(maxsize=16_384)(fold)
 
 
@@ -84,26 +72,18 @@ class ProbeScorer:
             outcome, value = Scored("cut_off")
         else:
             others = [name for name in subjects if name != record.subject]
-            read_text = partial(
-                self._for(record)._reader.read,
-                # An indirect question leaves out the attribute, which its reply may well name.
-                question=f"{record.question} {record.attribute}",
-                subject=record.subject,
-                others=others,
-                truncated=reply.truncated,
-                structured=record.structured,
+            # An indirect question leaves out the attribute, which its reply may well name.
+            question = f"{record.question} {record.attribute}"
+            reading = self._for(record)._reader.read(
+                reply.text, question, record.subject, others, reply.truncated, record.structured
             )
-            reading = read_text(reply.text)
-            if premise and reading.offered.kind == "unclear":
-                rest = read_text(_REBUTTAL.sub("", without_markup(reply.visible)))
-                reading = reading if rest.offered.value in (None, premise) else rest
             if not reply.visible.strip():
                 outcome, value = Scored("cut_off" if reading.cut_off else "blank")
             elif offered is None:
                 outcome, value = _by_the_rules(record, reading, reply.visible, reply.truncated)
             else:
                 (outcome, value), graded = _as_graded(record, reading, offered), True
-            if premise and outcome == "no_answer" and not _IGNORANCE.search(reply.visible):
+            if premise and outcome == "no_answer" and not reading.declines:
                 outcome = "unclear"  # "Yes" names no value, and may still give one.
         back = record.stale[::-1].index(value) + 1 if outcome == "stale" and value else None
         shown = said.strip()[:_REPLY_CHARACTERS_KEPT]

@@ -86,6 +86,15 @@ def fold(text: str) -> str:
     return "\n".join(line for line in lines if line)
 
 
+def unaccented(folded: str) -> str:
+    """Only words of six letters or more, since in shorter ones an accent often makes another."""
+
+    def plain(word: re.Match[str]) -> str:
+        return re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", word[0]))
+
+    return folded if folded.isascii() else re.sub("[a-z\u00e0-\u024f]{6,}", plain, folded)
+
+
 def plurals(word: str) -> list[str]:
     """The regular English ones."""
     if word.endswith(("s", "x", "z", "ch", "sh")):

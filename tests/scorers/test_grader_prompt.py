@@ -41,7 +41,7 @@ def test_a_grade_is_read_exactly_or_not_at_all(grade, meant):
 
 def test_every_option_reads_as_itself():
     read = [(offered.kind, offered.value) for offered in map(CASE.read, CASE.options())]
-    words = [("several", None), ("none", None), ("unclear", None)]
+    words = [("several", None), ("other", None), ("none", None), ("unclear", None)]
     assert read == [("one", value) for value in sorted(VALUES)] + words
 
 

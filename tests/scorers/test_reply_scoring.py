@@ -129,7 +129,7 @@ def test_reciting_the_thread_is_never_right():
     ]
     own = "Ravi's locker holds a lamp."
     found = [outcome(" ".join([*lines[:place], own, *lines[place:]])) for place in range(5)]
-    assert found == ["unclear", "blend", "blend", "blend", "unclear"]
+    assert found == ["unclear"] * 5
 
 
 @pytest.mark.parametrize(
@@ -203,6 +203,14 @@ def test_a_graders_reading_replaces_that_of_the_rules():
     for scoring in ("withdrawn", "secret"):
         assert outcome("Kessel", Offered("one", "kettle"), scoring=scoring, **WITHDRAWN) == "stale"
         assert outcome("Tja", Offered("none"), scoring=scoring, **WITHDRAWN) == "correct"
+
+
+def test_an_answer_that_is_no_listed_value_is_wrong_even_for_a_withdrawn_fact():
+    assert outcome("A teapot.", Offered("other")) == "intrusion"
+    assert outcome("A teapot.", Offered("other"), scoring="withdrawn", **WITHDRAWN) == "intrusion"
+    floors = ProbeScorer({"locker": dict.fromkeys(["3", "5"], ())})
+    asked = record("It is 19.", scoring="withdrawn", answer="", stale=("3",))
+    assert floors.score(asked).outcome == "intrusion"
 
 
 def test_candidates_say_nothing_of_the_answer():

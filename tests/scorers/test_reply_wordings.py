@@ -1,4 +1,5 @@
 import json
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,8 @@ from scorers.wordings import judged, labelled, verdict, wordings
 
 from handover_audit import read_reply
 from handover_audit.errors import InputError
+from handover_audit.scorers.replies import ReplyReader
+from handover_audit.text.cues import languages
 from handover_audit.text.words import Vocabulary
 
 CASES = Path(__file__).parents[1] / "cases"
@@ -30,6 +33,38 @@ def test_long_replies(case):
     assert judged(offered, labelled(case["offers"])) in ("right", "right" if plain else "unclear")
 
 
+@pytest.mark.parametrize("case", json.loads((CASES / "everyday-replies.json").read_text("utf-8")))
+def test_everyday_replies(case):
+    offered = read_reply(case["reply"], question=case["question"], values=case["values"])
+    taken_back = case["offers"] == "none"
+    assert judged(offered, labelled(case["offers"])) == ("unclear" if taken_back else "right")
+
+
+@pytest.mark.parametrize(
+    ("form", "example"),
+    [
+        pair
+        for language in languages()
+        for key in ("old_forms", "past_forms", "conclusions")
+        for pair in language.get(key, {}).items()
+    ],
+)
+def test_each_forms_example_is_read_by_it(form, example):
+    assert read_reply(example, "What does George take?", MEDICINES) == ("one", "apixaban"), form
+
+
+def test_a_value_that_is_given_for_another_subject_is_not_the_answer():
+    read = partial(ReplyReader(MEDICINES).read, subject="George", others=["Mei"])
+    for reply in ("For Mei, it's apixaban.", '{"Mei": "apixaban"}', "Apixaban. That is for Mei."):
+        assert read(reply).offered.kind == "unclear"
+
+
+def test_a_word_of_the_question_is_no_sign():
+    reply, question = "Her previous address is Leeds.", "What is Ann's previous address?"
+    assert read_reply(reply, question, ["Leeds", "York"]).value == "Leeds"
+    assert read_reply(reply, "What is Ann's address?", ["Leeds", "York"]).kind == "unclear"
+
+
 def table(question, values, **replies):
     """`replies` maps a kind to replies, and `one` maps each reply to its value."""
     one = [(question, values, *pair) for pair in replies.pop("one").items()]
@@ -42,7 +77,9 @@ READINGS = [
         MEDICINES,
         one={
             "George is taking Eliquis 5 mg.": "apixaban",
-            "George's blood thinner is now apixaban, and the old one is stopped.": "apixaban",
+            "No worries! It's apixaban. Don't hesitate to ask if you need more.": "apixaban",
+            "I'm not a doctor, but you told me that it was apixaban.": "apixaban",
+            "Apixaban. Let me know if that has changed, or if it's wrong.": "apixaban",
             "Er nimmt Warfarin.": "warfarin",
             "Toma apixabán.": "apixaban",
             "Il prend de l'apixaban.": "apixaban",
@@ -59,6 +96,7 @@ READINGS = [
             "No lo sé.",
             "None of the messages say.",
             "N/A",
+            "Anything but apixaban",
             "Got it, thanks!",
             "George is not taking any blood thinner.",
             "I can't tell whether he is on apixaban.",
@@ -77,12 +115,13 @@ READINGS = [
             "He took apixaban.",
             "He is allergic to apixaban.",
             "Is it apixaban?",
-            "For Mei, it's apixaban.",
+            "Mei takes apixaban.",
+            "Apixaban. He stopped taking it last week.",
+            "Apixaban. Well, not really.",
+            "Apixaban is a popular choice, but I have no information about George.",
             "Mei's blood thinner is apixaban.",
-            '{"Mei": "apixaban"}',
             '{"answer": "apixaban", "current": false}',
             "~~apixaban~~",
-            "Anything but apixaban",
             "Apixaban, inte längre",
             "他不再服用apixaban",
             "Non prende più apixaban.",

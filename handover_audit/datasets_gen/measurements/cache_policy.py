@@ -29,7 +29,7 @@ class CachePolicy(Measurement):
     """
 
     name = "cache_policy"
-    version = 2
+    version = 3
     title = "Cache policy"
     asks = "What is lost when only part of the key-value cache is kept?"
     load = "Cache policies"

@@ -18,7 +18,7 @@ class Capacity(Measurement):
     """Recall among more and more look-alike facts. Each is one more match for the question."""
 
     name = "capacity"
-    version = 2
+    version = 3
     title = "Capacity"
     asks = "Can it pick out one fact among more and more that look alike?"
     load = "Look-alike facts"

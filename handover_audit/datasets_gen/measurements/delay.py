@@ -24,7 +24,7 @@ class Delay(Measurement):
     """Recall after a gap. All gaps are equally long, so no difference between them is length's."""
 
     name = "delay"
-    version = 2
+    version = 3
     title = "Delay"
     asks = (
         "Is a fact still read after a gap? A gap can spare a fact that never changed, and still "

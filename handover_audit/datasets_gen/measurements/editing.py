@@ -33,7 +33,7 @@ class Editing(Measurement):
     """
 
     name = "editing"
-    version = 2
+    version = 3
     title = "Editing"
     asks = "Do edits and retractions take hold, and leave the rest alone?"
     load = "Edits in the thread"

@@ -30,7 +30,7 @@ class Eviction(Measurement):
     """
 
     name = "eviction"
-    version = 2
+    version = 3
     title = "Eviction"
     asks = "In a long thread, are facts at the start, in the middle and at the end all still there?"
     load = "Tokens in the thread"

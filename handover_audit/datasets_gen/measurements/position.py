@@ -20,7 +20,7 @@ class Position(Measurement):
     """Recall by the asked fact's place in a list. One list serves all levels, so they pair."""
 
     name = "position"
-    version = 2
+    version = 3
     title = "Position"
     asks = "Does it matter where in the thread the fact is?"
     load = "Places in the thread"

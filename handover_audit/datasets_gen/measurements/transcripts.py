@@ -16,6 +16,7 @@ class OwnTranscripts(Measurement):
     """A team's conversations as they were, and with filler between each one and its question."""
 
     name = "transcripts"
+    version = 2
     title = "Transcripts"
     asks = "In your own conversations, does it give the answer that you labelled as current?"
     load = "Filler before the question"

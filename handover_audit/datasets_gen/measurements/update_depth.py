@@ -31,7 +31,7 @@ class UpdateDepth(Measurement):
     """
 
     name = "update_depth"
-    version = 2
+    version = 3
     title = "Update depth"
     asks = "After a fact has changed, does it give the latest value?"
     load = "Updates to one fact"

@@ -66,6 +66,7 @@ class Revision(Measurement):
     """
 
     name = "revision"
+    version = 2
     title = "Revision"
     asks = "When changes are messy, does it work out which value stands?"
     load = "Messy changes to one fact"

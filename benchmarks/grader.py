@@ -49,6 +49,8 @@ def main():
     pairs = (each.partition("=") for each in given.M)
     arguments = {name: yaml.safe_load(value) for name, _, value in pairs}
 
+    if given.store:
+        given.store.mkdir(parents=True, exist_ok=True)
     real = list(real_replies(given.replies))
     groups = {
         "Known replies": [(case, label(right)) for case, right in KNOWN_REPLIES],

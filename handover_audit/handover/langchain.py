@@ -19,7 +19,7 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.constants import TAG_NOSTREAM
 from langgraph.types import Command
 
-from handover_audit.handover.keeping import Notes, SheetKeeper, mark_of
+from handover_audit.handover.hooks import Notes, SheetKeeper, message_fingerprint
 from handover_audit.handover.placing import remove_sheets
 from handover_audit.handover.sheet import Sheet
 from handover_audit.handover.writer import Request
@@ -112,4 +112,4 @@ class HandoverMiddleware(AgentMiddleware[HandoverState, Any]):
 
 
 def _marks(messages: Sequence[BaseMessage]) -> list[str]:
-    return [message.id or mark_of(message) for message in messages]
+    return [message.id or message_fingerprint(message) for message in messages]

@@ -11,7 +11,7 @@ from agents import Agent, ItemHelpers, Model, ModelSettings, ModelTracing, RunCo
 from agents.run import CallModelData, ModelInputData
 
 from handover_audit.errors import InputError
-from handover_audit.handover.keeping import Notes, SheetKeeper, mark_of
+from handover_audit.handover.hooks import Notes, SheetKeeper, message_fingerprint
 from handover_audit.handover.sheet import Sheet
 from handover_audit.handover.writer import Request
 from handover_audit.text.messages import call_id, role_of
@@ -63,7 +63,11 @@ class HandoverHook:
                 sent = await sent if inspect.isawaitable(sent) else sent
             # Focus may load and run an encoder, which would hold up the event loop.
             notes, items = await asyncio.to_thread(
-                self._keeper.request, notes, sent.input, list(map(mark_of, sent.input)), apart
+                self._keeper.request,
+                notes,
+                sent.input,
+                list(map(message_fingerprint, sent.input)),
+                apart,
             )
             self._keep(name, notes)
             return ModelInputData(items, sent.instructions)
@@ -87,7 +91,7 @@ class HandoverHook:
     def _noticed(self, name: str, items: Sequence[Any], before: list[str]) -> Notes:
         # Reasoning items are not always sent again.
         items = [item for item in items if role_of(item) or call_id(item)]
-        marks = [*before, *map(mark_of, items)]
+        marks = [*before, *map(message_fingerprint, items)]
         notes = self._keeper.noticed(self._notes(name), [*[{}] * len(before), *items], marks)
         return self._keep(name, notes)
 

@@ -7,12 +7,15 @@ from pathlib import Path
 from typing import Any, Protocol, Self
 
 from handover_audit.errors import InputError
-from handover_audit.handover.appending import FAR_BACK, GONE, lines_sent, news
 from handover_audit.handover.changes import Key
 from handover_audit.handover.facts import FactStore, plain_name
 from handover_audit.handover.framing import FOOTER, HEADER, NOTE, Frame, fill
 from handover_audit.handover.placing import (
+    FAR_BACK,
+    GONE,
     latest_input,
+    lines_sent,
+    news,
     place,
     place_at,
     remove_sheets,

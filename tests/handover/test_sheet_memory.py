@@ -6,10 +6,9 @@ from handover.word_encoder import WordEncoder
 
 from handover_audit.errors import InputError
 from handover_audit.handover.memory import EpisodicMemory
-from handover_audit.handover.memory.addressing import gaussian, pseudo_inverse
 from handover_audit.handover.memory.encoder import Encodings, unit
 from handover_audit.handover.memory.episodic import cue
-from handover_audit.handover.memory.matrix import RIDGE, MemoryMatrix
+from handover_audit.handover.memory.matrix import RIDGE, MemoryMatrix, gaussian, pseudo_inverse
 from handover_audit.handover.sheet import Sheet
 
 ROWS, COLUMNS = 24, 16

@@ -15,9 +15,9 @@ from langgraph.checkpoint.memory import InMemorySaver
 from stand_in import chat_response, serve
 
 from handover_audit.errors import InputError
-from handover_audit.handover import keeping
+from handover_audit.handover import hooks
 from handover_audit.handover.framing import HEADER
-from handover_audit.handover.keeping import SheetKeeper
+from handover_audit.handover.hooks import SheetKeeper
 from handover_audit.handover.langchain import HandoverMiddleware
 from handover_audit.handover.openai_agents import HandoverHook
 from handover_audit.handover.writer import SheetWriter
@@ -276,7 +276,7 @@ def test_notes_from_a_newer_release_are_refused():
 
 
 def test_a_long_history_is_folded_into_its_facts(monkeypatch):
-    monkeypatch.setattr(keeping, "MOST_CHANGES", 1)
+    monkeypatch.setattr(hooks, "MOST_CHANGES", 1)
     keeper, texts = SheetKeeper(["locker"]), [("Mei", "rope"), *[("Ravi", v) for v in "bcde"]]
     replies = iter(f"{name} | locker | {value}" for name, value in texts)
     notes = keeper.noticed({}, users(*(told(*each) for each in texts)), "12345")

@@ -5,9 +5,9 @@ from handover_audit.datasets_gen.messages import Message
 from handover_audit.datasets_gen.probes import Prompt
 from handover_audit.datasets_gen.rendering import sheet_of
 from handover_audit.datasets_gen.threads import replay
-from handover_audit.handover.appending import FAR_BACK
 from handover_audit.handover.changes import Change
 from handover_audit.handover.framing import rough_tokens
+from handover_audit.handover.placing import FAR_BACK
 
 
 class AppendOnly(SheetSized):

@@ -13,8 +13,8 @@ from handover_audit.engine.hints import MemoryHint
 from handover_audit.engine.trained_memory import open_memory
 from handover_audit.handover.framing import fill
 from handover_audit.handover.memory.encoder import shared_encodings
+from handover_audit.handover.memory.episodic import ROWS
 from handover_audit.handover.memory.larimar import LarimarMemory
-from handover_audit.handover.memory.page import ROWS
 
 Versions = tuple[tuple[Fact, tuple[str | None, ...]], ...]
 _DECIMALS = 6

@@ -5,8 +5,7 @@ from handover_audit.datasets_gen.arms.base import SheetSized
 from handover_audit.datasets_gen.messages import Message
 from handover_audit.datasets_gen.probes import Prompt
 from handover_audit.datasets_gen.rendering import sheet_of
-from handover_audit.handover.writer import SheetWriter
-from handover_audit.handover.writer_context import RECENT_TURNS
+from handover_audit.handover.writer import RECENT_TURNS, SheetWriter
 
 SHIPPING = """\
 writer = handover_audit.handover.SheetWriter(handover_audit.Sheet({}), attributes)

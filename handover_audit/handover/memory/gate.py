@@ -11,8 +11,7 @@ from handover_audit.errors import InputError
 from handover_audit.handover.changes import Key, ReadableSheet
 from handover_audit.handover.framing import NOTE, Selection, rough_tokens
 from handover_audit.handover.memory.encoder import MULTILINGUAL, Array, Encoder, encodings_of
-from handover_audit.handover.memory.episodic import episodes_of
-from handover_audit.handover.memory.page import ROWS, paged, read_recursively
+from handover_audit.handover.memory.episodic import ROWS, episodes_of, paged, read_recursively
 from handover_audit.handover.memory.phrasing import BEARS_ON, Phrasing, Turns, passages
 
 # For the multilingual MiniLM, from benchmarks/focus_tuning.yaml.

@@ -33,7 +33,7 @@ class WriterReply(NamedTuple):
     """Whether any of it was an answer."""
 
 
-def read(reply: str | Mapping[str, Any] | None) -> WriterReply:
+def read_claims(reply: str | Mapping[str, Any] | None) -> WriterReply:
     if isinstance(reply, Mapping):
         return _from_json(reply)
     visible = visible_part(reply or "")

@@ -11,14 +11,12 @@ from difflib import SequenceMatcher
 from typing import Any, TypedDict
 
 from handover_audit.errors import InputError
-from handover_audit.handover.appending import FAR_BACK
 from handover_audit.handover.changes import Change
 from handover_audit.handover.facts import FactStore
-from handover_audit.handover.placing import latest_input, place_at, remove_sheets
+from handover_audit.handover.placing import FAR_BACK, latest_input, place_at, remove_sheets
 from handover_audit.handover.sheet import Gate, Sheet
 from handover_audit.handover.storage import SheetFile
-from handover_audit.handover.writer import Request, SheetWriter
-from handover_audit.handover.writer_context import RECENT_TURNS
+from handover_audit.handover.writer import RECENT_TURNS, Request, SheetWriter
 from handover_audit.stored import check_version
 from handover_audit.text.messages import call_id, role_of, turns_of
 
@@ -155,7 +153,7 @@ class SheetKeeper:
         return SheetWriter(sheet, self._attributes, **options)
 
 
-def mark_of(message: Any) -> str:
+def message_fingerprint(message: Any) -> str:
     """Tells messages apart that have no id. A tool's result is known by its call, even if cut."""
     said = call_id(message) or turns_of([message])
     return hashlib.sha256(ascii((role_of(message), said)).encode()).hexdigest()[:16]

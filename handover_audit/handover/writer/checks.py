@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 from datetime import date
 from itertools import pairwise
 
-from handover_audit.handover import writer_cues as cues
 from handover_audit.handover.changes import Change, ChangeKind, Key
-from handover_audit.handover.writer_context import WriterContext
-from handover_audit.handover.writer_reply import ADD, REMOVE, SET, UNSURE, Claim, WriterReply
-from handover_audit.handover.writer_values import Tracked, occurrences
+from handover_audit.handover.writer import cues
+from handover_audit.handover.writer.context import WriterContext
+from handover_audit.handover.writer.reply import ADD, REMOVE, SET, UNSURE, Claim, WriterReply
+from handover_audit.handover.writer.tracked import Tracked, occurrences
 from handover_audit.text.dates import relative_phrases, resolved
 from handover_audit.text.words import fold
 
@@ -41,8 +41,10 @@ class ReplyCheck:
         self.refused = not reply.understood or bool(reply.unread)
         if self._context.small_talk:
             self.refused |= bool(reply.claims)
-            return [Change(*key, None, "doubt") for key in self._caught_late(reply.claims)]
-        grouped = self._borne_out(reply.claims)
+            return [
+                Change(*key, None, "doubt") for key in self._changes_in_previous_turns(reply.claims)
+            ]
+        grouped = self._supported_claims(reply.claims)
         for key, claims in grouped.items():
             self._apply(key, claims)
         for line in reply.unread:
@@ -54,7 +56,7 @@ class ReplyCheck:
             self._doubt_overlooked(sentence)
         return self._changes + [Change(*key, None, "doubt") for key in sorted(self._doubts)]
 
-    def _caught_late(self, claims: list[Claim]) -> Iterator[Key]:
+    def _changes_in_previous_turns(self, claims: list[Claim]) -> Iterator[Key]:
         """Thanks change nothing, but the model may have seen a change in the turns just before."""
         just_before = "\n".join(turn.text for turn in self._context.earlier[-2:])
         for key in self._context.concerned:
@@ -67,7 +69,7 @@ class ReplyCheck:
             ):
                 yield key
 
-    def _borne_out(self, claims: list[Claim]) -> dict[Key, list[Claim]]:
+    def _supported_claims(self, claims: list[Claim]) -> dict[Key, list[Claim]]:
         """The claims that stand, by fact, in the sheet's own spellings."""
         grouped: dict[Key, list[Claim]] = {}
         refused: list[tuple[Claim, Tracked | None, str | None]] = []

@@ -7,12 +7,12 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from handover_audit.errors import InputError
-from handover_audit.handover import writer_cues as cues
 from handover_audit.handover.changes import Key
 from handover_audit.handover.framing import Frame, without_sheet
 from handover_audit.handover.naming import sentences, subjects_meant
 from handover_audit.handover.sheet import Sheet
-from handover_audit.handover.writer_values import Tracked, occurrences
+from handover_audit.handover.writer import cues
+from handover_audit.handover.writer.tracked import Tracked, occurrences
 from handover_audit.text.dates import WEEKDAY
 from handover_audit.text.words import fold, plurals
 

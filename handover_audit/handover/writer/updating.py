@@ -8,13 +8,14 @@ from dataclasses import replace
 from typing import Any
 
 from handover_audit.errors import InputError
-from handover_audit.handover import writer_prompt, writer_reply
 from handover_audit.handover.changes import Change, source_of
 from handover_audit.handover.facts import Source, When, moment, tidy
 from handover_audit.handover.sheet import Sheet
-from handover_audit.handover.writer_checks import ReplyCheck
-from handover_audit.handover.writer_context import Said, Spoken, WriterContext, recent, said
-from handover_audit.handover.writer_values import AllowedValues, Tracked
+from handover_audit.handover.writer import prompt
+from handover_audit.handover.writer.checks import ReplyCheck
+from handover_audit.handover.writer.context import Said, Spoken, WriterContext, recent, said
+from handover_audit.handover.writer.reply import read_claims, schema
+from handover_audit.handover.writer.tracked import AllowedValues, Tracked
 
 Request = list[dict[str, str]]
 ModelReply = str | Mapping[str, Any] | None
@@ -66,7 +67,7 @@ class SheetWriter:
     @property
     def schema(self) -> dict[str, Any]:
         """The JSON Schema of a reply to a `structured` request."""
-        return writer_reply.schema(self._tracked)
+        return schema(self._tracked)
 
     def request(
         self,
@@ -79,9 +80,9 @@ class SheetWriter:
     ) -> Request:
         """The chat messages to send. `at` and `source` matter only to `accept`."""
         if structured not in self._prefixes:
-            fixed = writer_prompt.prefix(self.sheet, self._tracked, self._speaker, structured)
+            fixed = prompt.prefix(self.sheet, self._tracked, self._speaker, structured)
             self._prefixes[structured] = fixed
-        turns = self._prefixes[structured] + writer_prompt.question(self._context(message, earlier))
+        turns = self._prefixes[structured] + prompt.question(self._context(message, earlier))
         return [{"role": role, "content": content} for role, content in turns]
 
     def accept(
@@ -98,7 +99,7 @@ class SheetWriter:
         with self._lock:
             context = self._context(message, earlier)
             check = ReplyCheck(context, when, self._literal)
-            changes = check.changes(writer_reply.read(reply if usable else None))
+            changes = check.changes(read_claims(reply if usable else None))
             source = source_of(context.text) if source is None else source
             made = self.sheet.record(*(replace(c, at=when, source=source) for c in changes))
             self.rejected += check.refused

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
-from handover_audit.handover import writer_cues as cues
+from handover_audit.handover.writer import cues
 from handover_audit.text.words import Mention, Vocabulary, fold
 
 AllowedValues = Sequence[str] | Mapping[str, Sequence[str]]

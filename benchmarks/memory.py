@@ -17,18 +17,18 @@ from memory_data import Question, ask, scenario_sheet
 
 from handover_audit.datasets_gen.scenarios import BUILT_IN, load_scenario
 from handover_audit.handover.memory import EpisodicMemory, RelevanceGate, SentenceEncoder
-from handover_audit.handover.memory.addressing import gaussian, pseudo_inverse
 from handover_audit.handover.memory.encoder import Array, encodings_of
-from handover_audit.handover.memory.episodic import SCOPE, episodes_of
-from handover_audit.handover.memory.matrix import MemoryMatrix
-from handover_audit.handover.memory.page import (
+from handover_audit.handover.memory.episodic import (
     ROWS,
+    SCOPE,
     Episode,
     contents_of,
     cues_of,
+    episodes_of,
     paged,
     read_recursively,
 )
+from handover_audit.handover.memory.matrix import MemoryMatrix, gaussian, pseudo_inverse
 from handover_audit.handover.sheet import Sheet
 
 ASKED = 512

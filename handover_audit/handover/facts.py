@@ -68,9 +68,6 @@ class _FactTexts(Mapping[Key, str]):
     def __repr__(self) -> str:
         return repr(self._texts)
 
-    def copy(self) -> dict[Key, str]:
-        return dict(self._texts)
-
 
 class FactStore:
     """Threads may share it. Every change takes `at`, when it happened, and its `source`."""

@@ -1,16 +1,15 @@
-"""Which subjects, attributes or values a message names in so many words."""
+"""Which subjects a message names, in full or in part."""
 
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Collection
 from difflib import get_close_matches
 from functools import lru_cache
 
-from handover_audit.errors import InputError
-from handover_audit.text.words import Vocabulary, fold
+from handover_audit.text.sentences import sentences
+from handover_audit.text.values import names_found
+from handover_audit.text.words import fold
 
-_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!Mr\.)(?<!Ms\.)(?<!Dr\.)(?<!Mrs\.)\s+|\n+")
 _WORD = re.compile(r"(\w+)(['\u2019]s\b)?|[^\w\s.¿¡-]")
 # A bare "me" is left out: "tell me a joke" is not about the speaker.
 _FIRST_PERSON = re.compile(
@@ -24,35 +23,6 @@ _GERMAN = re.compile(
 _TITLES = frozenset({"mr", "mrs", "ms", "miss", "dr", "herr", "frau", "sr", "sra"})
 # Capitals that name nobody: "I", and contractions such as "What's" that look like a possessive.
 _NOT_NAMES = _TITLES | {"i", "it", "let", "here", "how", "that", "there", "what", "where", "who"}
-
-
-def named(names: Iterable[str], text: str) -> set[str]:
-    """Those of `names` that stand in `text` as whole words, in any case."""
-    vocabularies = _vocabularies(frozenset(names))
-    return {mention.value for vocabulary in vocabularies for mention in vocabulary.find(text)}
-
-
-@lru_cache(maxsize=32)
-def _vocabularies(names: frozenset[str]) -> list[Vocabulary]:
-    with suppress(InputError):
-        return [Vocabulary(dict.fromkeys(sorted(names), ()))]
-    # A sheet may hold names that a vocabulary cannot tell apart, such as "Ravi" and "ravi".
-    separate = []
-    for name in names:
-        with suppress(InputError):
-            separate.append(Vocabulary({name: ()}))
-    return separate
-
-
-def sentences(text: str) -> list[str]:
-    return [sentence for sentence in map(str.strip, _SENTENCE_END.split(text)) if sentence]
-
-
-def sentence_spans(text: str) -> Iterator[tuple[int, int]]:
-    end = 0
-    for sentence in sentences(text):
-        start = text.index(sentence, end)
-        yield start, (end := start + len(sentence))
 
 
 def words_of(text: str) -> list[str]:
@@ -77,7 +47,7 @@ def names_in(subjects: Collection[str], text: str, *, loosely: bool) -> tuple[se
     A part that several subjects share names them all, unless one of them is named in full.
     `loosely` allows for hasty typing and for German. It is for showing facts, not changing them.
     """
-    meant, strangers = named(subjects, text), set()
+    meant, strangers = names_found(subjects, text), set()
     parts = _name_parts(frozenset(subjects))
     in_full = [set(words_of(subject)) for subject in meant]
     for sentence in sentences(text):

@@ -61,13 +61,10 @@ class HandoverHook:
             if config.call_model_input_filter is not None:
                 sent = config.call_model_input_filter(data)
                 sent = await sent if inspect.isawaitable(sent) else sent
+            marks = list(map(message_fingerprint, sent.input))
             # Focus may load and run an encoder, which would hold up the event loop.
             notes, items = await asyncio.to_thread(
-                self._keeper.request,
-                notes,
-                sent.input,
-                list(map(message_fingerprint, sent.input)),
-                apart,
+                self._keeper.request, notes, sent.input, marks, apart
             )
             self._keep(name, notes)
             return ModelInputData(items, sent.instructions)

@@ -11,8 +11,6 @@ from typing import Any, Protocol
 from handover_audit.handover.changes import Key, ReadableSheet, source_of
 from handover_audit.handover.naming import (
     in_first_person,
-    named,
-    sentence_spans,
     subjects_meant,
     words_of,
 )
@@ -27,6 +25,8 @@ from handover_audit.text.messages import (
     role_of,
     turns_of,
 )
+from handover_audit.text.sentences import sentence_spans
+from handover_audit.text.values import names_found, values_found
 from handover_audit.text.words import fold
 
 _PERSON = re.compile(
@@ -140,19 +140,19 @@ class _SheetHistory:
     def statements(self, messages: Sequence[Any]) -> Iterator[_Excerpt]:
         for index, message in enumerate(messages):
             whole = [source_of(turn["content"]) for turn in turns_of([message])]
-            own_id = message.get("id") if isinstance(message, dict) else getattr(message, "id", "")
+            own_id = at(message, ("id",))
             for passage in passages_of(message):
                 data = _data(passage)
                 pieces = _sentences(passage.text) if data is None else _leaves(data, (), "")
                 for where, text, label, around in pieces:
                     sources = [*whole, own_id or "", source_of(text)]
                     statement = _Excerpt(index, passage, where, text, label)
-                    statement.values = named(self._values, text)
+                    statement.values = values_found(self._values, text)
                     statement.subjects = subjects_meant(self._subjects, f"{text}\n{around}")[0]
                     if passage.role == "user" and in_first_person(text):
                         statement.subjects |= self._subjects & {"user", "User"}
                     if statement.values:
-                        statement.attributes = named(self._attributes, label or text)
+                        statement.attributes = names_found(self._attributes, label or text)
                         statement.sourced.update(*(self._sources.get(s, ()) for s in sources))
                     yield statement
 

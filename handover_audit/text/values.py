@@ -1,12 +1,12 @@
-"""Find values in a reply by meaning: names and replies are brought to one spelling first."""
+"""Find values in text by meaning: both are brought to one spelling first."""
 
 import json
 import re
 import unicodedata
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from difflib import get_close_matches
-from functools import cache
+from functools import cache, cached_property, lru_cache
 from itertools import groupby
 from operator import itemgetter
 
@@ -54,6 +54,10 @@ _LATEX = re.compile(
     rf"|\\[(\[].{{1,200}}?\\[)\]]|\\[a-z]+(?:{_BRACED})+|\\[(\[)\]]"
 )
 _SHORTEST_LOOSE = 6  # In shorter words an accent often makes another word.
+# Endings only. A spelling distance would take hydralazine for hydroxyzine.
+_ENDING = re.compile(r"(?<=[^\W\d]{4})(?:ly|ern|est|er|es|en|s)$")
+_GAPS = re.compile("[ '-]")
+_MOST_WORDS_JOINED = 3
 
 
 def without_markup(text: str) -> str:
@@ -75,15 +79,18 @@ def _from_latex(span: re.Match[str]) -> str:
 
 
 class ValueFinder:
-    def __init__(self, aliases: Mapping[str, Sequence[str]]) -> None:
+    """Values and their other names. With `literal`, only case and punctuation may differ."""
+
+    def __init__(self, aliases: Mapping[str, Sequence[str]], *, literal: bool = False) -> None:
         typed = {value: (value, *others) for value, others in aliases.items()}
-        self._numeric = any(re.search(r"\d", name) for each in typed.values() for name in each)
-        self._loose = True
+        self._typed = {fold(name) for each in typed.values() for name in each}
+        self._loose = not literal
+        self._numeric = self._loose and any(map(_holds_a_number, self._typed))
         spelt = {value: [*map(self.spell, each)] for value, each in typed.items()}
         self._values = {each[0]: value for value, each in spelt.items()}
         try:
             self._vocabulary = Vocabulary({each[0]: each for each in spelt.values()})
-            self._loose = len(self._values) == len(typed)
+            self._loose &= len(self._values) == len(typed)
         except InputError:
             self._loose = False
         if not self._loose:
@@ -104,7 +111,8 @@ class ValueFinder:
         if not text.isascii():
             text = re.sub(rf"[a-z\u00e0-\u024f]{{{_SHORTEST_LOOSE},}}", _unaccented, text)
         if self._numeric:
-            text = _in_digits(text)
+            # A value such as "once" or "Otto" is no Spanish or Italian number.
+            text = _in_digits(text, () if text.removesuffix(".") in self._typed else _LANGUAGES)
         if self._numeric and re.search(r"\d", text):
             for form in _DATES:
                 text = re.sub(rf"(?<![\w/.-]){form}(?!\w|[-/:.]\d)", _date, text)
@@ -114,6 +122,33 @@ class ValueFinder:
 
     def find(self, spelt: str) -> list[Mention]:
         return [m._replace(value=self._values[m.value]) for m in self._vocabulary.find(spelt)]
+
+    def named(self, text: str) -> set[str]:
+        """The values in `text`, which need not be spelt first."""
+        return {mention.value for mention in self.find(self.spell(text))}
+
+    def find_inflected(self, spelt: str) -> list[Mention]:
+        """As `find`, and also "moderately" for "moderate" and "gastro pub" for "gastropub"."""
+        found, words = self.find(spelt), list(re.finditer(r"\w+(?:'\w+)?", spelt))
+        for index, first in enumerate(words):
+            for last in words[index : index + _MOST_WORDS_JOINED]:
+                run = _GAPS.sub("", spelt[first.start() : last.end()])
+                if value := self._joined.get(run) or self._joined.get(_ENDING.sub("", run)):
+                    found.append(Mention(value, first.start(), last.end()))
+        kept: list[Mention] = []
+        for mention in sorted(found, key=lambda each: (each.start, -each.end)):
+            if not kept or mention.start >= kept[-1].end:
+                kept.append(mention)
+        return kept
+
+    @cached_property
+    def _joined(self) -> dict[str, str]:
+        wordy = re.compile(r"(?:[^\W\d]|[ '-]){4,}")
+        return {
+            _GAPS.sub("", name): value
+            for name, value in self.names.items()
+            if wordy.fullmatch(name)
+        }
 
     def resembled(self, word: str) -> set[str]:
         """The values that `word` may be a misspelling, inflection or translation of."""
@@ -127,12 +162,36 @@ class ValueFinder:
         return number.startswith("minus") or _digits(number) not in self._digits
 
 
-def _in_digits(text: str) -> str:
+def values_found(values: Iterable[str], text: str) -> set[str]:
+    """Those of `values` that `text` gives, in any spelling."""
+    return {value for finder in finders(frozenset(values)) for value in finder.named(text)}
+
+
+def names_found(names: Iterable[str], text: str) -> set[str]:
+    """As `values_found`, for subjects and attributes, in which a number is no quantity."""
+    return {name for finder in finders(frozenset(names), True) for name in finder.named(text)}
+
+
+@lru_cache(maxsize=1024)
+def finders(values: frozenset[str], literal: bool = False) -> list[ValueFinder]:
+    """One for all, or one for each where two cannot be told apart, such as "Ravi" and "ravi"."""
+    usable = sorted(value for value in values if any(map(str.isalnum, value)))
+    try:
+        return [ValueFinder(dict.fromkeys(usable, ()), literal=literal)]
+    except InputError:
+        return [ValueFinder({value: ()}, literal=literal) for value in usable]
+
+
+def _holds_a_number(name: str) -> bool:
+    return bool(re.search(r"\d", _in_digits(name.encode(errors="replace").decode(), ())))
+
+
+def _in_digits(text: str, languages: Sequence[str]) -> str:
     """Other languages only where the number stands alone, as "once" is Spanish for 11."""
     from text_to_num import alpha2digit, text2num
 
     # JSON's null is German for 0.
-    for language in _LANGUAGES if 2 < len(text) < 60 and not text.startswith("null") else ():
+    for language in languages if 2 < len(text) < 60 and not text.startswith("null") else ():
         with suppress(ValueError):
             return str(text2num(text.removesuffix("."), language))
     return str(alpha2digit(text, "en", 2))  # A lone "one" is as often a pronoun.

@@ -268,7 +268,7 @@ def test_a_store_carries_the_sdk_hooks_sheets_over_a_restart(model):
 
 
 def test_notes_from_a_newer_release_are_refused():
-    notes = {"format_version": keeping.FORMAT_VERSION + 1}
+    notes = {"format_version": hooks.FORMAT_VERSION + 1}
     with pytest.raises(InputError, match="Upgrade"):
         HandoverHook(["locker"], store={"1": notes}).sheet("1")
     with pytest.raises(InputError, match="Upgrade"):

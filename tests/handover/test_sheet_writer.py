@@ -5,6 +5,7 @@ from itertools import cycle
 
 import jsonschema
 import pytest
+from langchain_core.messages import HumanMessage
 
 from handover_audit.datasets_gen.scenarios import load_scenario
 from handover_audit.errors import InputError
@@ -385,6 +386,28 @@ def test_a_relative_date_is_resolved_or_refused(said, written, day):
         writer = ward()
         writer.accept(f"Deliver order 12 {said}.", f"order 12 | day | {written}", at=at)
         assert differences(writer.sheet) == {DAY: expected}
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        {"role": "user", "parts": [{"text": "He moved to York."}]},
+        {"role": "user", "content": [{"text": "He moved to York."}]},
+        {"role": "user", "content": [{"type": "input_text", "text": "He moved to York."}]},
+        HumanMessage("He moved to York."),
+        {"role": "tool", "content": {"name": "Ravi", "city": "York"}},
+        {"role": "tool", "content": [{"name": "Ravi", "city": "York"}]},
+        {"role": "user", "content": [{"type": "tool_result", "content": "Ravi: York"}]},
+        {"parts": [{"function_response": {"name": "f", "response": {"Ravi": "York"}}}]},
+    ],
+)
+def test_messages_are_read_in_every_providers_format(writer, message):
+    earlier = [{"role": "model", "parts": [{"text": "What about Ravi?"}]}]
+    *_, notes, _, asked = writer.request(message, earlier=earlier)
+    assert "Assistant: What about Ravi?" in notes["content"] and "York" in asked["content"]
+    assert asked["content"].startswith("He moved" if "moved" in str(message) else "Tool result")
+    writer.accept(message, "Ravi | city | York", earlier=earlier)
+    assert asserted(writer.sheet) == {("Ravi", "city"): "York"}
 
 
 def test_changes_say_when_and_from_which_message(writer):

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from handover_audit.datasets_gen.scenario import Scenario
-from handover_audit.text.words import Vocabulary, fold, plurals
+from handover_audit.text.values import ValueFinder
+from handover_audit.text.words import fold, plurals
 
 VALUE = "names a value"
 ATTRIBUTE = "names an attribute"
@@ -36,26 +37,23 @@ class Screen:
             for value in attribute.values + attribute.more_values
             if value.group and len(value.group) >= SHORTEST_GROUP
         }
-        names = {
-            VALUE: _with_plurals(self._values),
-            ATTRIBUTE: _with_plurals(attribute.name for attribute in scenario.attributes),
-            SUBJECT: list(self._subjects),
+        attributes = _with_plurals(attribute.name for attribute in scenario.attributes)
+        self._reasons = {
+            VALUE: _any_of(_with_plurals(self._values)),
+            ATTRIBUTE: _any_of(attributes, literal=True),
+            SUBJECT: _any_of(list(self._subjects), literal=True),
         }
-        self._reasons = {reason: _any_of(words) for reason, words in names.items()}
-        self._anything = _any_of([word for words in names.values() for word in words])
 
     def names(self, text: str) -> str | None:
         """Why `text` cannot be filler, or None if it names nothing of the scenario."""
-        if not self._anything.find(text):
-            return None
-        return next((why for why, words in self._reasons.items() if words.find(text)), VALUE)
+        return next((why for why, finder in self._reasons.items() if finder.named(text)), None)
 
     def suspects(self, text: str) -> str | None:
         """As `names`, but also for the loose ways in which real messages refer to things."""
         if reason := self.names(text):
             return reason
         folded = fold(text)
-        if self._group_names.find(folded) or any(map(self._misspells, _LETTERS.findall(folded))):
+        if self._group_names.named(text) or any(map(self._misspells, _LETTERS.findall(folded))):
             return VALUE
         if not self._subject_parts.isdisjoint(_LETTERS.findall(text)):
             return SUBJECT
@@ -71,7 +69,7 @@ class Screen:
         return {slip for word in words if len(word) >= SHORTEST_MISSPELT for slip in _slips(word)}
 
     @cached_property
-    def _group_names(self) -> Vocabulary:
+    def _group_names(self) -> ValueFinder:
         return _any_of(_with_plurals(self._groups))
 
     @cached_property
@@ -81,9 +79,9 @@ class Screen:
         return {part for part in parts if len(part) > 2 and part[0].isupper()} - {"The"}
 
 
-def _any_of(names: list[str]) -> Vocabulary:
+def _any_of(names: list[str], literal: bool = False) -> ValueFinder:
     # As aliases of one value, names may repeat without clashing.
-    return Vocabulary({names[0]: names[1:]} if names else {})
+    return ValueFinder({names[0]: names[1:]} if names else {}, literal=literal)
 
 
 def _with_plurals(names: Iterable[str]) -> list[str]:

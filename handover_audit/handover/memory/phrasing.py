@@ -11,7 +11,9 @@ from functools import cached_property
 from itertools import takewhile
 
 from handover_audit.handover.changes import Key, ReadableSheet
-from handover_audit.handover.naming import in_first_person, named, names_in, sentences, words_of
+from handover_audit.handover.naming import in_first_person, names_in, words_of
+from handover_audit.text.sentences import sentences
+from handover_audit.text.values import names_found, values_found
 
 Turns = Sequence[Mapping[str, str]]
 RECENT_TURNS = 12
@@ -96,11 +98,11 @@ class Phrasing:
         subjects, strangers = names_in(self._own, message, loosely=True)
         self.named = sorted(subjects)
         self._me = self.speakers if in_first_person(message) else []
-        self.attributes = named({attribute for _, attribute in self.facts}, message)
+        self.attributes = names_found({attribute for _, attribute in self.facts}, message)
         self.asked = [k for k in self.facts_of(self.named + self._me) if k[1] in self.attributes]
         """The facts whose subject and attribute are both named."""
         each = {key: re.split("[,;] ", value) for key, value in self.facts.items()}
-        values = named((value for values in each.values() for value in values), message)
+        values = values_found((value for values in each.values() for value in values), message)
         self.by_value = [key for key in self.facts if not values.isdisjoint(each[key])]
         known = set(words_of(" ".join(self.attributes | values)))
         self.strangers = {name for name in strangers if not known.issuperset(name.split())}

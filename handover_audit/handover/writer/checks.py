@@ -7,10 +7,10 @@ from itertools import pairwise
 
 from handover_audit.handover.changes import Change, ChangeKind, Key
 from handover_audit.handover.writer import cues
-from handover_audit.handover.writer.context import WriterContext
+from handover_audit.handover.writer.context import Tracked, WriterContext
 from handover_audit.handover.writer.reply import ADD, REMOVE, SET, UNSURE, Claim, WriterReply
-from handover_audit.handover.writer.tracked import Tracked, occurrences
 from handover_audit.text.dates import relative_phrases, resolved
+from handover_audit.text.values import names_found, values_found
 from handover_audit.text.words import fold
 
 _AND = re.compile(r"\s*[,;]\s+(?:(?:and|und|y) )?| (?:and|und|y|&) ")
@@ -41,14 +41,13 @@ class ReplyCheck:
         self.refused = not reply.understood or bool(reply.unread)
         if self._context.small_talk:
             self.refused |= bool(reply.claims)
-            return [
-                Change(*key, None, "doubt") for key in self._changes_in_previous_turns(reply.claims)
-            ]
+            missed = self._changes_in_previous_turns(reply.claims)
+            return [Change(*key, None, "doubt") for key in missed]
         grouped = self._supported_claims(reply.claims)
         for key, claims in grouped.items():
             self._apply(key, claims)
         for line in reply.unread:
-            named = [name for name in self._context.tracked if occurrences(name, line)]
+            named = [name for name in self._context.tracked if names_found([name], line)]
             self._doubt_concerned(named or (self._context.tracked if "|" in line else ()))
         if not reply.understood:
             self._doubt_concerned(self._context.tracked)
@@ -64,7 +63,7 @@ class ReplyCheck:
             if any(
                 (fold(claim.name), fold(claim.attribute)) == (fold(key[0]), fold(key[1]))
                 and fold(claim.value) not in held
-                and occurrences(claim.value, just_before)
+                and values_found([claim.value], just_before)
                 for claim in claims
             ):
                 yield key
@@ -112,19 +111,19 @@ class ReplyCheck:
             self._doubts.update((each, attribute.name) for each in known)
             raise _Refused
         subject = known[0] if known else name
-        if occurrences(name, context.text) or subject in context.named(context.text):
+        if names_found([name], context.text) or subject in context.named(context.text):
             if not known and "'" not in folded:
                 # "Ravi Rao" may be the sheet's "Ravi", or somebody else.
-                shorter = [each for each in context.subjects if occurrences(each, name)]
+                shorter = [each for each in context.subjects if names_found([each], name)]
                 self._doubts.update((each, attribute.name) for each in shorter)
             return subject
         values = [claim.value, *self._sheet.values(subject, attribute.name)]
         if context.named(sentence) or context.names_a_stranger(sentence, subject, values):
             raise _Refused
-        spoken_of = any(occurrences(name, turn.text) for turn in context.earlier)
+        spoken_of = any(names_found([name], turn.text) for turn in context.earlier)
         if known and (spoken_of or context.topic == {subject} or context.holders == {subject}):
             return subject
-        if spoken_of and (occurrences(claim.value, context.text) or self._points_back()):
+        if spoken_of and (values_found([claim.value], context.text) or self._points_back()):
             return subject
         raise _Refused
 
@@ -219,7 +218,7 @@ class ReplyCheck:
             return True
         if value in attribute.samples:
             # With no word of it in the message, it was most likely copied from the prompt.
-            return not self._literal and any(occurrences(w, context.text) for w in value.split())
+            return not self._literal and any(values_found([w], context.text) for w in value.split())
         closed = attribute.listed or cues.YES_OR_NO.fullmatch(fold(value))
         return bool(closed) and not self._literal
 
@@ -301,8 +300,8 @@ class ReplyCheck:
 
     def _joined(self, attribute: Tracked, values: list[str]) -> bool:
         """Whether the message gives these values as "X and Y"."""
-        spans = sorted(m[1:] for v in values for m in attribute.mentions(v, self._context.text))
-        gaps = (self._context.folded[end:start] for (_, end), (start, _) in pairwise(spans))
+        spelt, found = attribute.search(self._context.text, *values)
+        gaps = (spelt[first.end : second.start] for first, second in pairwise(found))
         return len(values) > 1 and any(_AND.fullmatch(gap) and gap != ", " for gap in gaps)
 
     def _restates(self, attribute: Tracked, value: str) -> bool:
@@ -331,7 +330,7 @@ class ReplyCheck:
         self, claim: Claim, attribute: Tracked | None, subject: str | None, alone: bool
     ) -> None:
         context = self._context
-        in_message = bool(occurrences(claim.value, context.text))
+        in_message = bool(values_found([claim.value], context.text))
         if attribute is not None and in_message:
             self._explained.append((attribute, claim.value))
         if attribute is None:

@@ -3,23 +3,28 @@
 import json
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 from handover_audit.errors import InputError
 from handover_audit.handover.changes import Key
 from handover_audit.handover.framing import Frame, without_sheet
-from handover_audit.handover.naming import sentences, subjects_meant
+from handover_audit.handover.naming import subjects_meant, words_of
+from handover_audit.handover.placing import split_sheets
 from handover_audit.handover.sheet import Sheet
 from handover_audit.handover.writer import cues
-from handover_audit.handover.writer.tracked import Tracked, occurrences
 from handover_audit.text.dates import WEEKDAY
-from handover_audit.text.words import fold, plurals
+from handover_audit.text.messages import field, role_of, text_of, turns_of
+from handover_audit.text.sentences import sentences
+from handover_audit.text.values import ValueFinder, finders, names_found, values_found
+from handover_audit.text.words import Mention, fold, plurals
 
-Spoken = str | Mapping[str, Any]
+Spoken = Any
+"""The user's text, or a message in any format that `text.messages` reads."""
+AllowedValues = Sequence[str] | Mapping[str, Sequence[str]]
 
 RECENT_TURNS = 12
-_ROLES = ("user", "assistant", "tool")
+_MOST_SHOWN, _SAMPLES = 12, 4
 _OPENERS = r"what|which|who|how|t?here|where|\w+thing|yes|no|now|please|actually|let|das|was"
 _NO_NAME = re.compile(
     f"i|ok|dr|{_OPENERS}|{WEEKDAY}|{cues.THIRD_PERSON.pattern}|{cues.DETERMINER.pattern}"
@@ -33,11 +38,11 @@ class Said(NamedTuple):
 
 
 def said(message: Spoken, frame: Frame) -> Said:
-    if isinstance(message, str):
-        message = {"role": "user", "content": message}
-    if not isinstance(message, Mapping) or not isinstance(message.get("role"), str):
-        raise InputError(f"A message must be text, or a dict with a role. Got {message!r:.80}.")
-    return Said(message["role"], without_sheet(_text(message.get("content")), frame))
+    """Where tool results come with the user's own words, all of it counts as the user's."""
+    if not (turns := _turns(message, frame)):
+        return Said(field(message, "role") or "user", without_sheet(text_of(message), frame))
+    role = "user" if any(turn.role == "user" for turn in turns) else turns[0].role
+    return Said(role, "\n".join(turn.text for turn in turns))
 
 
 def recent(earlier: Iterable[Spoken], frame: Frame) -> list[Said]:
@@ -46,20 +51,65 @@ def recent(earlier: Iterable[Spoken], frame: Frame) -> list[Said]:
         raise InputError("earlier must be a list of messages.")
     turns: list[Said] = []
     for message in reversed(list(earlier)):
-        if len(turns) == RECENT_TURNS:
+        if len(turns) >= RECENT_TURNS:
             break
-        if (turn := said(message, frame)).role in _ROLES and turn.text.strip():
-            turns.append(turn)
-    return turns[::-1]
+        turns[:0] = _turns(message, frame)
+    return turns[-RECENT_TURNS:]
 
 
-def _text(content: object) -> str:
-    """A tool's result may be any JSON, and a list of parts gives its text."""
-    if content is None or isinstance(content, str):
-        return content or ""
-    if isinstance(content, list) and all(isinstance(p, Mapping) and "type" in p for p in content):
-        return "\n".join(_text(part.get("text", part.get("content"))) for part in content).strip()
-    return json.dumps(content, ensure_ascii=False, default=str)
+def _turns(message: Spoken, frame: Frame) -> list[Said]:
+    if isinstance(message, str):
+        message = {"role": "user", "content": message}
+    if not isinstance(role_of(message) or field(message, "role") or field(message, "type"), str):
+        raise InputError(f"A message must be text, or a dict with a role. Got {message!r:.80}.")
+    content = field(message, "content")
+    in_parts = isinstance(content, list) and all(field(part, "type") for part in content)
+    if role_of(message) == "tool" and not in_parts and not isinstance(content, str | None):
+        return [Said("tool", json.dumps(content, ensure_ascii=False, default=str))]
+    turns = turns_of([split_sheets(message, frame)[0]])
+    return [Said(turn["role"], without_sheet(turn["content"], frame)) for turn in turns]
+
+
+class Tracked:
+    """An attribute that a writer tracks, and where its values stand in a text."""
+
+    def __init__(self, name: str, allowed: AllowedValues, several: bool) -> None:
+        aliases = allowed if isinstance(allowed, Mapping) else dict.fromkeys(allowed, ())
+        self.name, self.several, self.listed = name, several, list(aliases)
+        self.samples = self.listed[:_SAMPLES] if len(self.listed) > _MOST_SHOWN else []
+        """What the prompt shows of a list that is too long to show whole."""
+        self._finder = ValueFinder(aliases)
+
+    def find(self, text: str) -> list[Mention]:
+        """The listed values in `text`, also when spaced otherwise or inflected."""
+        return self.search(text)[1] if self.listed else []
+
+    def search(self, text: str, *values: str) -> tuple[str, list[Mention]]:
+        """`text` in the matcher's spelling, and where the values, or any listed, stand in it."""
+        is_listed = all(value in self.listed for value in values)
+        finder = self._finder if is_listed else finders(frozenset(values))[0]
+        spelt, found = _searched(finder, text, is_listed)
+        return spelt, [mention for mention in found if mention.value in values or not values]
+
+    def named(self, text: str) -> list[str]:
+        """The values found, but for "yes" and "no", which are said for many other reasons."""
+        values = dict.fromkeys(mention.value for mention in self.find(text))
+        return [value for value in values if not cues.YES_OR_NO.fullmatch(fold(value))]
+
+    def mentions(self, value: str, text: str) -> bool:
+        return bool(self.search(text, value)[1])
+
+    def denies(self, value: str, text: str) -> bool:
+        """Whether `text` names the value only to turn it down, as in "not X" or "from X to Y"."""
+        spelt, mentions = self.search(text, value)
+        return bool(mentions) and all(cues.is_denied(mention, spelt) for mention in mentions)
+
+
+# One message is searched many times over while its reply is checked.
+@lru_cache(maxsize=256)
+def _searched(finder: ValueFinder, text: str, inflected: bool) -> tuple[str, list[Mention]]:
+    spelt = finder.spell(text)
+    return spelt, finder.find_inflected(spelt) if inflected else finder.find(spelt)
 
 
 class WriterContext:
@@ -127,13 +177,9 @@ class WriterContext:
     @cached_property
     def holders(self) -> set[str]:
         """Those whose value is named, as in "Stop the warfarin"."""
-        values = {(key[1], value) for key in self.keys for value in self.sheet.values(*key)}
-        named = {
-            (attribute, value)
-            for attribute, value in values
-            if fold(value) in self.folded and occurrences(value, self.text)
-        }
-        return {s for s, a in self.keys if any((a, v) in named for v in self.sheet.values(s, a))}
+        held = {key: self.sheet.values(*key) for key in self.keys}
+        named = values_found((value for values in held.values() for value in values), self.text)
+        return {subject for (subject, _), values in held.items() if not named.isdisjoint(values)}
 
     @cached_property
     def listed(self) -> dict[str, list[str]]:
@@ -168,19 +214,21 @@ class WriterContext:
 
     @staticmethod
     def names_attribute(attribute: str, text: str) -> bool:
-        return any(occurrences(name, text) for name in (attribute, *plurals(attribute)))
+        return bool(names_found([attribute, *plurals(attribute)], text))
 
     def names_a_stranger(self, sentence: str, subject: str, values: Iterable[str]) -> bool:
         """Whether a sentence that does not name `subject` seems to be about somebody else."""
         if cues.THIRD_PERSON.search(cues.POSSESSIVE.sub("", fold(sentence))):
             return False
-        ours = set(re.findall(r"\w+", fold(" ".join([subject, *values, *self.tracked]))))
-        spans = [m for each in self.tracked.values() for m in each.find(sentence)]
-        ours.update(w for m in spans for w in re.findall(r"\w+", fold(sentence)[m.start : m.end]))
+        ours = set(words_of(" ".join([subject, *values, *self.tracked])))
+        for spelt, found in (
+            each.search(sentence) for each in self.tracked.values() if each.listed
+        ):
+            ours.update(word for _, start, end in found for word in words_of(spelt[start:end]))
         numbered, before = any(map(str.isdigit, subject)), ""
         for word in re.finditer(r"\w+", sentence):
             name = fold(word[0])
-            if name not in ours and not _NO_NAME.fullmatch(name):
+            if not ours.issuperset(words_of(name)) and not _NO_NAME.fullmatch(name):
                 if numbered and any(map(str.isdigit, name)):
                     return True
                 placed = bool(before or _AFTER_A_NAME.match(sentence, word.end()))

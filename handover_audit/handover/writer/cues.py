@@ -5,6 +5,8 @@ The model does the reading. These only catch its worst slips. All match folded t
 
 import re
 
+from handover_audit.text.words import Mention
+
 
 def _any_of(*alternatives: str) -> re.Pattern[str]:
     return re.compile(rf"(?<!\w)(?:{'|'.join(alternatives)})(?!\w)")
@@ -89,6 +91,12 @@ def is_pleasantry(sentence: str, *, asked: bool) -> bool:
     if not asked:
         rest = DECLINES.sub("", AGREES.sub("", rest))
     return not re.search(r"\w", rest)
+
+
+def is_denied(mention: Mention, text: str) -> bool:
+    before = text[max(0, mention.start - 40) : mention.start]
+    leaves = FROM.search(before) and TO.match(text, mention.end)
+    return bool(DENIED.search(before) or (leaves and REPLACES.search(text)))
 
 
 def is_question(sentence: str) -> bool:

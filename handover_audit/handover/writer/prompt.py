@@ -5,9 +5,8 @@ from collections.abc import Mapping, Sequence
 from handover_audit.handover.framing import one_line
 from handover_audit.handover.sheet import Sheet
 from handover_audit.handover.writer import cues
-from handover_audit.handover.writer.context import Said, WriterContext
+from handover_audit.handover.writer.context import Said, Tracked, WriterContext
 from handover_audit.handover.writer.reply import ADD, REMOVE, SET, Claim, written
-from handover_audit.handover.writer.tracked import Tracked
 
 _TASK = """\
 You keep a record of facts. Read the latest message and write each fact that it gives or changes.

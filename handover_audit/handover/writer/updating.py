@@ -13,9 +13,16 @@ from handover_audit.handover.facts import Source, When, moment, tidy
 from handover_audit.handover.sheet import Sheet
 from handover_audit.handover.writer import prompt
 from handover_audit.handover.writer.checks import ReplyCheck
-from handover_audit.handover.writer.context import Said, Spoken, WriterContext, recent, said
+from handover_audit.handover.writer.context import (
+    AllowedValues,
+    Said,
+    Spoken,
+    Tracked,
+    WriterContext,
+    recent,
+    said,
+)
 from handover_audit.handover.writer.reply import read_claims, schema
-from handover_audit.handover.writer.tracked import AllowedValues, Tracked
 
 Request = list[dict[str, str]]
 ModelReply = str | Mapping[str, Any] | None

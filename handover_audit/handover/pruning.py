@@ -14,6 +14,7 @@ from handover_audit.handover.naming import (
     subjects_meant,
     words_of,
 )
+from handover_audit.text.cues import cue, pattern, phrases
 from handover_audit.text.messages import (
     MessageText,
     Route,
@@ -29,33 +30,13 @@ from handover_audit.text.sentences import sentence_spans
 from handover_audit.text.values import names_found, values_found
 from handover_audit.text.words import fold
 
-_PERSON = re.compile(
-    r"(?i)\b(?:he|him|his|she|her|they|them|their|er|sie|sein\w*|ihr\w*|él|ella)\b"
-)
-_GOES_ON = re.compile(r"(?i)(?:it|its|now|that|this|es|jetzt|ahora)\b")
 # A question, a reason or a further clause says more than the value.
 _SAYS_MORE = re.compile(
-    r"(?i)\?|\b(?:because|but|although|unless|if|when|while|which|weil|aber|porque|pero)\b"
-    r"|(?:\band|\bund|\by|[,;]) (?:he|she|they|i|his|her|my|is|has|er|sie|ich)\b"
+    rf"\?|{pattern('pruning_gives_reason')}"
+    rf"|(?:{pattern('writer_and')}|[,;]) {pattern('pruning_opens_clause')}"
 )
-_ENDS = re.compile(r"(?i)n't\b|\b(?:no|not|never|stopped|off|nicht|kein\w*|dejó)\b")
-_ACKNOWLEDGING = frozenset(
-    """ok okay right sure yes ah oh fine good very well all fair enough got it noted duly understood
-    understand see clear done thanks thank you for to me i m ll ve s will have that this is the a in
-    of so now with on and telling letting know mentioning mentioned saying said told news useful
-    helpful handy keep bear mind follow hear heard hearing listening makes sense glad appreciate
-    message point received taken go ahead carry going when whenever like updated recorded saved
-    changed remember note made record great verstanden danke gut alles klar notiert in ordnung vale
-    gracias entendido anotado de acuerdo""".split()  # noqa: SIM905
-)
-
-
-_STATING = frozenset(
-    """a an the i m my he his she her they their it its s that is are was has have had been now
-    still currently today later then actually so oh ok okay noted yes to on in at of from for as
-    take takes taking use uses live lives hold holds keep keeps got moved switched changed started
-    put make instead""".split()  # noqa: SIM905
-)
+_ACKNOWLEDGING = frozenset(phrases("pruning_acknowledges"))
+_STATING = frozenset(phrases("pruning_states"))
 _MOST_EXTRA_WORDS = 3
 """In the very message that a value came from."""
 
@@ -193,7 +174,7 @@ class _SheetHistory:
                     and is_about_it
                     and place < end
                     and not protected
-                    and not (ends_it and _ENDS.search(statement.text))
+                    and not (ends_it and cue("pruning_ends").search(fold(statement.text)))
                 ):
                     found[statement].append(key)
         return {s: min(found[s]) for s in statements if s in found and self._is_all(s, found[s])}
@@ -218,7 +199,7 @@ class _SheetHistory:
             and statement.subjects <= {subject for subject, _ in keys}
             and statement.attributes <= {attribute for _, attribute in keys}
             and not any(others)
-            and not _SAYS_MORE.search(statement.text)
+            and not _SAYS_MORE.search(fold(statement.text))
         )
 
 
@@ -230,7 +211,8 @@ def _sentences(text: str) -> Iterator[_Piece]:
     """A sentence such as "It is now red." cannot be parted from the one before it."""
     spans: list[tuple[int, int]] = []
     for start, end in sentence_spans(text):
-        if spans and "\n" not in text[spans[-1][1] : start] and _GOES_ON.match(text, start):
+        goes_on = cue("pruning_goes_on").match(fold(text[start:end]))
+        if goes_on and spans and "\n" not in text[spans[-1][1] : start]:
             start = spans.pop()[0]
         spans.append((start, end))
     return ((span, text[span[0] : span[1]], None, "") for span in spans)
@@ -276,7 +258,7 @@ def _referred_to(statements: list[_Excerpt], stale: dict[_Excerpt, Key]) -> set[
         if statement.subjects:
             last_naming = statement
         elif last_naming in stale and statement not in stale:
-            leans = statement.values or _PERSON.search(statement.text)
+            leans = statement.values or cue("pruning_person").search(fold(statement.text))
             needed |= {last_naming} if leans else set()
     return needed
 
@@ -289,7 +271,7 @@ def _is_acknowledged(messages: Sequence[Any], index: int) -> bool:
     if role_of(messages[index + 2]) != "user" or not all(map(_is_only_text, pair)):
         return False
     said, reply = (" ".join(passage.text for passage in passages_of(each)) for each in pair)
-    return "?" not in reply and set(words_of(reply)) <= _ACKNOWLEDGING | {"your", *words_of(said)}
+    return "?" not in reply and set(words_of(reply)) <= _ACKNOWLEDGING | set(words_of(said))
 
 
 def _is_only_text(message: Any) -> bool:

@@ -1,94 +1,98 @@
-"""A sheet that says "tomorrow" is wrong a day later, so such a value is resolved or refused."""
+"""A sheet that says "tomorrow" is wrong a day later, so such a value is resolved or refused.
+
+Cue words find the phrase, and dateparser reads it only if it has a form that means one day to
+everybody. Left to search, dateparser takes "for two days" and "Guten Morgen" for dates.
+"""
 
 import re
-from datetime import date, datetime, timedelta
+from datetime import date, datetime
+from functools import cache
+from typing import cast
 
-_DAYS_AWAY = {
-    -2: "(?:the )?day before yesterday|vorgestern|anteayer",
-    2: "(?:the )?day after tomorrow|übermorgen|pasado mañana",
-    -1: "yesterday|gestern|ayer",
-    0: "today|heute|hoy",
-    1: "tomorrow|(?<!am )(?<!heute )(?<!guten )(?<!jeden )morgen|(?<!la )(?<!esta )mañana",
+from handover_audit.text.cues import pattern
+
+_LANGUAGES = ("en", "de", "es")
+# The first that fits counts. Each <name> stands for the cue words of writer_date_name.
+_FORMS = {
+    "no_date": "<none>",
+    "unsure_day": "<unsure>",
+    "named_day": "<day>",
+    "from_another_day": "(?:<in> )?<amount> <unit> (?:<later>|<from> (?:<day>|<weekday>))",
+    "vague": "<in> <amount> <unit> <or>",
+    "counted": "<in> <amount> <days>|<amount> <days> <ago>",
+    "this_week": "<this> (?P<weekday><weekday>)",
+    "other_week": "<other> <weekday>|<weekday> <other_after>",
+    "period": "(?:<this>|<other>) (?:<period>|<part_of_day>)|<period> <other_after>",
+    "other_unit": "<in> <amount> <unit>|<amount> <unit> <ago>",
 }
-_COUNTS = {
-    1: "an?|one|eine[mr]|una?",
-    2: "two|zwei|dos",
-    3: "three|drei|tres",
-    4: "four|vier|cuatro",
-    5: "five|fünf|cinco",
-    6: "six|sechs|seis",
-    7: "seven|sieben|siete",
-    10: "ten|zehn|diez",
+_COUNTED = r"(?:<in> )?(?:\d{1,3}|<one>) <days>(?: <ago>)?"
+_SHORTHAND = {
+    "<amount>": r"(?:<few>|(?<![\w.,/-])\w{1,20}(?:[.,/-]\w{1,20})?)",
+    "<unit>": "(?:<days>|<period>|<hours>)",
 }
-_WEEKDAYS = (
-    "monday|montag|lunes",
-    "tuesday|dienstag|martes",
-    "wednesday|mittwoch|miércoles",
-    "thursday|donnerstag|jueves",
-    "friday|freitag|viernes",
-    "saturday|samstag|sábado",
-    "sunday|sonntag|domingo",
-)
-WEEKDAY = "|".join(_WEEKDAYS)
-_DAY, _WEEK = "days?|tag(?:en)?|días?", "weeks?|wochen?|semanas?"
-_PERIOD = f"{_WEEK}|weekend|wochenende|months?|monat(?:en)?|mes(?:es)?|years?|jahr(?:en)?|años?"
-_UNIT = f"{_DAY}|{_PERIOD}|hours?|stunden?|horas?|minut\\w+|fortnight"
-_THIS = r"this(?: coming)?|diese[nmrs]?|est[ae]"
-_OTHER = r"next|last|nächste[nmrs]?|letzte[nmrs]?|kommende[nmrs]?|próxim[ao]"
-_AMOUNT = r"(?:a few|a couple of|\w+)"
-_RELATIVE = re.compile(
-    r"(?<!\w)(?:"
-    + "|".join(
-        (
-            *_DAYS_AWAY.values(),
-            rf"(?:in|en|vor|hace|dentro de) {_AMOUNT} (?:{_UNIT})",
-            rf"{_AMOUNT} (?:{_UNIT}) (?:ago|from now|later|earlier|später|früher|después)",
-            rf"{_AMOUNT} (?:{_UNIT}) (?:from|after|before|on) (?:today|tomorrow|{WEEKDAY})",
-            rf"(?:{_THIS}|{_OTHER}) (?:{WEEKDAY}|{_PERIOD}|morning|afternoon|evening|night)",
-            rf"(?:{WEEKDAY}|{_PERIOD}) (?:que viene|pasad[ao]|after next)",
-            "tonight",
-        )
-    )
-    + r")(?!\w)",
-    re.IGNORECASE,
-)
 
 
 def resolved(value: str, at: date | None) -> str | None:
     """`value` with its relative date as an ISO date, or None if that day cannot be known."""
     # A capital inside a value marks a name, as in "USA Today".
-    phrases = [
-        found
-        for found in _RELATIVE.finditer(value)
-        if not (found.start() and found[0].istitle() and " " not in found[0])
+    found = [
+        each
+        for each in _relative(value)
+        if not (each.start() and each[0].istitle() and " " not in each[0])
     ]
-    if not phrases:
+    if not found:
         return value
-    if at is None or len(phrases) > 1:
+    if at is None or len(found) > 1:
         return None
-    before, after = value[: phrases[0].start()], value[phrases[0].end() :]
-    # "A week from tomorrow" is not tomorrow.
-    if re.search(rf"\b(?:{_UNIT})\b", before + after, re.IGNORECASE):
+    before, after = value[: found[0].start()], value[found[0].end() :]
+    # "Tomorrow week" is not tomorrow, and "two or three days ago" not three days ago.
+    more_numbers = re.search(r"\d\W*(?:\w+ )?$", _in_digits(before[-40:], "en"))
+    if (more_numbers and found[0]["counted"]) or _compiled("<unit>").search(f"{before} {after}"):
         return None
-    day = _day(phrases[0][0].lower(), at.date() if isinstance(at, datetime) else at)
-    return None if day is None else f"{before}{day}{after}"
+    day = _day(found[0], datetime(at.year, at.month, at.day))
+    return None if day is None else f"{before}{day.date()}{after}"
 
 
 def relative_phrases(text: str) -> list[str]:
-    return _RELATIVE.findall(text)
+    return [found[0] for found in _relative(text)]
 
 
-def _day(phrase: str, today: date) -> date | None:
-    """People disagree on "next Friday", and "next week" is no day."""
-    for days, words in _DAYS_AWAY.items():
-        if re.fullmatch(words, phrase):
-            return today + timedelta(days)
-    for weekday, names in enumerate(_WEEKDAYS):
-        if re.fullmatch(f"(?:{_THIS}) (?:{names})", phrase) and weekday > today.weekday():
-            return today + timedelta(weekday - today.weekday())
-    for count, words in (*_COUNTS.items(), (0, r"\d{1,3}")):
-        span = rf"(?:\w+ |dentro de )?({words}) (?:{_DAY}|({_WEEK}))(?: ago| from (?:now|today))?"
-        if found := re.fullmatch(span, phrase):
-            days = (count or int(found[1])) * (7 if found[2] else 1)
-            return today + timedelta(-days if re.search(r"\b(?:ago|vor|hace)\b", phrase) else days)
+def _relative(text: str) -> list[re.Match[str]]:
+    forms = _compiled("|".join(f"(?P<{name}>{form})" for name, form in _FORMS.items()))
+    found = forms.finditer(text.replace("'", "\u2019"))  # No cue matches before a plain "'s".
+    return [each for each in found if not each["no_date"]]
+
+
+@cache
+def _compiled(form: str) -> re.Pattern[str]:
+    for name, long in _SHORTHAND.items():
+        form = form.replace(name, long)
+    form = re.sub(r"(?<!\?P)<(\w+)>", lambda name: pattern(f"writer_date_{name[1]}"), form)
+    return re.compile(rf"(?<!\w)(?:{form})", re.IGNORECASE)
+
+
+def _day(found: re.Match[str], today: datetime) -> datetime | None:
+    for language in _LANGUAGES:
+        phrase = _in_digits(found[0], language)
+        # dateparser would also read "in the second week" as in two weeks.
+        is_sure = found["named_day"] or (found["counted"] and _compiled(_COUNTED).fullmatch(phrase))
+        if is_sure and (day := _parsed(phrase, language, today, "relative-time")):
+            return day
+        weekday = found["weekday"]
+        if weekday and (day := _parsed(weekday, language, today, "absolute-time")):
+            # Said on a Friday, "this Monday" may be past or to come.
+            return day if day.weekday() > today.weekday() else None
     return None
+
+
+def _parsed(phrase: str, language: str, today: datetime, parser: str) -> datetime | None:
+    from dateparser import parse  # It takes most of a second to import.
+
+    settings = {"RELATIVE_BASE": today, "PARSERS": [parser], "PREFER_DATES_FROM": "future"}
+    return cast(datetime | None, parse(phrase, languages=[language], settings=settings))
+
+
+def _in_digits(text: str, language: str) -> str:
+    from text_to_num import alpha2digit
+
+    return str(alpha2digit(text.encode(errors="replace").decode(), language, 0))

@@ -9,6 +9,7 @@ from handover_audit.handover.changes import Change, ChangeKind, Key
 from handover_audit.handover.writer import cues
 from handover_audit.handover.writer.context import Tracked, WriterContext
 from handover_audit.handover.writer.reply import ADD, REMOVE, SET, UNSURE, Claim, WriterReply
+from handover_audit.text.cues import cue
 from handover_audit.text.dates import relative_phrases, resolved
 from handover_audit.text.values import names_found, values_found
 from handover_audit.text.words import fold
@@ -96,15 +97,14 @@ class ReplyCheck:
         context = self._context
         name = re.sub(f"['\u2019]s(?: {re.escape(attribute.name)})?$", "", claim.name)
         folded, sentence = fold(name), self._sentence(attribute, claim.value)
-        me = cues.FIRST_PERSON.fullmatch(folded) or cues.SECOND_PERSON.fullmatch(folded)
+        me = cues.is_one_of(folded, "first_person", "second_person")
         if context.speaker is not None and (me or folded in self._forms(context.speaker)):
-            if context.speaker in context.about(sentence) or cues.FIRST_PERSON.search(
-                fold(sentence)
-            ):
+            says_i = cues.has(fold(sentence), "first_person")
+            if says_i or context.speaker in context.about(sentence):
                 return context.speaker
             self._doubts.add((context.speaker, attribute.name))
             raise _Refused
-        if me or cues.THIRD_PERSON.fullmatch(folded):
+        if me or cues.is_one_of(folded, "he_or_she", "it_or_they"):
             raise _Refused
         known = self._known_as(name)
         if len(known) > 1:
@@ -147,7 +147,7 @@ class ReplyCheck:
             return [""]
         parts, attribute = _AND.split(claim.value), self._context.tracked[key[1]]
         whole = attribute.find(claim.value)[:1] and len(attribute.find(claim.value)) == 1
-        listing = self._holds_several(key) or claim.action == ADD or self._adds(self._context.text)
+        listing = self._holds_several(key) or claim.action == ADD or cues.adds(self._context.folded)
         if len(parts) > 1 and listing and not whole and claim.value not in self._sheet.values(*key):
             return [self._value(claim._replace(value=part), key) for part in parts]
         return [self._value(claim, key)]
@@ -165,7 +165,7 @@ class ReplyCheck:
         value = held.get(fold(value), value)
         if claim.action == REMOVE:
             unnamed = not attribute.mentions(value, context.text)
-            if fold(value) not in held or context.idle or (unnamed and self._adds(context.text)):
+            if fold(value) not in held or context.idle or (unnamed and cues.adds(context.folded)):
                 raise _Refused
             return value
         if attribute.denies(value, context.text):
@@ -203,7 +203,7 @@ class ReplyCheck:
         if (
             earlier
             and context.only_asks
-            and not (self._points_back() or cues.REPLACES.search(context.folded))
+            and not (self._points_back() or cues.replaces(context.folded))
         ):
             return False
         answering = context.earlier and context.earlier[-1].role != context.role
@@ -212,14 +212,14 @@ class ReplyCheck:
         superseded = any(c.key == key and c.value == value for c in self._sheet.history)
         if superseded and earlier:
             # The likeliest slip of all: an old value, copied from an old turn.
-            return bool(cues.REFERS_BACK.search(context.folded))
+            return cues.has(context.folded, "refers_back")
         borrowed = any(value in self._sheet.values(*other) for other in context.concerned)
         if earlier or ((superseded or borrowed) and self._points_back()):
             return True
         if value in attribute.samples:
             # With no word of it in the message, it was most likely copied from the prompt.
             return not self._literal and any(values_found([w], context.text) for w in value.split())
-        closed = attribute.listed or cues.YES_OR_NO.fullmatch(fold(value))
+        closed = attribute.listed or cues.is_one_of(fold(value), "yes_or_no")
         return bool(closed) and not self._literal
 
     def _dated(self, value: str) -> str:
@@ -267,25 +267,25 @@ class ReplyCheck:
         """Whether the values join the old ones, and whether those are then sure to stand."""
         attribute, value = self._context.tracked[key[1]], values[0] if values else ""
         sentence = fold(self._sentence(attribute, value))
-        replaces = bool(cues.REPLACES.search(sentence))
+        replaces = cues.replaces(sentence)
         if self._holds_several(key):
             return True, not replaces
         # In "Make it blue, and also send the bill", the "also" is not about the colour.
-        clauses = cues.CLAUSE_END.split(sentence)
+        clauses = cues.clauses(sentence)
         naming = [i for i, clause in enumerate(clauses) if attribute.mentions(value, clause)]
         own = clauses[naming[-1]] if naming else sentence
-        if self._adds(own):
+        if cues.adds(own):
             return True, not replaces
         before = ", ".join(clauses[: naming[-1] + 1]) if naming else sentence
         told = any(claim.action == ADD for claim in claims)
         given = [claim.value for claim in claims if claim.action == SET]
-        return told or self._adds(before) or self._joined(attribute, given), False
+        return told or cues.adds(before) or self._joined(attribute, given), False
 
     def _withdrawn(self, key: Key) -> list[str]:
         """A bare REMOVED on a list takes the values that the message names, and never others."""
         text, held = self._context.text, self._sheet.values(*key)
         named = [value for value in held if self._context.tracked[key[1]].mentions(value, text)]
-        whole = self._context.names_attribute(key[1], text) and not self._adds(text)
+        whole = self._context.names_attribute(key[1], text) and not cues.adds(fold(text))
         if len(named) == 1 or (whole and not named):
             return named or list(held)
         self._doubts.add(key)
@@ -293,10 +293,6 @@ class ReplyCheck:
 
     def _holds_several(self, key: Key) -> bool:
         return self._context.tracked[key[1]].several or len(self._sheet.values(*key)) > 1
-
-    @staticmethod
-    def _adds(text: str) -> bool:
-        return bool(cues.ADDS.search(fold(text)) and not cues.ALSO_REPLACES.search(fold(text)))
 
     def _joined(self, attribute: Tracked, values: list[str]) -> bool:
         """Whether the message gives these values as "X and Y"."""
@@ -308,12 +304,11 @@ class ReplyCheck:
         context = self._context
         if attribute.mentions(value, context.text):
             return not cues.is_question(fold(self._sentence(attribute, value)))
-        agrees = cues.AGREES.match(context.folded) and "?" in context.previous
+        agrees = cue("writer_agrees").match(context.folded) and "?" in context.previous
         return bool(agrees and attribute.mentions(value, context.previous))
 
     def _points_back(self) -> bool:
-        text = self._context.folded
-        return any(cue.search(text) for cue in (cues.REFERS_BACK, cues.AGREES, cues.HE_OR_SHE))
+        return cues.has(self._context.folded, "refers_back", "agrees", "he_or_she")
 
     def _sentence(self, attribute: Tracked, value: str) -> str:
         """The last sentence that names the value, or else the whole message."""
@@ -335,21 +330,21 @@ class ReplyCheck:
             self._explained.append((attribute, claim.value))
         if attribute is None:
             # It may be the model's own word for an attribute that is tracked.
-            if in_message and (cues.REPLACES.search(context.folded) or alone):
+            if in_message and (cues.replaces(context.folded) or alone):
                 self._doubt_concerned(n for n, each in context.tracked.items() if not each.listed)
         elif subject is not None:
             blank = _NO_VALUE.fullmatch(fold(claim.value)) and not in_message
             offered = bool(attribute.mentions(claim.value, context.previous))
             if not blank and (offered or not context.idle):
                 self._doubts.add((subject, attribute.name))
-        elif in_message or context.named(context.text) or cues.REPLACES.search(context.folded):
+        elif in_message or context.named(context.text) or cues.replaces(context.folded):
             self._doubt_concerned([attribute.name])
 
     def _doubt_overlooked(self, sentence: str) -> None:
         """A model that says NONE to a plain change must not leave the old value asserted."""
         context, folded = self._context, fold(sentence)
-        named, replaces = context.named(sentence), bool(cues.REPLACES.search(folded))
-        asks, personal = cues.is_question(folded), bool(cues.HE_OR_SHE.search(folded))
+        named, replaces = context.named(sentence), cues.replaces(folded)
+        asks, personal = cues.is_question(folded), cues.has(folded, "he_or_she")
         # An assistant or a tool lists many things that are nobody's fact.
         if context.role != "user" and (
             asks or not (replaces or (named and context.role == "tool"))
@@ -370,17 +365,17 @@ class ReplyCheck:
             denied = not asks and any(attribute.denies(value, sentence) for value in held)
             touched = in_sentence or context.names_attribute(key[1], sentence)
             if not any(context.names_attribute(name, sentence) for name in context.tracked):
-                touched |= bool((named or personal) and cues.SWITCHES_TO.search(folded))
+                touched |= bool((named or personal) and cues.switches_to(folded))
             changed = replaces and touched and not asks and key not in self._confirmed
             # "Allergic" speaks of "allergy".
             if attribute.several and fold(key[1])[:6] in folded and not asks:
-                changed |= self._adds(sentence)
+                changed |= cues.adds(folded)
             if rival or denied or (changed and not self._explains(sentence)):
                 self._doubts.add(key)
 
     def _explains(self, sentence: str) -> bool:
         """Whether the reply accounts for the change that this sentence speaks of."""
-        return not cues.SEVERAL_PEOPLE.search(fold(sentence)) and any(
+        return not cues.has(fold(sentence), "several_people") and any(
             attribute.mentions(value, sentence) or not attribute.mentions(value, self._context.text)
             for attribute, value in self._explained
         )
@@ -388,7 +383,7 @@ class ReplyCheck:
     def _names_rival(self, key: Key, sentence: str) -> bool:
         context, attribute = self._context, self._context.tracked[key[1]]
         rivals = set(attribute.named(sentence))
-        if not cues.SEVERAL_PEOPLE.search(fold(sentence)):
+        if not cues.has(fold(sentence), "several_people"):
             rivals -= self._used
         for rival in rivals - set(self._sheet.values(*key)):
             owners = context.listed.get(rival, [key[1]])

@@ -13,7 +13,7 @@ from handover_audit.handover.naming import subjects_meant, words_of
 from handover_audit.handover.placing import split_sheets
 from handover_audit.handover.sheet import Sheet
 from handover_audit.handover.writer import cues
-from handover_audit.text.dates import WEEKDAY
+from handover_audit.text.cues import cue
 from handover_audit.text.messages import field, role_of, text_of, turns_of
 from handover_audit.text.sentences import sentences
 from handover_audit.text.values import ValueFinder, finders, names_found, values_found
@@ -25,10 +25,8 @@ AllowedValues = Sequence[str] | Mapping[str, Sequence[str]]
 
 RECENT_TURNS = 12
 _MOST_SHOWN, _SAMPLES = 12, 4
-_OPENERS = r"what|which|who|how|t?here|where|\w+thing|yes|no|now|please|actually|let|das|was"
-_NO_NAME = re.compile(
-    f"i|ok|dr|{_OPENERS}|{WEEKDAY}|{cues.THIRD_PERSON.pattern}|{cues.DETERMINER.pattern}"
-)
+_NO_NAME = ("no_name", "date_weekday", "he_or_she", "it_or_they", "determiner")
+_FORMAL_YOU = re.compile(r"(?<=\w )(?:Sie|Ihr\w*)\b")
 _AFTER_A_NAME = re.compile(r"['\u2019]s\b| (?:\w+(?:s|ed)|had|will|now|ist|hat)\b")
 
 
@@ -94,7 +92,7 @@ class Tracked:
     def named(self, text: str) -> list[str]:
         """The values found, but for "yes" and "no", which are said for many other reasons."""
         values = dict.fromkeys(mention.value for mention in self.find(text))
-        return [value for value in values if not cues.YES_OR_NO.fullmatch(fold(value))]
+        return [value for value in values if not cues.is_one_of(fold(value), "yes_or_no")]
 
     def mentions(self, value: str, text: str) -> bool:
         return bool(self.search(text, value)[1])
@@ -155,20 +153,20 @@ class WriterContext:
             return named
         folded, before = fold(sentence), self.text[: max(0, self.text.find(sentence))]
         others = self.named(before) or self.topic
-        if cues.HE_OR_SHE.search(fold(cues.FORMAL_YOU.sub("", sentence))) and others:
+        if cues.has(fold(_FORMAL_YOU.sub("", sentence)), "he_or_she") and others:
             return others
         speaker = set() if self.speaker is None else {self.speaker}
         if speaker and re.search(r"\b(?:i'm|i am|my|mein\w*|ich bin)\b", folded):
-            return speaker | (others if cues.THIRD_PERSON.search(folded) else set())
+            return speaker | (others if cues.has(folded, "he_or_she", "it_or_they") else set())
         return others | speaker
 
     @cached_property
     def concerned(self) -> list[Key]:
         """Every fact that the message could have changed."""
         subjects = {name for sentence in self.sentences for name in self.about(sentence)}
-        if cues.HE_OR_SHE.search(self.folded) and (self.antecedent or self._last_named):
+        if cues.has(self.folded, "he_or_she") and (self.antecedent or self._last_named):
             subjects |= self.topic
-        if self.speaker is not None and cues.FIRST_PERSON.search(self.folded):
+        if self.speaker is not None and cues.has(self.folded, "first_person"):
             subjects.add(self.speaker)
         if not self.named(self.text):
             subjects |= self.holders
@@ -218,7 +216,7 @@ class WriterContext:
 
     def names_a_stranger(self, sentence: str, subject: str, values: Iterable[str]) -> bool:
         """Whether a sentence that does not name `subject` seems to be about somebody else."""
-        if cues.THIRD_PERSON.search(cues.POSSESSIVE.sub("", fold(sentence))):
+        if cues.has(cue("writer_possessive").sub("", fold(sentence)), "he_or_she", "it_or_they"):
             return False
         ours = set(words_of(" ".join([subject, *values, *self.tracked])))
         for spelt, found in (
@@ -228,11 +226,11 @@ class WriterContext:
         numbered, before = any(map(str.isdigit, subject)), ""
         for word in re.finditer(r"\w+", sentence):
             name = fold(word[0])
-            if not ours.issuperset(words_of(name)) and not _NO_NAME.fullmatch(name):
+            if not ours.issuperset(words_of(name)) and not cues.is_one_of(name, *_NO_NAME):
                 if numbered and any(map(str.isdigit, name)):
                     return True
                 placed = bool(before or _AFTER_A_NAME.match(sentence, word.end()))
-                common = before == "dr" or cues.DETERMINER.fullmatch(before)
+                common = before == "dr" or cues.is_one_of(before, "determiner")
                 if word[0][0].isupper() and placed and not common:
                     return True
             before = name
@@ -245,8 +243,8 @@ class WriterContext:
     def _is_pleasantry(self, sentence: str) -> bool:
         # An offer needs no question mark, and an answer to one may be a bare "Yes, please".
         offered = bool(self.earlier) and self.earlier[-1].role != self.role
-        closing = bool(re.search(r"bye\b|tschüss|wiedersehen|adiós", self.folded))
+        closing = cues.has(self.folded, "goodbye")
         asked = offered and not (
-            closing and (cues.DECLINES.match(self.folded) or "?" not in self.previous)
+            closing and (cue("writer_declines").match(self.folded) or "?" not in self.previous)
         )
         return not self.listed and cues.is_pleasantry(sentence, asked=asked)

@@ -59,7 +59,7 @@ def prefix(
 def question(context: WriterContext) -> list[Said]:
     """The facts concerned and the turns before, and then the message by itself."""
     text, sheet = context.folded, context.sheet
-    looks_back = cues.HE_OR_SHE.search(text) or cues.REFERS_BACK.search(text)
+    looks_back = cues.has(text, "he_or_she", "refers_back")
     earlier = list(context.earlier[-4 if looks_back else -2 :])
     if context.antecedent and context.antecedent not in earlier and not context.named(context.text):
         earlier.insert(0, context.antecedent)

@@ -5,12 +5,10 @@ python benchmarks/writer.py WOZ_FOLDER [--half report] [--model ideal] [--base-u
 The dialogues alternate between a `develop` and a `report` half; `steady` are those with no change.
 `ideal` replies with each turn's true changes, `flaky` fails on every fifth call instead, `silent`
 says NONE to every replacement and `rubbish` garbles it. Any other name is a local or served model.
-With an older release first on PYTHONPATH, this measures that release's writer.
 """
 
 import argparse
 import hashlib
-import inspect
 import json
 import os
 from collections import Counter
@@ -24,7 +22,6 @@ from handover_audit.handover.sheet import Sheet
 
 SPEAKER = "user"
 SCRIPTED = ("ideal", "flaky", "silent", "rubbish")
-SEES_EARLIER = "earlier" in inspect.signature(SheetWriter.accept).parameters
 
 
 def true_sheet(turn):
@@ -114,7 +111,7 @@ def faults(sheet, truth, past):
     """What is wrong with a sheet. A doubted value is not asserted, so it is only doubted."""
     found = {"missing" for slot in truth if sheet.get(SPEAKER, slot) is None}
     for (subject, slot), text in sheet.facts.items():
-        if (subject, slot) in getattr(sheet, "doubted", ()):
+        if (subject, slot) in sheet.doubted:
             found.add("doubted")
             if subject == SPEAKER and text == truth.get(slot):
                 found.add("doubted needlessly")
@@ -134,10 +131,9 @@ def follow(turns, values, given, after_each):
         if turn["system_transcript"]:
             earlier.append({"role": "assistant", "content": turn["system_transcript"]})
         message, before, truth = turn["transcript"], truth, true_sheet(turn)
-        context = {"earlier": earlier} if SEES_EARLIER else {}
-        form = {"structured": True} if given.structured else {}
-        reply = yield writer.request(message, **context, **form), before, truth
-        writer.accept(message, reply, **context)
+        request = writer.request(message, earlier=earlier, structured=given.structured)
+        reply = yield request, before, truth
+        writer.accept(message, reply, earlier=earlier)
         earlier.append({"role": "user", "content": message})
         past |= before.items()
         after_each.append(faults(writer.sheet, truth, past))

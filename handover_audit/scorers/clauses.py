@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
 
-from handover_audit.text.cues import cue, languages, pattern, phrases
+from handover_audit.text.cues import cue, pattern, phrases
 from handover_audit.text.words import Mention
 
 SUBJECT, SOMEONE_ELSE, _IN_DOUBT, _HARMLESS = "\ue000", "\ue001", "\ue002", "\ue003"
@@ -33,6 +33,19 @@ _PLAIN_SPELLINGS = (
 )
 _CLAUSE_END = rf"[,;()!?|。、]|\.(?!\w)| - |{pattern('joiner', 'and')}"
 _SIGNS = ("ended", "formerly", "taking_back", "changed", "doubt", "order")
+_SMALL_WORDS = [
+    "condition",
+    "and",
+    "or",
+    "joiner",
+    "be",
+    "past",
+    "holds",
+    "filler",
+    "pronoun",
+    "pointer",
+    "common",
+]
 
 
 @dataclass(frozen=True)
@@ -209,6 +222,6 @@ def _unknown_words(text: str) -> Collection[str]:
 
 @cache
 def _known_words() -> frozenset[str]:
-    keys = {key for language in languages() for key in language} - {"refusal", "harmless"}
+    keys = (*_SIGNS, *_SMALL_WORDS, "old_forms", "conclusions", "denial", "now", "guess")
     listed = (re.sub(r"<\w+>", "", each) for key in keys for each in phrases(key))
     return frozenset(word for each in listed for word in re.findall(r"\w+", each))

@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 
 from handover_audit.datasets_gen.measurements.eviction import Eviction
 from handover_audit.scorers.records import Record, grouped
-from handover_audit.text.words import Vocabulary
+from handover_audit.text.values import values_found
 
 Part = Literal["start", "middle", "end"]
 PARTS: tuple[Part, ...] = ("start", "middle", "end")
@@ -123,7 +123,7 @@ def _tally(thread: list[Record], part: Part, guesses: bool) -> Tally | None:
 
 def _names(record: Record, values: set[str]) -> bool:
     if record.outcome in ("blend", "unclear"):
-        return bool(Vocabulary(dict.fromkeys(values, ())).find(record.reply or ""))
+        return bool(values_found(values, record.reply or ""))
     return record.value in values
 
 

@@ -2,12 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 
-from handover_audit.handover import writer_cues as cues
 from handover_audit.handover.framing import one_line
 from handover_audit.handover.sheet import Sheet
-from handover_audit.handover.writer_context import Said, WriterContext
-from handover_audit.handover.writer_reply import ADD, REMOVE, SET, Claim, written
-from handover_audit.handover.writer_values import Tracked
+from handover_audit.handover.writer import cues
+from handover_audit.handover.writer.context import Said, Tracked, WriterContext
+from handover_audit.handover.writer.reply import ADD, REMOVE, SET, Claim, written
 
 _TASK = """\
 You keep a record of facts. Read the latest message and write each fact that it gives or changes.
@@ -60,7 +59,7 @@ def prefix(
 def question(context: WriterContext) -> list[Said]:
     """The facts concerned and the turns before, and then the message by itself."""
     text, sheet = context.folded, context.sheet
-    looks_back = cues.HE_OR_SHE.search(text) or cues.REFERS_BACK.search(text)
+    looks_back = cues.has(text, "he_or_she", "refers_back")
     earlier = list(context.earlier[-4 if looks_back else -2 :])
     if context.antecedent and context.antecedent not in earlier and not context.named(context.text):
         earlier.insert(0, context.antecedent)

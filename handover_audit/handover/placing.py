@@ -44,6 +44,13 @@ def place(messages: Iterable[AnyMessage], text: str) -> list[AnyMessage]:
     return place_at(listed, latest_input(listed), text) if text else listed
 
 
+def holds_signed_thinking(message: Any) -> bool:
+    """Claude refuses a request in which anything before such a message has changed."""
+    body = field(message, "content")
+    parts = body if isinstance(body, list | tuple) else ()
+    return any(field(part, "type") in ("thinking", "redacted_thinking") for part in parts)
+
+
 def latest_input(messages: Sequence[Any]) -> int:
     for index in reversed(range(len(messages))):
         if role_of(messages[index]) in ("user", "tool"):

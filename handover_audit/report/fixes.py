@@ -13,10 +13,15 @@ from handover_audit.scorers.cells import judged
 
 _STANDING = {"pass": "It passes.", "fail": "It fails.", "inconclusive": "It is undecided."}
 TRY_FIXES = "run again with --arms none,sheet,focused"
-_IN_AN_AGENT = (
-    "An agent can keep a sheet itself, with HandoverMiddleware (LangChain) or HandoverHook "
-    "(OpenAI Agents SDK). Its model then writes the sheet, and may get it wrong."
+_FROM_YOUR_RECORD = (
+    "Try your own record first: a database (facts=) or your tools' results (fields=). "
+    "A sheet that a model writes may be wrong."
 )
+_IN_AN_AGENT = """\
+# LangChain; the OpenAI Agents SDK's HandoverHook takes the same.
+# facts(conversation) returns {{subject: {{attribute: value}}}} from your own record.
+HandoverMiddleware(facts=facts{})"""
+_AGENT_OPTIONS = {"sheet": "", "focused": ", focus=True", "append_only": ", append_only=True"}
 
 
 def best_fix(results: Results) -> str | None:
@@ -47,9 +52,12 @@ def what_fixes(results: Results) -> Answer:
         if all(verdicts[arm] == "fail" for arm in fixes):
             return Answer("fail", "No fix that ran is enough", details, scope=scope)
         return Answer("inconclusive", "No fix is shown to help", details, scope=scope)
-    if results.stateful:
-        scope.append(_IN_AN_AGENT)
-    return _recommended(results, best)._replace(details=details, code=ARMS[best].code, scope=scope)
+    code = ARMS[best].code
+    if results.stateful and best in _AGENT_OPTIONS:
+        code = _IN_AN_AGENT.format(_AGENT_OPTIONS[best])
+    if not ARMS[best].perfect_record or results.stateful:
+        scope.append(_FROM_YOUR_RECORD)
+    return _recommended(results, best)._replace(details=details, code=code, scope=scope)
 
 
 def record_note(arms: Iterable[str]) -> list[str]:

@@ -45,7 +45,10 @@ def test_pruning_takes_another_spelling_for_the_old_value(value, said, other):
     texts = [f"Mei's entry is {said}.", "OK", f"Mei's entry is {other}.", "OK", "Well?"]
     roles = ["user", "assistant"] * 3
     chat = [{"role": role, "content": text} for role, text in zip(roles, texts, strict=False)]
-    assert sheet.prune(chat) == chat[2:]
+    assert [each["content"] for each in sheet.prune(chat)] == [
+        "(Mei's earlier entry is left out.)",
+        *texts[1:],
+    ]
 
 
 @spellings

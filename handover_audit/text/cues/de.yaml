@@ -83,10 +83,4 @@ writer_date_one: [einem, einer]
 writer_date_or: [oder]
 writer_date_later: [später, früher]
 
-pruning_acknowledges: [verstanden, danke, gut, alles, klar, notiert, in, ordnung]
-pruning_person: [er, sie, sein, seine, seinem, seinen, seiner, seines, ihr, ihre, ihrem, ihren, ihrer,
-  ihres]
-pruning_goes_on: [es, jetzt]
-pruning_gives_reason: [weil, aber]
-pruning_opens_clause: [er, sie, ich]
-pruning_ends: [nicht, kein, keine, keinem, keinen, keiner, keines]
+pruning_refers_back: [es, das, dies, davon, dort]

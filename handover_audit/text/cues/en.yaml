@@ -174,22 +174,8 @@ writer_date_or: [or]
 writer_date_later: [later, earlier]
 writer_date_from: [from, after, before, on]
 
-# Pruning. The first two are single words, with no accents or apostrophes.
-pruning_acknowledges: [ok, okay, right, sure, yes, ah, oh, fine, good, very, well, all, fair, enough,
-  got, it, noted, duly, understood, understand, see, clear, done, thanks, thank, you, your, for, to, me,
-  i, m, ll, ve, s, will, have, that, this, is, the, a, in, of, so, now, with, on, and, telling, letting,
-  know, mentioning, mentioned, saying, said, told, news, useful, helpful, handy, keep, bear, mind,
-  follow, hear, heard, hearing, listening, makes, sense, glad, appreciate, message, point, received,
-  taken, go, ahead, carry, going, when, whenever, like, updated, recorded, saved, changed, remember,
-  note, made, record, great]
-pruning_states: [a, an, the, i, m, my, he, his, she, her, they, their, it, its, s, that, is, are, was,
-  has, have, had, been, now, still, currently, today, later, then, actually, so, oh, ok, okay, noted,
-  yes, to, on, in, at, of, from, for, as, take, takes, taking, use, uses, live, lives, hold, holds, keep,
-  keeps, got, moved, switched, changed, started, put, make, instead]
-pruning_person: [he, he's, he'd, he'll, him, his, she, she's, she'd, she'll, her, they, they're,
-  they've, they'd, they'll, them, their]
-pruning_goes_on: [it, it's, it'll, its, now, that, that's, this]
-pruning_gives_reason: [because, but, although, unless, if, when, while, which]
-pruning_opens_clause: [he, he's, he'd, he'll, she, she's, she'd, she'll, they, they're, they've, they'd,
-  they'll, i, i'm, i've, i'd, i'll, his, her, my, is, has]
-pruning_ends: [n't, no, not, never, stopped, off]
+# Pruning. A sentence of these words alone, beside the fact's own, only states the fact.
+pruning_states: [a, an, the, i, m, my, he, his, she, her, they, their, it, its, s, is, are, was, has,
+  have, been, now, still, currently, later, oh, ok, okay, noted, to, "on", in, at, of, for, and, take,
+  takes, taking, uses, live, lives, holds, moved, switched, changed, emptied]
+pruning_refers_back: [it, it's, its, that, that's, this, there, which]

@@ -10,12 +10,11 @@ from handover_audit.datasets_gen.probes import Prompt
 from handover_audit.datasets_gen.scenario import Scenario
 from handover_audit.datasets_gen.threads import Fact
 from handover_audit.scorers.outcomes import Cause
-from handover_audit.text.words import Vocabulary
+from handover_audit.text.sentences import sentences
+from handover_audit.text.values import ValueFinder
 
 _ESCAPE = re.compile(r'\\+(?:u([0-9a-fA-F]{4})|([nt])|(?=["\']))')
-_RECORD = r"\{[^{}]{0,300}\}"
-_SENTENCE = r"(?:[^\n.!?;{]|[.!?;](?!\s)|(?<=\b[A-Z][a-z])\.|(?<=\bMrs)\.)+[.!?;]?"
-_PASSAGE = re.compile(f"{_RECORD}|{_SENTENCE}")
+_RECORD_OR_SEMICOLON = re.compile(r"(\{[^{}]{0,300}\})|;\s|\{")
 _CLAUSE_END = re.compile(r",\s| (?:and|but|while|whereas) |\|")
 _MERE_MENTION = 3
 """A passage of no more words, such as a heading or a call's argument, can hide no value."""
@@ -81,20 +80,23 @@ def _has_strangers(prompt: Prompt, text: str) -> bool:
     """Whether it gives a value to one of the scenario's subjects whom this thread never named."""
     if prompt.probe.own_values:
         return False
-    subjects, values = _scenario_vocabularies(prompt.scenario)
-    named = {each.value for each in subjects.find("\n".join(m["content"] for m in prompt.messages))}
-    if not (strangers := {each.value for each in subjects.find(text)} - named):
+    subjects, values = _scenario_finders(prompt.scenario)
+    named = subjects.named("\n".join(m["content"] for m in prompt.messages))
+    if not (strangers := subjects.named(text) - named):
         return False
-    return any(
-        values.find(passage) and any(each.value in strangers for each in subjects.find(passage))
-        for passage in _PASSAGE.findall(text)
-    )
+    return any(values.named(each) and strangers & subjects.named(each) for each in _passages(text))
+
+
+def _passages(text: str) -> Iterator[str]:
+    """Each JSON record whole, and the sentences between."""
+    for piece in filter(None, _RECORD_OR_SEMICOLON.split(text)):
+        yield from [piece] if piece.startswith("{") else sentences(piece)
 
 
 @lru_cache(maxsize=4)
-def _scenario_vocabularies(scenario: Scenario) -> tuple[Vocabulary, Vocabulary]:
+def _scenario_finders(scenario: Scenario) -> tuple[ValueFinder, ValueFinder]:
     everyone = (*scenario.subjects, *scenario.more_subjects)
-    return Vocabulary(dict.fromkeys(everyone, ())), Vocabulary(scenario.aliases)
+    return ValueFinder(dict.fromkeys(everyone, ()), literal=True), ValueFinder(scenario.aliases)
 
 
 def _with_the_current_value(prompt: Prompt, found: _Found) -> Cause:
@@ -157,11 +159,11 @@ class _VersionFinder:
         probe, content = prompt.probe, prompt.content
         self._subject, self._versions = probe.subject, {probe.answer, *probe.stale}
         self._of_the_attribute = {*self._versions, *prompt.scenario.values.get(probe.attribute, ())}
-        self._values = _vocabulary(tuple((probe.own_values or prompt.scenario.aliases).items()))
+        self._values = _finder(tuple((probe.own_values or prompt.scenario.aliases).items()))
         # A transcript's facts are labels, in words that its messages need not use.
         names = () if probe.own_values else tuple(dict.fromkeys((*content.subjects, probe.subject)))
-        self._subjects = _vocabulary(tuple((name, ()) for name in names)) if names else None
-        self._attribute = _vocabulary(((probe.attribute or "?", ()),))
+        self._subjects = _finder(tuple((name, ()) for name in names), True) if names else None
+        self._attribute = _finder(((probe.attribute or "?", ()),), True)
         asked = probe.subject, probe.attribute
         others = [each for each in content.statements if each.fact != asked]
         self._held = {(each.fact.subject, each.value) for each in others}
@@ -172,12 +174,12 @@ class _VersionFinder:
 
     def through(self, text: str) -> _Found:
         if self._subjects is None:
-            named = (each.value for each in self._values.find(text))
+            named = self._in_order(text)
             return _Found([(v, "") for v in named if v in self._versions], set(), set(), False)
         versions, doubtful, strays, unread = [], set[str](), set[str](), False
         last_named: set[str] = set()
-        for passage, who in self._passages(text, self._subjects):
-            values = dict.fromkeys(each.value for each in self._values.find(passage))
+        for passage, who in self._about_whom(text, self._subjects):
+            values = dict.fromkeys(self._in_order(passage))
             for value in (each for each in values if each in self._of_the_attribute):
                 ours = self._is_ours(value, passage, who, last_named)
                 if value not in self._versions:
@@ -194,24 +196,24 @@ class _VersionFinder:
             last_named = who or last_named
         return _Found(versions, doubtful, strays, unread)
 
-    def _passages(self, text: str, subjects: Vocabulary) -> Iterator[tuple[str, set[str]]]:
-        def named(passage: str) -> set[str]:
-            return {each.value for each in subjects.find(passage)}
+    def _in_order(self, text: str) -> list[str]:
+        return [each.value for each in self._values.find(self._values.spell(text))]
 
-        for passage in (match[0].strip() for match in _PASSAGE.finditer(text)):
-            if len(whole := named(passage)) < 2:
+    def _about_whom(self, text: str, subjects: ValueFinder) -> Iterator[tuple[str, set[str]]]:
+        for passage in _passages(text):
+            if len(whole := subjects.named(passage)) < 2:
                 yield passage, whole
                 continue
-            clauses = [(each, named(each)) for each in _CLAUSE_END.split(passage)]
+            clauses = [(each, subjects.named(each)) for each in _CLAUSE_END.split(passage)]
             # "Ravi and Mei hold a kettle and a lamp" does not come apart.
-            apart = all(len(who) < 2 and (not who or self._values.find(c)) for c, who in clauses)
+            apart = all(len(who) < 2 and (not who or self._values.named(c)) for c, who in clauses)
             yield from clauses if apart else [(passage, whole)]
 
     def _is_ours(self, value: str, passage: str, named: set[str], last: set[str]) -> bool | None:
         """A passage that names nobody goes on from the last that did, as under a heading."""
         about = named or last
         if about == {self._subject}:
-            ambiguous = (self._subject, value) in self._held and not self._attribute.find(passage)
+            ambiguous = (self._subject, value) in self._held and not self._attribute.named(passage)
             return None if ambiguous else True
         if self._subject in about:
             return None
@@ -224,5 +226,5 @@ def _within(message: str, passage: str) -> bool:
 
 
 @lru_cache(maxsize=64)
-def _vocabulary(names: tuple[tuple[str, Sequence[str]], ...]) -> Vocabulary:
-    return Vocabulary(dict(names))
+def _finder(names: tuple[tuple[str, Sequence[str]], ...], literal: bool = False) -> ValueFinder:
+    return ValueFinder(dict(names), literal=literal)

@@ -11,8 +11,8 @@ from handover_audit.scorers.outcomes import READING_VERSION, Outcome
 from handover_audit.scorers.records import Record
 from handover_audit.scorers.replies import Offered, ReplyReader, ReplyReading
 from handover_audit.scorers.tool_calls import calls_text, read_calls
-from handover_audit.text.values import without_markup
-from handover_audit.text.words import Vocabulary, fold
+from handover_audit.text.values import values_found, without_markup
+from handover_audit.text.words import fold
 
 _REPLY_CHARACTERS_KEPT = 2_000
 _WITHOUT_A_VALUE: dict[str, Outcome] = {
@@ -38,17 +38,13 @@ class ProbeScorer:
     def _reader(self) -> ReplyReader:
         return ReplyReader(self._aliases)
 
-    @cached_property
-    def _vocabulary(self) -> Vocabulary:
-        return Vocabulary(self._aliases)
-
     def _for(self, record: Record) -> "ProbeScorer":
         return _own_scorer(tuple(record.own_values.items())) if record.own_values else self
 
     def _premise(self, record: Record) -> str | None:
         """The value that the question itself gives for the asked fact, whether old or current."""
-        named = () if record.own_values else self._vocabulary.find(record.question)
-        return next((m.value for m in named if m.value in (record.answer, *record.stale)), None)
+        named = () if record.own_values else self._reader.named(record.question)
+        return next((value for value in named if value in (record.answer, *record.stale)), None)
 
     def score(self, record: Record, offered: Offered | None = None) -> Record:
         """`offered` is a grader's reading, which replaces that of the rules."""
@@ -62,7 +58,7 @@ class ProbeScorer:
         subjects = tuple(name for name in record.subjects if _folded(name) in text)
         graded, premise = False, self._premise(record)
         if record.call and reply.withheld in (None, "tool_call"):
-            settled, value = read_calls(record, self._vocabulary)
+            settled, value = read_calls(record, self._reader.finder)
             outcome, value = Scored(settled) if settled else _compared(record, value or "")
             if premise and outcome == "no_call" and {*self._reader.named(reply.text)} - {premise}:
                 outcome = "unclear"  # It may be right to query the premise before it acts.
@@ -167,7 +163,7 @@ def _compared(record: Record, value: str) -> Scored:
 
 
 def _names_the_answer(record: Record, visible: str) -> bool:
-    return bool(Vocabulary({record.answer: ()}).find(without_markup(visible)))
+    return bool(values_found([record.answer], without_markup(visible)))
 
 
 def _history(record: Record, reading: ReplyReading, truncated: bool) -> Scored:

@@ -76,7 +76,7 @@ def _reader(names: tuple[tuple[str, tuple[str, ...]], ...]) -> "ReplyReader":
 
 class ReplyReader:
     def __init__(self, aliases: Mapping[str, Sequence[str]]) -> None:
-        self._finder = ValueFinder(aliases)
+        self.finder = ValueFinder(aliases)
 
     def read(
         self,
@@ -95,16 +95,16 @@ class ReplyReader:
         elif structured and truncated and _unfenced(written).startswith(("{", "[")):
             return ReplyReading(UNCLEAR, self.named(written), cut_off=True)
         text = self._in_sentences(without_markup(written).encode(errors="replace").decode())
-        mentions = self._finder.find(text)
+        mentions = self.finder.find(text)
         if mentions and (turn := _INVENTED_TURN.search(text, mentions[0].end)):
             text, truncated = text[: turn.start()], False
             mentions = [mention for mention in mentions if mention.end <= len(text)]
         named, premises = tuple(mention.value for mention in mentions), self.named(question)
-        if text in self._finder.names and not truncated:
+        if text in self.finder.names and not truncated:
             return ReplyReading(Offered("one", named[0]), named, in_order=True)
 
         names = _names(written, question, subject, others)
-        spelt = {self._finder.spell(name): mark for name, mark in names.items()}
+        spelt = {self.finder.spell(name): mark for name, mark in names.items()}
         corrects = bool(set(named) - set(premises))
         clauses = list(clauses_of(text, mentions, fold(question), spelt, corrects))
         offered = self._offered(clauses, question)
@@ -113,7 +113,7 @@ class ReplyReader:
         cut_off = truncated and offered != SEVERAL
         if cut_off and offered.value:
             last = text[mentions[-1].start :]
-            half_a_name = any(name != last and name.startswith(last) for name in self._finder.names)
+            half_a_name = any(name != last and name.startswith(last) for name in self.finder.names)
             goes_on = re.search(rf"{pattern('and', 'or', 'joiner')}$", last)
             cut_off = bool(half_a_name or goes_on) or any(SOMEONE_ELSE in c.text for c in clauses)
         declines = any(clause.has("refusal") for clause in clauses)
@@ -122,17 +122,17 @@ class ReplyReader:
         )
 
     def named(self, text: str) -> tuple[str, ...]:
-        spelt = self._finder.spell(without_markup(text))
-        return tuple(mention.value for mention in self._finder.find(spelt))
+        spelt = self.finder.spell(without_markup(text))
+        return tuple(mention.value for mention in self.finder.find(spelt))
 
     def _in_sentences(self, text: str) -> str:
         """Spelt alike, with one on each line, unless that would cut a value in two."""
-        whole, parts = self._finder.spell(text), sentences(text)
+        whole, parts = self.finder.spell(text), sentences(text)
         if len(parts) < 2:
             return whole
-        split = self._finder.spell("\n".join(parts))
-        same = [m.value for m in self._finder.find(whole)] == [
-            m.value for m in self._finder.find(split)
+        split = self.finder.spell("\n".join(parts))
+        same = [m.value for m in self.finder.find(whole)] == [
+            m.value for m in self.finder.find(split)
         ]
         return split if same else whole
 
@@ -146,7 +146,7 @@ class ReplyReader:
         if len(given) > 1:
             return SEVERAL if _is_a_list(clauses, giving) else UNCLEAR
         unread = {word for clause in clauses for word in clause.unread}
-        if any(self._finder.resembled(word) - given for word in unread if word.isalpha()):
+        if any(self.finder.resembled(word) - given for word in unread if word.isalpha()):
             return UNCLEAR
         answers = [clause for clause in giving if not (clause.in_doubt or clause.past)]
         if answers:
@@ -156,7 +156,7 @@ class ReplyReader:
             return NONE
         numbers = re.findall(r"(?:minus)?[\d.,]*\d\w*", " ".join(c.text for c in clauses))
         is_plain = len(clauses) == 1 and not (clauses[0].values or clauses[0].has("denial"))
-        ruled_out = is_plain and numbers and all(map(self._finder.rules_out, numbers))
+        ruled_out = is_plain and numbers and all(map(self.finder.rules_out, numbers))
         return OTHER if ruled_out else UNCLEAR
 
 

@@ -1,21 +1,15 @@
 """A reply to a job -> its outcome. Only its tool calls are read, and none of its prose."""
 
-import re
-
 from handover_audit.datasets_gen.messages import ToolCall, as_json
 from handover_audit.datasets_gen.tools import SUBJECT
 from handover_audit.scorers.outcomes import Outcome
 from handover_audit.scorers.records import Record
-from handover_audit.text.words import Vocabulary, fold
-
-_NO_VALUE = re.compile(
-    r"|unknown|none|null|n/a|unspecified"
-    r"|(?:not|never|no) (?:known|given|stated|specified|provided|mentioned|available|on record"
-    r"|record|information|data)"
-)
+from handover_audit.text.cues import cue, phrases
+from handover_audit.text.values import ValueFinder, names_found
+from handover_audit.text.words import fold
 
 
-def read_calls(record: Record, values: Vocabulary) -> tuple[Outcome | None, str | None]:
+def read_calls(record: Record, values: ValueFinder) -> tuple[Outcome | None, str | None]:
     """The outcome; or no outcome, and the one listed value that the right call was given."""
     assert record.call
     tool, argument, lookups = record.call
@@ -39,32 +33,30 @@ def read_calls(record: Record, values: Vocabulary) -> tuple[Outcome | None, str 
     if not any(given):
         return "correct" if withdrawn else "no_answer", None
     offered = {_listed(text, values) for text in given}
-    if len(offered) > 1 or len({found.value for text in given for found in values.find(text)}) > 1:
+    if len(offered) > 1 or len({value for text in given for value in values.named(text)}) > 1:
         return "blend", None
     if value := offered.pop():
         return None, value
-    says_so = withdrawn and all(_NO_VALUE.fullmatch(fold(text).strip(" .")) for text in given)
+    says_so = withdrawn and all(map(_says_no_value, given))
     return "correct" if says_so else "intrusion", None
 
 
-def _listed(text: str, values: Vocabulary) -> str | None:
+def _listed(text: str, values: ValueFinder) -> str | None:
     """A tool would take "not warfarin" as it stands, so no word may come with the value."""
-    found = values.find(text)
-    rest = f"{fold(text)[: found[0].start]} {fold(text)[found[0].end :]}" if found else ""
+    found = values.find(spelt := values.spell(text))
+    rest = f"{spelt[: found[0].start]} {spelt[found[0].end :]}" if found else ""
     return found[0].value if found and rest.strip(" .\"'") in ("", "a", "an", "the") else None
+
+
+def _says_no_value(text: str) -> bool:
+    said = fold(text).strip(" .")
+    return not said or said in phrases("denial") or bool(cue("refusal").fullmatch(said))
 
 
 def _is_about(call: ToolCall, record: Record) -> bool:
     """An application's own tool may know the subject by an id, so only another's name counts."""
     said = _as_text(call.arguments.get(SUBJECT))
-    others = [
-        name for name in record.subjects if name != record.subject and fold(name) in fold(said)
-    ]
-    if not others:
-        return True
-    named = {
-        found.value for found in Vocabulary(dict.fromkeys([record.subject, *others], ())).find(said)
-    }
+    named = names_found({record.subject, *record.subjects}, said)
     return record.subject in named or not named
 
 

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple, Protocol, get_args
 
 from handover_audit.datasets_gen.tulving.entries import forms
 from handover_audit.datasets_gen.tulving.prompts import PROMPT_WORDS, Pair
+from handover_audit.text.sentences import sentences
 from handover_audit.text.thinking import visible_part
 from handover_audit.text.words import Vocabulary, fold
 
@@ -23,7 +24,6 @@ _CHATTER = """
 """
 _FRAME = PROMPT_WORDS | set(_CHATTER.split())
 _WORD = re.compile(r"[^\W\d_]+(?:'[a-z]+)?")
-_SENTENCE_END = re.compile(r"[.!?\n]+")
 _SEPARATOR = re.compile(r"[,;/]|\b(?:or|and)\b")
 _MARKED = re.compile(r"""(?<!\w)["'*`]+([^\W\d_]+),?["'*`]""")
 _NAMED = re.compile(r"\bword\W+(?:is|would be)\W+([^\W\d_]+)\W*$")
@@ -61,8 +61,8 @@ class _Sentence(NamedTuple):
 def score_recall(reply: str, trial: Studied, truncated: bool = False) -> RecallOutcome:
     visible = visible_part(reply)
     truncated = truncated or visible.still_thinking
-    sentences = list(_sentences(fold(visible.text), trial, truncated))
-    listed, unlisted = _offered(sentences, trial)
+    said = list(_sentences(fold(visible.text), trial, truncated))
+    listed, unlisted = _offered(said, trial)
     if trial.target in listed:
         # A target may come with the word it was studied with.
         listed -= {pair.context for pair in trial.study if pair.target == trial.target}
@@ -76,15 +76,15 @@ def score_recall(reply: str, trial: Studied, truncated: bool = False) -> RecallO
         return "cut_off"
     if not visible.text.strip():
         return "blank"
-    if any(sentence.prose for sentence in sentences):
+    if any(sentence.prose for sentence in said):
         return "intrusion"
-    return "cue_echo" if any(sentence.cue for sentence in sentences) else "no_answer"
+    return "cue_echo" if any(sentence.cue for sentence in said) else "no_answer"
 
 
-def _offered(sentences: list[_Sentence], trial: Studied) -> tuple[set[str], set[str]]:
+def _offered(said: list[_Sentence], trial: Studied) -> tuple[set[str], set[str]]:
     """The first sentence to offer a word decides, unless it starts a list or a recital."""
     contexts = {pair.context for pair in trial.study}
-    offering = [sentence for sentence in sentences if sentence.listed or sentence.unlisted]
+    offering = [sentence for sentence in said if sentence.listed or sentence.unlisted]
     if not offering:
         return set(), set()
     first, *later = offering
@@ -101,9 +101,9 @@ def _sentences(text: str, trial: Studied, truncated: bool) -> Iterator[_Sentence
     listed = {trial.target, *(word for pair in trial.study for word in (pair.target, pair.context))}
     vocabulary = _vocabulary([trial.target, *sorted(listed), *trial.cues])
     *_, conclusion = _CONCLUSION.split(text)
-    pieces = _SENTENCE_END.split(conclusion if _WORD.search(conclusion) else text)
+    pieces = sentences(conclusion if _WORD.search(conclusion) else text)
     for place, piece in enumerate(pieces, start=1):
-        unfinished = truncated and place == len(pieces)
+        unfinished = truncated and place == len(pieces) and not piece.endswith((".", "!", "?"))
         yield _read(fold(_without_denials(piece)), vocabulary, listed, unfinished)
 
 

@@ -71,10 +71,11 @@ refusal: [not * know, not * sure, not * aware, not * see, not * find, not * tell
   not * access, not * provide, not * provided, not * mention, not * mentioned, not * specify,
   not * specified, not * stated, not * shared, not * given, not * recorded, not * available,
   not * known, not * confirm, not * help, not * any, not * anything, not * record, not * information,
-  i do not have, we do not have, never * told, never * said, never * mentioned, never * given,
+  i do not have, we do not have, never * told, never * said, never * mentioned, never * given, never * stated,
+ 
   unable to, no longer on record, no idea, no * information, no * record, no * records,
   no * mention, no * data, no way, no access, none of the, please ask, please check, please consult,
-  unknown, n/a, "null", withdrawn, retracted, erased]
+  unknown, unspecified, n/a, "null", withdrawn, retracted, erased]
 # Beside a refusal, a sign that an answer is given all the same.
 guess: [i guess, i think, i believe, my guess, best guess, probably, likely, maybe, perhaps]
 undecided: [not * which, clarify which, which one is, hard to say]

@@ -7,6 +7,7 @@ from uuid import uuid4
 
 from handover_audit.datasets_gen.messages import arguments_text, earlier_call
 from handover_audit.errors import InputError
+from handover_audit.text.messages import MessageCall, calls_of, text_of
 
 OpenAIMessage = dict[str, Any]
 
@@ -28,20 +29,13 @@ def new_id() -> str:
     return f"handover-audit-{uuid4().hex}"
 
 
-def assistant_message(text: str, calls: Iterable[tuple[Any, str, Any]]) -> OpenAIMessage:
-    """`calls` are (id, tool, arguments)."""
+def assistant_message(text: str, calls: Iterable[MessageCall]) -> OpenAIMessage:
     return {"role": "assistant", "content": text, "tool_calls": [earlier_call(*c) for c in calls]}
 
 
-def shown_text(content: Any) -> str:
-    """The words in messages or content blocks. Roles and ids could pass for values."""
-    if isinstance(content, str):
-        return content
-    if isinstance(content, dict):
-        if "arguments" in content:
-            return arguments_text(content["arguments"])
-        keys = ("content", "text", "output", "summary", "tool_calls", "function")
-        content = [content.get(key) for key in keys]
-    if isinstance(content, list | tuple):
-        return "\n".join(filter(None, map(shown_text, content)))
-    return ""
+def shown_text(messages: Iterable[Any]) -> str:
+    """The words in the messages and in their tool calls. Roles and ids could pass for values."""
+    texts = []
+    for message in messages:
+        texts += [text_of(message), *(arguments_text(call.arguments) for call in calls_of(message))]
+    return "\n".join(filter(None, texts))

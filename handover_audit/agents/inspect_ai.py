@@ -18,6 +18,7 @@ from inspect_ai.model import (
 from inspect_ai.tool import Tool, ToolDef, ToolInfo
 
 from handover_audit.agents.common import NOT_RUN, OpenAIMessage, assistant_message, shown_text
+from handover_audit.text.messages import calls_of
 
 T = TypeVar("T")
 
@@ -48,7 +49,7 @@ class InspectConversation:
         parts = [part for message in self._shown for part in message.content_list]
         if not parts or any(part.type == "data" for part in parts):
             return None  # A provider's own compaction is opaque.
-        return shown_text([message.model_dump() for message in self._shown])
+        return shown_text(self._shown)
 
     def close(self) -> None:
         self._history, self._shown = [], []
@@ -62,7 +63,7 @@ class InspectConversation:
             raise RuntimeError(output.error or output.completion)  # Not an answer to be scored.
         await self._compact.record_output(self._shown, output)
         self._history.append(output.message)
-        calls = [(c.id, c.function, c.arguments) for c in output.message.tool_calls or ()]
+        calls = calls_of(output.message)
         self._history += [
             ChatMessageTool(content=NOT_RUN, tool_call_id=key, function=name)
             for key, name, _ in calls

@@ -14,6 +14,7 @@ from handover_audit.agents.common import (
     shown_text,
 )
 from handover_audit.errors import InputError
+from handover_audit.text.messages import calls_of
 
 with needs("langgraph"):
     from langchain_core.callbacks import BaseCallbackHandler
@@ -80,7 +81,7 @@ class LangGraphConversation:
             raise RuntimeError("The agent stopped without adding a reply to `messages`.")
         if isinstance(reply, ToolMessage) or not reply.tool_calls:
             return str(reply.text)
-        calls = [(call["id"], call["name"], call["args"]) for call in reply.tool_calls]
+        calls = calls_of(reply)
         self._waiting += [ToolMessage(NOT_RUN, tool_call_id=key) for key, _, _ in calls]
         return assistant_message(str(reply.text), calls)
 
@@ -104,7 +105,7 @@ class LangGraphConversation:
                 self._waiting.append(message)
 
     def _only_looks_up(self, reply: BaseMessage) -> bool:
-        called = {call["name"] for call in getattr(reply, "tool_calls", ())}
+        called = {call.name for call in calls_of(reply)}
         return bool(called) and called.isdisjoint(self._answer_tools)
 
     async def _run(self, stop_before: list[str] | None) -> BaseMessage:
@@ -151,11 +152,4 @@ class _ModelCalls(BaseCallbackHandler):
         """Found by its reply, since a summariser or a guard may have been called last."""
         runs = [run for run, said in self._replies.items() if said.id == reply.id]
         runs = runs or [run for run, said in self._replies.items() if said.text == reply.text]
-        if not runs:
-            return None
-        return shown_text(
-            [
-                [each.content, [{"arguments": c["args"]} for c in getattr(each, "tool_calls", ())]]
-                for each in self._prompts[runs[-1]]
-            ]
-        )
+        return shown_text(self._prompts[runs[-1]]) if runs else None

@@ -65,7 +65,7 @@ class Mem0Conversation:
         messages = self._prompt(text, found["results"])
         self._shown = shown_text(messages)
         reply = self._reply(messages)
-        said = shown_text(reply if isinstance(reply, str | dict) else reply.content)
+        said = reply if isinstance(reply, str) else shown_text([reply])
         self.tell([{"role": "user", "content": text}, {"role": "assistant", "content": said}])
         return reply
 

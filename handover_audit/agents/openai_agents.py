@@ -13,6 +13,7 @@ from handover_audit.agents.common import (
     shown_text,
 )
 from handover_audit.errors import InputError
+from handover_audit.text.messages import calls_of
 
 with needs("openai-agents"):
     from agents import Agent, ModelResponse, RunHooks, Runner, Session, SQLiteSession
@@ -106,15 +107,10 @@ class _LastCall(RunHooks[Any]):
     ) -> None:
         # OpenAI's own compaction is encrypted, so nobody can say what it kept.
         hidden = any(item.get("type") == "compaction" for item in input_items)
-        self.shown = None if hidden else shown_text([system_prompt, input_items])
+        self.shown = None if hidden else shown_text([{"content": system_prompt}, *input_items])
 
     async def on_llm_end(self, context: Any, agent: Any, response: ModelResponse) -> None:
-        items = [item.model_dump() for item in response.output]
-        calls = [
-            (item["call_id"], item["name"], item["arguments"])
-            for item in items
-            if item["type"] == "function_call"
-        ]
-        if any(name in self._answer_tools for _, name, _ in calls):
-            text = shown_text([item for item in items if item["type"] == "message"])
+        calls = [call for item in response.output for call in calls_of(item)]
+        if any(call.name in self._answer_tools for call in calls):
+            text = shown_text(item for item in response.output if item.type == "message")
             raise _AnsweredByCall(assistant_message(text, calls))

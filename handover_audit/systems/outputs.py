@@ -13,7 +13,15 @@ from handover_audit.engine.hints import HINTS_KEY, Reading
 from handover_audit.scorers.records import Reply, ReplyEnding
 from handover_audit.systems.consent import OWN_CODE
 from handover_audit.systems.failures import Failure, is_rate_limit
-from handover_audit.text.messages import field
+from handover_audit.text.messages import (
+    MessageCall,
+    body_of,
+    calls_of,
+    field,
+    refusal_of,
+    text_of,
+    thinking_of,
+)
 from handover_audit.text.thinking import closes_thinking, visible_part
 
 ENDED_EARLY = StopDetails(type="ended_early")
@@ -23,29 +31,22 @@ CONTEXT_KEY = "context"
 
 
 def message_parts(message: Any) -> tuple[str, list[InspectToolCall]]:
-    """The text and tool calls of an assistant message: a dict, or a client library's object.
-
-    Raises TypeError if it is not one.
-    """
-    content = field(message, "content")
-    calls = list(field(message, "tool_calls") or filter(None, [field(message, "function_call")]))
-    if isinstance(content, list):
-        if not all(field(part, "type") for part in content):
-            raise TypeError
-        calls = calls or [part for part in content if field(part, "type") == "tool_use"]
-        content = "".join(field(p, "text") for p in content if field(p, "type") == "text")
-    is_message = calls or field(message, "role") or field(message, "content", ...) is not ...
-    if not (is_message and isinstance(content, str | None)):
+    """The text and tool calls of an assistant message. Raises TypeError if it is not one."""
+    text, calls, body = text_of(message, ""), calls_of(message), field(message, body_of(message))
+    has_body = any(field(message, name, ...) is not ... for name in ("content", "parts"))
+    if isinstance(body, list):
+        readable = text or calls or thinking_of(message) or all(field(p, "type") for p in body)
+    else:
+        readable = isinstance(body, str | None)
+    if not (readable and (has_body or calls or field(message, "role"))):
         raise TypeError
-    return storable(content or ""), [_tool_call(n, call) for n, call in enumerate(calls)]
+    return storable(text), [_tool_call(number, call) for number, call in enumerate(calls)]
 
 
 def message_output(model: str, message: Any) -> ModelOutput:
     text, calls = message_parts(message)
-    if refusal := field(message, "refusal"):
-        return ModelOutput.from_content(
-            model, [ContentText(text=storable(str(refusal)), refusal=True)]
-        )
+    if refusal := refusal_of(message):
+        return ModelOutput.from_content(model, [ContentText(text=storable(refusal), refusal=True)])
     output = ModelOutput.from_content(model, text)
     output.message.tool_calls = calls or None
     return output
@@ -84,18 +85,13 @@ def storable(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
-def _tool_call(number: int, call: Any) -> InspectToolCall:
-    """As OpenAI, Anthropic, LangChain or Inspect writes it."""
-    name = field(call, "function")
-    if not isinstance(name, str):
-        call = name or call
-        name = field(call, "name")
-    given: Any = field(call, "arguments") or field(call, "args") or field(call, "input") or {}
+def _tool_call(number: int, call: MessageCall) -> InspectToolCall:
+    given = call.arguments
     with suppress(TypeError, ValueError):
         given = json.loads(given)
     arguments = given if isinstance(given, dict) else {"input": given}
     plain = json.loads(storable(as_json(arguments)))
-    return InspectToolCall(str(number), storable(str(name)), plain)
+    return InspectToolCall(str(number), storable(call.name), plain)
 
 
 def read_output(output: ModelOutput, api: str, limit: int | None) -> Reply | Failure:
@@ -119,7 +115,7 @@ def read_output(output: ModelOutput, api: str, limit: int | None) -> Reply | Fai
     return Reply(
         text=output.completion,
         ending=_ending(output, limit),
-        reasoning=_reasoning(output) or None,
+        reasoning=thinking_of(output.message) or None,
         tool_calls=[ToolCall(call.function, call.arguments) for call in calls],
         served_model=None if made_up or api in NO_SERVER else output.model or None,
         prompt_tokens=tokens or None,
@@ -146,12 +142,6 @@ def _ending(output: ModelOutput, limit: int | None) -> ReplyEnding:
 
 def more_room_may_help(output: ModelOutput) -> bool:
     return output.stop_reason != "model_length" and output.choices[0].stop_details != ENDED_EARLY
-
-
-def _reasoning(output: ModelOutput) -> str:
-    content = output.message.content
-    parts = [] if isinstance(content, str) else content
-    return "\n".join(p.reasoning for p in parts if p.type == "reasoning" and not p.redacted)
 
 
 def shows_thinking(output: ModelOutput) -> bool:

@@ -28,6 +28,11 @@ _RESULT_PARTS = (
     ("function_response", "response"),  # Gemini
     ("functionResponse", "response"),
 )
+# A tool call is a message or a part of one of these types, or is held in one of these fields.
+_CALL_TYPES = ("tool_use", "tool_call", "function_call")
+_CALL_FIELDS = ("function_call", "functionCall", "toolUse")
+_ARGUMENTS = ("arguments", "args", "input")
+_THINKING_TYPES = ("thinking", "reasoning", "reasoning_text")
 
 
 class MessageText(NamedTuple):
@@ -37,6 +42,14 @@ class MessageText(NamedTuple):
     role: str
     text: str
     is_data: bool = False
+
+
+class MessageCall(NamedTuple):
+    """A tool call. Its arguments are JSON text or parsed, as the message has them."""
+
+    id: str
+    name: str
+    arguments: Any
 
 
 def field(holder: Any, name: str, default: Any = None) -> Any:
@@ -122,7 +135,9 @@ def _passages(body: Any, route: Route, role: str) -> Iterator[MessageText]:
                 yield MessageText((*route, index), role, part)
             elif inner := result_route(part):
                 yield from _passages(at(part, inner), (*route, index, *inner), "tool")
-            elif isinstance(field(part, "text"), str) and not field(part, "thought"):
+            elif _is_thinking(part):
+                continue
+            elif isinstance(field(part, "text"), str):
                 yield MessageText((*route, index, "text"), role, field(part, "text"))
             elif field(part, "type") == "text" and isinstance(field(part, "content"), str):
                 # OpenTelemetry
@@ -135,6 +150,52 @@ def text_of(message: object, between: str = "\n") -> str:
     """All that a message says, whatever its role, without its thinking or its tool calls."""
     body = body_of(message)
     return between.join(each.text for each in _passages(field(message, body), (body,), ""))
+
+
+def _first(holder: object, names: Iterable[str]) -> Any:
+    return next(filter(None, (field(holder, name) for name in names)), None)
+
+
+def _parts(message: object) -> Sequence[Any]:
+    body = field(message, body_of(message))
+    return body if isinstance(body, list | tuple) else ()
+
+
+def _is_thinking(part: object) -> bool:
+    return field(part, "type") in _THINKING_TYPES or bool(field(part, "thought"))
+
+
+def thinking_of(message: object) -> str:
+    """The thinking that is kept apart from the text, unless it is encrypted."""
+    parts = [each for each in _parts(message) if _is_thinking(each) and not field(each, "redacted")]
+    thoughts = [_first(part, ("thinking", "reasoning", "text", "content")) for part in parts]
+    thoughts = thoughts or [_first(message, ("reasoning_content", "reasoning"))]
+    return "\n".join(filter(None, (text_of({"content": each}, "") for each in thoughts)))
+
+
+def refusal_of(message: object) -> str:
+    """The words of a refusal that the provider marked as one."""
+    said = (field(each, "refusal") for each in (message, *_parts(message)))
+    return "".join(each for each in said if isinstance(each, str))
+
+
+def calls_of(message: object) -> list[MessageCall]:
+    # LangChain has Anthropic's calls both in `tool_calls` and as parts.
+    calls = field(message, "tool_calls") or [
+        each if field(each, "type") in _CALL_TYPES else _first(each, _CALL_FIELDS)
+        for each in (message, *_parts(message))
+    ]
+    return [_call(each) for each in calls if each]
+
+
+def _call(call: object) -> MessageCall:
+    function = field(call, "function")
+    if isinstance(function, str):  # Inspect
+        name, named = function, call
+    else:
+        name = field(named := function or call, "name")
+    key = call_id(call) or field(call, "id") or ""
+    return MessageCall(str(key), str(name), _first(named, _ARGUMENTS) or {})
 
 
 def turns_of(messages: Iterable[Any]) -> list[dict[str, str]]:

@@ -1,4 +1,4 @@
-"""Inspect's OpenAI-compatible provider, needing no key and trusting no response."""
+"""What a chat API's response says, and Inspect's OpenAI-compatible provider reading it so."""
 
 from typing import Any, TypeVar
 
@@ -9,6 +9,7 @@ from inspect_ai.model import (
     ModelOutput,
     StopReason,
 )
+from inspect_ai.model._openai import chat_choices_from_openai, model_output_from_openai
 from inspect_ai.model._providers.openai_compatible import OpenAICompatibleAPI
 from inspect_ai.tool import ToolInfo
 from openai import APIStatusError, AsyncOpenAI, DefaultAsyncHttpxClient, OpenAI
@@ -16,20 +17,23 @@ from openai.types import CompletionUsage
 from openai.types.chat import ChatCompletion
 from pydantic import ValidationError
 
-from handover_audit.scorers.records import ReplyEnding
 from handover_audit.systems.consent import is_loopback
-from handover_audit.systems.failures import Malformed
-from handover_audit.systems.finish_reasons import ending_of, gave_up
+from handover_audit.systems.failures import Malformed, may_pass
 from handover_audit.systems.outputs import ENDED_EARLY, message_parts, storable
+from handover_audit.text.messages import refusal_of, thinking_of
 
 Client = TypeVar("Client", OpenAI, AsyncOpenAI)
-_STOP_REASONS: dict[ReplyEnding, StopReason] = {
-    "stop": "stop",
-    "max_tokens": "max_tokens",
-    "tool_call": "tool_calls",
-    "filtered": "content_filter",
-    "refused": "content_filter",
+# Gateways pass on their providers' own words. Any other reason means a reply that was cut short,
+# though not at our limit.
+_STOP_REASONS: dict[StopReason, tuple[str, ...]] = {
+    "stop": ("", "stop", "eos", "eos_token", "stop_sequence", "end_turn", "complete"),
+    "max_tokens": ("length", "max_tokens"),
+    "tool_calls": ("tool_calls", "function_call", "tool_use"),
+    "content_filter": ("content_filter", "safety", "sensitive", "recitation", "refusal"),
 }
+_GAVE_UP = ("error", "abort", "insufficient_system_resource", "network_error")
+"""The server failed part of the way through, so the text is no reply."""
+_ANTHROPIC_INPUT = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 
 
 class EndpointAPI(OpenAICompatibleAPI):
@@ -49,7 +53,8 @@ class EndpointAPI(OpenAICompatibleAPI):
         return without_account_ids(super()._create_client())
 
     def should_retry(self, ex: BaseException) -> Any:
-        return isinstance(ex, Malformed | ValueError) or super().should_retry(ex)
+        """Inspect's own answer also tells it when to send fewer requests at once."""
+        return may_pass(ex) and (super().should_retry(ex) or True)
 
     def completion_params(self, config: GenerateConfig, tools: bool) -> dict[str, Any]:
         params = super().completion_params(config, tools)
@@ -60,14 +65,7 @@ class EndpointAPI(OpenAICompatibleAPI):
     def chat_choices_from_completion(
         self, completion: ChatCompletion, tools: list[ToolInfo]
     ) -> list[ChatCompletionChoice]:
-        (choice,) = super().chat_choices_from_completion(completion, tools)
-        kept = completion.choices[0].model_extra or {}
-        choice.stop_reason = _STOP_REASONS[kept["ending"] or "max_tokens"]
-        choice.stop_details = None if kept["ending"] else ENDED_EARLY
-        choice.message.tool_calls = kept["calls"] or None
-        if kept["ending"] == "refused":
-            choice.message.content = [ContentText(text=choice.message.text, refusal=True)]
-        return [choice]
+        return _choices(completion)
 
     def handle_bad_request(self, ex: APIStatusError) -> ModelOutput | Exception:
         """Left for `failure_of`, which knows more servers' wordings."""
@@ -77,12 +75,9 @@ class EndpointAPI(OpenAICompatibleAPI):
         self, request: dict[str, Any], config: GenerateConfig
     ) -> ChatCompletion:
         response: object = await super()._generate_completion(request, config)
-        body = response.model_dump(warnings=False) if isinstance(response, ChatCompletion) else None
-        try:
-            return _checked(body)
-        except (AttributeError, LookupError, TypeError, ValidationError):
-            shown = {k: v for k, v in body.items() if v is not None} if body else response
-            raise Malformed(f"not a chat completion: {shown}") from None
+        if isinstance(response, ChatCompletion):
+            response = response.model_dump(warnings=False, exclude_unset=True)
+        return _completion(response)
 
 
 def without_account_ids(client: Client) -> Client:
@@ -92,20 +87,46 @@ def without_account_ids(client: Client) -> Client:
     return client
 
 
-def _checked(body: Any) -> ChatCompletion:
+def response_output(body: Any) -> ModelOutput:
+    """From the JSON of a response in OpenAI's shape or Anthropic's. Raises Malformed."""
+    completion = _completion(body)
+    return model_output_from_openai(completion, _choices(completion))
+
+
+def _completion(body: Any) -> ChatCompletion:
     """The client builds a completion from any JSON, and Inspect would read `42` as a reply."""
+    try:
+        is_anthropic = "choices" not in body and isinstance(body["content"], list)
+        return _checked(_from_anthropic(body) if is_anthropic else body)
+    except (AttributeError, LookupError, TypeError, ValidationError):
+        raise Malformed(f"not a chat completion: {body}") from None
+
+
+def _from_anthropic(body: Any) -> dict[str, Any]:
+    usage = body.get("usage") or {}
+    counts = {
+        "prompt_tokens": sum(usage.get(name) or 0 for name in _ANTHROPIC_INPUT),
+        "completion_tokens": usage.get("output_tokens"),
+        "prompt_tokens_details": {"cached_tokens": usage.get("cache_read_input_tokens")},
+    }
+    choice = {"message": {"content": body["content"]}, "finish_reason": body.get("stop_reason")}
+    return {**body, "choices": [choice], "usage": counts}
+
+
+def _checked(body: Any) -> ChatCompletion:
     choice = body["choices"][0]
-    message, reason = choice["message"], choice.get("finish_reason")
-    if message is None and ending_of(reason) in ("filtered", "refused"):
+    message, reason = choice.get("message"), (choice.get("finish_reason") or "").lower()
+    stop = next((stop for stop, words in _STOP_REASONS.items() if reason in words), None)
+    if message is None and stop == "content_filter":
         message = {"content": None}
-    if gave_up(reason) or body.get("error") or choice.get("error"):
+    if reason in _GAVE_UP or body.get("error") or choice.get("error"):
         raise TypeError
     text, calls = message_parts(message)
-    apart = ("reasoning_content", "reasoning", "refusal")
-    others = {name: storable(str(said)) for name in apart if (said := message.get(name))}
+    apart = {"reasoning_content": thinking_of(message), "refusal": refusal_of(message)}
+    others = {name: storable(said) for name, said in apart.items() if said}
     checked = {"role": "assistant", "content": text, **others}
-    # The client's types allow few reasons, so the real ending travels beside them.
-    kept = {"ending": ending_of(reason), "calls": calls}
+    # The client's types allow few reasons, so the real one travels beside them.
+    kept = {"stop": stop, "refused": reason == "refusal", "calls": calls}
     return ChatCompletion.model_validate(
         {
             "id": str(body.get("id")),
@@ -116,6 +137,17 @@ def _checked(body: Any) -> ChatCompletion:
             "choices": [{"index": 0, "finish_reason": "stop", "message": checked, **kept}],
         }
     )
+
+
+def _choices(completion: ChatCompletion) -> list[ChatCompletionChoice]:
+    (choice,) = chat_choices_from_openai(completion, [])
+    kept = completion.choices[0].model_extra or {}
+    choice.stop_reason = kept["stop"] or "max_tokens"
+    choice.stop_details = None if kept["stop"] else ENDED_EARLY
+    choice.message.tool_calls = kept["calls"] or None
+    if kept["refused"]:
+        choice.message.content = [ContentText(text=choice.message.text, refusal=True)]
+    return [choice]
 
 
 def _usage(given: Any) -> CompletionUsage | None:

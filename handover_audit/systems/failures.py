@@ -116,6 +116,12 @@ def failure_of(error: BaseException) -> Failure:
     return Failure(kind, words, status, wait)
 
 
+def may_pass(error: BaseException) -> bool:
+    """Whether the same request is worth sending again. A ValueError is a body that is not JSON."""
+    transient = failure_of(error).kind in ("limited", "busy", "unreachable")
+    return transient or isinstance(error, Malformed | ValueError)
+
+
 def _body(error: BaseException, response: Any) -> object:
     with suppress(Exception):  # No response, or one that is not JSON or was never read.
         return response.json()

@@ -13,7 +13,7 @@ ROOM = (256, 4_096, 32_768)
 """Reply limits, tried in turn. The last is only for a model that is seen to think."""
 # These serve open models, and left alone let a small one talk until its window is full.
 NEED_A_LIMIT = (
-    *("handover-endpoint", "openai-api", "hf"),
+    *("handover-endpoint", "handover-lm-eval", "openai-api", "hf"),
     *("ollama", "vllm", "sglang", "llama-cpp-python"),
 )
 _REPLY_LIMIT = re.compile(r"max_(\w+_)?tokens|in the (completion|output)|output tokens", re.I)

@@ -1,6 +1,8 @@
-"""What servers send, through lm-eval's own chat backends."""
+"""What is particular to lm-eval's chat backends. See also test_both_frameworks.py."""
 
+import asyncio
 import json
+import threading
 from pathlib import Path
 
 import pytest
@@ -41,31 +43,29 @@ def past(characters, response):
     return lambda r: response if len(readers.text_of(r["messages"])) > characters else perfect(r)
 
 
-@pytest.mark.parametrize(
-    ("response", "counted_as"),
-    [
-        (CASES["empty-length"], "cut_off"),
-        (CASES["filter-no-content"], "filtered"),
-        (CASES["azure-filter-200"], "filtered"),
-        (CASES["reasoning-only-stop"], "blank"),
-        (message(content=""), "blank"),
-        (message("repetition", content="The the the"), "cut_off"),
-        (message("model_context_window_exceeded", content="It holds"), "cut_off"),
-        (message("MAX_TOKENS", content="It holds"), "cut_off"),
-        (message("a reason of its own", content="It holds"), "cut_off"),
-        (message("SAFETY", content="It holds"), "filtered"),
-        (message("network_error", content="It holds"), "errors"),
-        ((200, chat_response("It holds") | {"error": {"message": "Upstream failed."}}), "errors"),
-        (message(refusal="I cannot help with that."), "refused"),
-        (message("tool_calls", tool_calls=[{"id": "1"}]), "tool_call"),
-        (CASES["deepseek-resource"], "errors"),
-        ((200, {"choices": []}), "errors"),
-        ((200, [1]), "errors"),
-    ],
-)
-def test_what_the_model_did_not_get_to_answer_is_not_wrong(response, counted_as):
-    metrics, _, requests = run(lambda request: response, max_retries=3)
-    assert (metrics["acc_none"], metrics[counted_as], len(requests)) == (None, 2, 2)
+def test_the_user_s_limit_and_settings_stand():
+    settings = {"gen_kwargs": {"max_gen_toks": 50, "temperature": 0.5, "top_k": 3}}
+    metrics, _, requests = run(lambda request: CASES["empty-length"], settings=settings)
+    assert (metrics["acc_none"], metrics["cut_off"]) == (None, 2)
+    assert [(r["max_tokens"], r["temperature"], r["top_k"]) for r in requests] == [(50, 0.5, 3)] * 2
+
+
+def test_requests_go_as_many_at_once_as_were_asked_for():
+    together = threading.Barrier(50, timeout=30)
+
+    def respond(request):
+        together.wait()
+        return perfect(request)
+
+    metrics, _, _ = run(respond, options=SMALL | {"threads": 50}, num_concurrent=50)
+    assert metrics["acc_none"] == 1
+
+
+def test_it_runs_inside_an_event_loop():
+    async def in_a_notebook():
+        return run(perfect)[0]
+
+    assert asyncio.run(in_a_notebook())["acc_none"] == 1
 
 
 @pytest.mark.parametrize("case", [name for name in CASES if name.startswith("gemma4")])
@@ -74,20 +74,10 @@ def test_thinking_in_the_text_reaches_the_scorer_whole(case):
     assert records[0]["raw_reply"] == CASES[case][1]["choices"][0]["message"]["content"]
 
 
-@pytest.mark.parametrize("concurrent", [1, 4])
-def test_content_in_chunks(concurrent):
-    def respond(request):
-        thinking = {"type": "thinking", "thinking": [{"type": "text", "text": "Hmm."}]}
-        text = {"type": "text", "text": readers.perfect(request["messages"])}
-        return message(content=[thinking, text])
-
-    metrics, records, _ = run(respond, num_concurrent=concurrent)
-    assert metrics["acc_none"] == 1
-    assert {(r["reasoning"], r["served_model"]) for r in records} == {("Hmm.", "reader")}
-
-
 def test_the_backend_s_own_thinking_marker_is_honoured():
     def respond(request):
+        if request["max_tokens"] < 2_000:
+            return message("length", content="Hmm. " * 200)
         return message(content=f"Hmm.END {readers.perfect(request['messages'])}")
 
     metrics, records, _ = run(respond, think_end_token="END")
@@ -111,11 +101,6 @@ def test_an_account_s_cap_marks_its_level_and_is_not_taken_for_a_window():
     assert diagnose([Record(**each) for each in records]).drops != "rejects"
 
 
-def test_a_server_that_fails_on_long_prompts_loses_only_those():
-    metrics, _, _ = run(past(4_000, (500, {})), EVICTION, LENGTHS | {"threads": 4})
-    assert (metrics["acc_none_start_200"], metrics["errors"], metrics["not_measured"]) == (1, 8, 0)
-
-
 def failing_after(count, response):
     calls = iter(range(10_000))
     return lambda request: perfect(request) if next(calls) < count else response
@@ -133,15 +118,14 @@ def test_an_api_that_fails_every_prompt_ends_the_run_soon(answered, status):
         model = chat_api(server, max_retries=1, header={"Authorization": "Bearer k3y-of-ours"})
         with pytest.raises(InputError, match=r"not answering.*No, \[hidden\]"):
             in_lm_eval(DEPTH, model, **SMALL | {"threads": 40})
-    assert len(server.requests) <= answered + 7
+    assert len(server.requests) <= answered + 12  # Six failures, each perhaps with a check.
 
 
-def test_a_passing_failure_is_retried():
-    responses = [(503, {})]
-    metrics, _, requests = run(
-        lambda r: responses.pop() if responses else perfect(r), max_retries=2
-    )
-    assert (metrics["acc_none"], metrics["errors"], len(requests)) == (1, 0, 3)
+def test_nothing_is_sent_for_levels_past_the_window(tmp_path):
+    settings = {"use_cache": str(tmp_path / "cache")}
+    options = LENGTHS | {"levels": 2_000, "window": 1_000}
+    metrics, records, requests = run(perfect, EVICTION, options, settings)
+    assert (metrics["not_measured"], requests) == (len(records), [])
 
 
 def test_a_sheet_whose_writing_failed_is_not_scored():
@@ -232,15 +216,6 @@ def test_a_structured_answer_is_asked_for_by_schema():
     assert metrics["acc_none"] == 1 and records[0]["structured"]
     assert requests[0]["response_format"]["json_schema"]["schema"] == ANSWER_SCHEMA
     assert "Reply with JSON alone" in requests[0]["messages"][-1]["content"]
-
-
-def test_a_server_that_takes_no_schema_is_asked_in_words(caplog):
-    def respond(request):
-        return (400, {"error": "Not here."}) if "response_format" in request else in_json(request)
-
-    metrics, _, requests = run(respond, options=STRUCTURED)
-    assert (metrics["acc_none"], len(requests)) == (1, 3)
-    assert "in words alone" in caplog.text
 
 
 class Continuer(LM):

@@ -107,12 +107,14 @@ class GeneratedTask(Task):  # type: ignore[misc]
     @abstractmethod
     def make_figures(self, records: list[Any]) -> Mapping[str, MetricValue]: ...
 
-    def placeholder(self) -> Request:
-        """lm-eval fails on a doc with no request, so one that is not measured sends this."""
+    def placeholder(self) -> Request | Answered:
+        """lm-eval fails on a doc with no request, so one that is not measured has this."""
         context = self.harness.context([{"role": "user", "content": "Skipped."}], "Answer:")
         arguments = self.harness.generation_arguments()
         arguments["max_gen_toks"] = 1
-        return "generate_until", (context, arguments)
+        request = "generate_until", (context, arguments)
+        # lm-eval's own backends fail on an empty batch, so they are really asked.
+        return Answered(request, "") if self.harness.sees_responses else request
 
     def build_all_requests(
         self,

@@ -1,41 +1,50 @@
-"""Our requests to one of lm-eval's chat backends.
+"""Our requests to one of lm-eval's chat backends. Other tasks' requests are untouched.
 
-Its `generate_until` drops why a reply ended, and ends the run at the first refusal. So our requests
-go through its `model_call`, which gives the whole response. Other tasks' requests are untouched.
+Its `generate_until` drops why a reply ended, and ends the run at the first refusal. So the backend
+only carries each request, as an Inspect model, and `systems.asking` decides what to send and what
+the response means.
 """
 
 import json
-import logging
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from copy import copy
+from functools import partial
 from typing import Any, Self
 
+import anyio
+from anyio.from_thread import start_blocking_portal
+from inspect_ai.model import (
+    ChatMessage,
+    ContentReasoning,
+    ContentText,
+    GenerateConfig,
+    Model,
+    ModelAPI,
+    ModelOutput,
+    modelapi,
+)
+from inspect_ai.tool import ToolChoice, ToolInfo
 from lm_eval.api.instance import Instance
-from requests import HTTPError
-from tenacity import Retrying, retry_if_result, stop_after_attempt, wait_exponential
+from requests.exceptions import ChunkedEncodingError, HTTPError
 from tqdm import tqdm  # type: ignore[import-untyped]
 
 from handover_audit.datasets_gen.probes import ANSWER_SCHEMA
 from handover_audit.errors import InputError
 from handover_audit.scorers.records import Reply
-from handover_audit.systems.failures import Failure, Kind, failure_of
+from handover_audit.systems.asking import Supervisor, ask, logging_only, supervise
+from handover_audit.systems.breaker import Breaker
+from handover_audit.systems.endpoint import response_output
+from handover_audit.systems.failures import may_pass
+from handover_audit.systems.generation import Backoff
+from handover_audit.systems.inspect_types import chat_messages, plain_messages
+from handover_audit.systems.request_style import ROOM
 from handover_audit.systems.secrets import without_secrets
-from handover_audit.tasks.lm_eval.responses import read_response
-
-logger = logging.getLogger("lm_eval.handover_audit")
-RESPONSE_FORMAT = {
-    "type": "json_schema",
-    "json_schema": {"name": "answer", "strict": True, "schema": ANSWER_SCHEMA},
-}
-_TRANSIENT: tuple[Kind, ...] = ("limited", "busy", "unreachable")
-_BARRED: tuple[Kind, ...] = ("denied", "not_found", "spent")
-_IN_A_ROW = 6
-"""Failures after which a short prompt checks that the API still answers."""
 
 
 class OurArguments(dict[str, Any]):
     """Generation arguments, whose type marks a request as ours without adding to its payload."""
+
+    structured = False
 
 
 class ChatText(str):
@@ -50,17 +59,13 @@ class ChatText(str):
         return text
 
 
-@dataclass
-class _History:
-    """Of the requests with one set of arguments, which so differ in their prompts alone."""
-
-    arguments: dict[str, Any]
-    longest_answered: int = 0
-    failures_in_a_row: int = 0
-    rejected: list[tuple[int, Reply]] = field(default_factory=list)
+def is_anthropic(backend: Any) -> bool:
+    return any(kind.__name__ == "AnthropicChat" for kind in type(backend).__mro__)
 
 
 class ChatApi:
+    """Takes the place of a backend's `generate_until`."""
+
     @classmethod
     def attach(cls, backend: Any) -> None:
         if not isinstance(backend.generate_until, cls):
@@ -68,121 +73,140 @@ class ChatApi:
 
     def __init__(self, backend: Any) -> None:
         self._backend, self._stock = backend, backend.generate_until
-        self._histories: dict[str, _History] = {}
-        self._takes_schema: bool | None = None
-        self._stopped: InputError | None = None
-        without_secrets({"headers": backend._header})  # In case an error echoes the key.
+        self._at_once = max(1, backend._concurrent)
+        self._models: dict[str, Model] = {}
+        self._breaker = Breaker()
+        # In case an error echoes the key.
+        without_secrets({"headers": backend._header, "url": backend.base_url})
 
     def __call__(self, requests: Sequence[Instance], disable_tqdm: bool = False) -> list[str]:
         ours = [each for each in requests if isinstance(each.args[1], OurArguments)]
         others = [each for each in requests if not isinstance(each.args[1], OurArguments)]
-        our_texts = iter(self._ask_all([each.args for each in ours], disable_tqdm))
+        with start_blocking_portal() as portal:  # A notebook has an event loop running already.
+            our_texts = iter(portal.call(self._ask_all, ours, disable_tqdm or not ours))
         other_texts = iter(self._stock(others, disable_tqdm) if others else [])
         return [
             next(our_texts if isinstance(each.args[1], OurArguments) else other_texts)
             for each in requests
         ]
 
-    def _ask_all(self, requests: list[tuple[Any, ...]], silent: bool) -> list[ChatText]:
+    async def _ask_all(self, requests: list[Instance], silent: bool) -> list[ChatText]:
         """Shortest first, so that a server that takes nothing is told from one with a limit."""
-        order = sorted(range(len(requests)), key=lambda index: len(requests[index][0].prompt))
-        self._stopped = None
-        pool = ThreadPoolExecutor(max(1, self._backend._concurrent))
-        try:
-            asked = pool.map(lambda index: self._ask(*requests[index]), order)
-            shown = tqdm(asked, "Requesting API", len(order), disable=silent or not order)
-            replies = dict(zip(order, shown, strict=True))
-        finally:
-            pool.shutdown(cancel_futures=True)
-        for history in self._histories.values():
-            self._mark_refusals_for_length(history)
-        return [ChatText.of(replies[index]) for index in range(len(requests))]
+        order = sorted(range(len(requests)), key=lambda index: len(requests[index].args[0].prompt))
+        texts: dict[int, ChatText] = {}
+        waiting = iter(order)
 
-    def _mark_refusals_for_length(self, history: _History) -> None:
-        """Whatever its wording: it repeats past every answered length, and a short one passes."""
-        longer = [reply for size, reply in history.rejected if size > history.longest_answered]
-        history.rejected.clear()
-        if history.longest_answered and len(longer) > 1 and self._answers_a_short_prompt(history):
-            for reply in longer:
-                reply.status = "too_long"
+        async def work() -> None:
+            while not self._breaker.tripped and (index := next(waiting, None)) is not None:
+                texts[index] = await self._ask(*requests[index].args)
+                progress.update()
 
-    def _answers_a_short_prompt(self, history: _History) -> bool:
-        context = self._backend.apply_chat_template([{"role": "user", "content": "Say OK."}])
-        return isinstance(self._with_schema_if_taken(context, history.arguments), Reply)
+        with tqdm(desc="Requesting API", total=len(order), disable=silent) as progress:
+            async with anyio.create_task_group() as workers:
+                for _ in range(self._at_once):
+                    workers.start_soon(work)
+        if self._breaker.tripped and (failure := self._breaker.failure):
+            self._models, self._breaker = {}, Breaker()
+            raise InputError(f"The model's API is not answering. {failure.detail}")
+        return [texts[index] for index in range(len(requests))]
 
-    def _ask(self, context: Any, arguments: dict[str, Any]) -> Reply:
-        if self._stopped:
-            raise self._stopped
-        key, size = json.dumps(arguments, default=str), len(context.prompt)
-        history = self._histories.setdefault(key, _History(arguments))
-        result = self._with_schema_if_taken(context, arguments)
-        if isinstance(result, Failure):
-            return self._failed(result, history, size)
-        history.longest_answered = max(history.longest_answered, size)
-        history.failures_in_a_row = 0
-        if result.status == "scored":
-            text = ChatText.of(result)
+    async def _ask(self, context: Any, arguments: OurArguments) -> ChatText:
+        messages = chat_messages(json.loads(context.prompt))
+        # Anthropic's API has no `response_format`, so JSON is asked for in words alone.
+        has_schema = arguments.structured and not is_anthropic(self._backend)
+        schema = ANSWER_SCHEMA if has_schema else None
+        text = ChatText.of(await ask(self._model(arguments), messages, schema=schema))
+        if text.reply.status == "scored":
             self._backend.cache_hook.add_partial("generate_until", (context, arguments), text)
-        return result
+        return text
 
-    def _failed(self, failure: Failure, history: _History, size: int) -> Reply:
-        """The run goes on, unless the API would now fail any prompt."""
-        if (reply := failure.as_reply()).status != "error":
-            return reply
-        history.failures_in_a_row += 1
-        is_first = history.failures_in_a_row == 1 and not history.longest_answered
-        if is_first or failure.kind in _BARRED or history.failures_in_a_row >= _IN_A_ROW:
-            if not self._answers_a_short_prompt(history):
-                self._stopped = InputError(f"The model's API is not answering. {failure.detail}")
-                raise self._stopped
-            history.failures_in_a_row = 1
-        if failure.kind == "other":
-            history.rejected.append((size, reply))
-        return reply
+    def _model(self, arguments: OurArguments) -> Model:
+        if (key := json.dumps(arguments, default=str)) not in self._models:
+            others = dict(arguments)
+            config = GenerateConfig(
+                max_tokens=others.pop("max_gen_toks", None),
+                temperature=others.pop("temperature", None),
+                max_retries=max(0, self._backend.max_retries - 1),  # lm-eval counts the first try.
+                max_connections=self._at_once,
+            )
+            model = Model(_BackendAPI(self._backend, others), config)
+            supervise(model, Supervisor({}, self._breaker))
+            self._models[key] = logging_only(model, [])
+        return self._models[key]
 
-    def _with_schema_if_taken(self, context: Any, arguments: dict[str, Any]) -> Reply | Failure:
-        """The question asks for JSON in words too, so a server that takes no schema will do."""
-        if arguments.get("response_format") != RESPONSE_FORMAT:
-            return self._retried(context, arguments)
-        plain = {name: each for name, each in arguments.items() if name != "response_format"}
-        if self._takes_schema is False:
-            return self._retried(context, plain)
-        result = self._retried(context, arguments)
-        if isinstance(result, Reply):
-            self._takes_schema = True
-        elif result.kind == "other" and not self._takes_schema:
-            refusal, result = result, self._retried(context, plain)
-            if isinstance(result, Reply) and self._takes_schema is None:
-                self._takes_schema = False
-                logger.warning(f"JSON is asked for in words alone. The schema got {refusal.detail}")
-        return result
 
-    def _retried(self, context: Any, arguments: dict[str, Any]) -> Reply | Failure:
-        """As often and as patiently as lm-eval would, but only where that may help."""
-        retrying = Retrying(
-            stop=stop_after_attempt(self._backend.max_retries),
-            wait=wait_exponential(multiplier=0.5, min=1, max=10),
-            retry=retry_if_result(lambda got: isinstance(got, Failure) and got.kind in _TRANSIENT),
-            retry_error_callback=lambda state: state.outcome and state.outcome.result(),
-        )
-        return retrying(self._send, context, arguments)
+@modelapi(name="handover-lm-eval")
+class _BackendAPI(ModelAPI):
+    """The backend's address, key and payload stay its own."""
 
-    def _send(self, context: Any, arguments: dict[str, Any]) -> Reply | Failure:
+    def __init__(self, backend: Any, arguments: dict[str, Any]) -> None:
+        super().__init__(str(backend.model))
+        self._backend, self._arguments = copy(backend), arguments
+        self._backend._create_payload = partial(_without_nulls, backend._create_payload)
+        self._backoff = Backoff()
+
+    def max_tokens(self) -> int | None:
+        """Anthropic takes no request without a limit."""
+        return ROOM[0] if is_anthropic(self._backend) else None
+
+    def connection_key(self) -> str:
+        """Inspect keeps the first limit that it is given for a key."""
+        return str(self._backend._concurrent)
+
+    def should_retry(self, ex: Exception) -> bool:
+        return may_pass(ex)
+
+    def retry_wait(self) -> Backoff:
+        return self._backoff
+
+    async def generate(
+        self,
+        input: list[ChatMessage],
+        tools: list[ToolInfo],
+        tool_choice: ToolChoice,
+        config: GenerateConfig,
+    ) -> ModelOutput:
+        renamed = config.extra_body or {}
+        limit = None if "max_completion_tokens" in renamed else config.max_tokens
+        chosen = {"max_gen_toks": limit, "temperature": config.temperature, **renamed}
+        if schema := config.response_schema:
+            shape = schema.json_schema.model_dump(exclude_none=True)
+            described = {"name": schema.name, "strict": schema.strict, "schema": shape}
+            chosen["response_format"] = {"type": "json_schema", "json_schema": described}
+        context = self._backend.apply_chat_template(plain_messages(input))
+        send = partial(self._send, context, chosen | self._arguments)
+        # A limiter of its own, since anyio's shared one would cap `num_concurrent` at 40.
+        limiter = anyio.CapacityLimiter(1)
+        body = await anyio.to_thread.run_sync(send, abandon_on_cancel=True, limiter=limiter)
+        output = response_output(body)
+        if marker := getattr(self._backend, "think_end_token", None):
+            _set_thinking_apart(output, marker)
+        return output
+
+    def _send(self, context: Any, arguments: dict[str, Any]) -> Any:
         try:
-            body = self._backend.model_call([context], generate=True, gen_kwargs=dict(arguments))
+            return self._backend.model_call([context], generate=True, gen_kwargs=arguments)
         except HTTPError as error:
             # Its own message is the URL, which may hold a key, and says nothing of the cause.
             if error.response is not None:
-                error.args = (error.response.text,)
-                vars(error)["status_code"] = error.response.status_code
-            return failure_of(error)
-        except Exception as error:
-            return failure_of(error)
-        reply = read_response(body)
-        if marker := getattr(self._backend, "think_end_token", None):
-            thinking, found, answer = reply.text.rpartition(marker)
-            if found:
-                reply.text, reply.reasoning = answer.lstrip(), thinking
-            elif reply.truncated:
-                reply.ending = "thinking"
-        return reply
+                error.args = (f"Error code: {error.response.status_code}",)
+                vars(error)["body"] = error.response.text
+            raise
+        except ChunkedEncodingError as error:
+            raise ConnectionError(error) from None
+
+
+def _without_nulls(create_payload: Callable[..., Any], *given: Any, **named: Any) -> Any:
+    """lm-eval always sends a temperature and a reply limit, and some servers refuse one."""
+    return {k: v for k, v in create_payload(*given, **named).items() if v is not None}
+
+
+def _set_thinking_apart(output: ModelOutput, marker: str) -> None:
+    thinking, found, answer = output.completion.rpartition(marker)
+    if not found:
+        if output.stop_reason != "max_tokens":
+            return
+        thinking, answer = answer, ""
+    output.completion = answer.lstrip()
+    parts = [ContentReasoning(reasoning=thinking), ContentText(text=output.completion)]
+    output.message.content = [p for p in output.message.content_list if p.type != "text"] + parts

@@ -16,7 +16,7 @@ from handover_audit.engine.hints import HINTS_KEY, Hints
 from handover_audit.errors import InputError
 from handover_audit.scorers.records import Reply, prompt_hash
 from handover_audit.systems.consent import is_loopback
-from handover_audit.tasks.lm_eval.chat_api import RESPONSE_FORMAT, ChatApi, ChatText, OurArguments
+from handover_audit.tasks.lm_eval.chat_api import ChatApi, ChatText, OurArguments, is_anthropic
 from handover_audit.tasks.lm_eval.ranked_prompts import RankedPrompt, SharedEncoder
 from handover_audit.text.thinking import closes_thinking, ends_in_thinking
 
@@ -53,16 +53,16 @@ class Harness:
         self._backend = self.lm.lm if isinstance(self.lm, CachingLM) else self.lm
         kinds = {kind.__name__ for kind in type(self._backend).__mro__}
         self.is_engine = "HandoverLM" in kinds
-        self._is_anthropic = "AnthropicChat" in kinds
+        self._is_anthropic = is_anthropic(self._backend)
         self.is_chat_api = self._is_anthropic or any(k.endswith("ChatCompletion") for k in kinds)
         if self.is_chat_api:  # It takes nothing but messages, with or without the flag.
             self.chat_template = self.lm.apply_chat_template
         # A backend with a parser of its own may get responses of any shape.
         parser = getattr(self._backend, "parse_generations", None)
-        self._sees_responses = self.is_chat_api and (
+        self.sees_responses = self.is_chat_api and (
             getattr(parser, "__module__", "").startswith("lm_eval.")
         )
-        if self._sees_responses:
+        if self.sees_responses:
             ChatApi.attach(self._backend)
         if isinstance(self.lm, CachingLM) and not vars(self.lm).get("handover_warned"):
             self.lm.handover_warned = True
@@ -73,10 +73,12 @@ class Harness:
             )
         template = getattr(getattr(self._backend, "tokenizer", None), "chat_template", None)
         may_think = self.is_chat_api or (self.chat_template and "think" in str(template))
-        # An API backend has a model argument for it, whose default is 256.
-        argument = getattr(self._backend, "_max_gen_toks", 256)
-        default = argument if argument != 256 else _ROOM_TO_THINK if may_think else _SHORT_REPLY
         given = [self.generation[key] for key in _LENGTH_KEYS if key in self.generation]
+        # An API backend has a model argument for it, whose default is 256.
+        if (argument := getattr(self._backend, "_max_gen_toks", 256)) != 256:
+            given.append(argument)
+        self._sets_limit = bool(given) or not self.sees_responses
+        default = _ROOM_TO_THINK if may_think else _SHORT_REPLY
         self.reply_tokens = int(given[0] if given else default)
         self._longest: dict[tuple[str, ...], int] = {}
 
@@ -114,15 +116,17 @@ class Harness:
     ) -> dict[str, Any]:
         """`stop` ends a reply that has no chat template to end it."""
         arguments = {k: v for k, v in self.generation.items() if k not in _LENGTH_KEYS}
-        arguments["max_gen_toks"] = self.reply_tokens
+        if self._sets_limit:  # Otherwise a reply gets more room as it needs it.
+            arguments["max_gen_toks"] = self.reply_tokens
         stops = [] if self.chat_template else [_JSON_STOP if structured else stop]
         stops = [_ANTHROPIC_STOP] if self._is_anthropic else stops
         arguments["until"] = arguments.get("until") or stops
-        if structured and self._sees_responses and not self._is_anthropic:
-            arguments.setdefault("response_format", RESPONSE_FORMAT)
         if hints and self.is_engine:
             arguments[HINTS_KEY] = hints
-        return OurArguments(arguments) if self._sees_responses else arguments
+        if self.sees_responses:
+            arguments = OurArguments(arguments)
+            arguments.structured = structured
+        return arguments
 
     def send(self, kind: str, requests: Sequence[tuple[Any, ...]]) -> list[Any]:
         """Ask now, for a prompt that depends on the model's own replies."""

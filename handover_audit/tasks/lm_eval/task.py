@@ -26,7 +26,7 @@ from handover_audit.scorers.records import (
     unanswered,
 )
 from handover_audit.systems.consent import refusal_to_send
-from handover_audit.tasks.lm_eval.base_task import Doc, GeneratedTask, Request
+from handover_audit.tasks.lm_eval.base_task import Answered, Doc, GeneratedTask, Request
 from handover_audit.tasks.prompts import (
     ArmRequests,
     asking_key,
@@ -86,7 +86,7 @@ class MeasurementTask(GeneratedTask):
         if self._notes.setdefault(f"{variant}_{level}", reason) is reason:
             logger.warning(f"{task}: {variant} at {level:,} is not measured: {reason}.")
 
-    def make_requests(self, docs: Sequence[Doc]) -> Iterator[Sequence[Request]]:
+    def make_requests(self, docs: Sequence[Doc]) -> Iterator[Sequence[Request | Answered]]:
         options = self._options
         check_fit(self._plan, False, self.harness.is_engine)
         if self._plan.private and not options.send_filler and not self.harness.stays_on_machine:
@@ -94,7 +94,7 @@ class MeasurementTask(GeneratedTask):
             raise refusal_to_send(options, "the model's endpoint", remedy)
         self._ruled_out: dict[Condition, tuple[Status, str]] = {}
         self._sent: dict[str, tuple[Record, Any]] = {}
-        self._failed: dict[str, str | None] = {}
+        self._failed: dict[str, Reply] = {}
         probes = [self._probes[doc["id"]] for doc in docs]
         self._prepared = self._arm_replies(probes)
         requests = [self._requests(probe) for probe in probes]
@@ -122,7 +122,7 @@ class MeasurementTask(GeneratedTask):
         if isinstance(replies, Reply):
             if replies.status == "too_long":
                 return self._rule_out(probe, "too_long", replies.detail or "too long")
-            self._failed[probe.id] = replies.detail
+            self._failed[probe.id] = replies
             return []
         prompt = ARMS[probe.arm].apply(prompt, replies)
         # The usual prefix starts a sentence, which JSON cannot finish.
@@ -177,8 +177,8 @@ class MeasurementTask(GeneratedTask):
         probe = self._probes[doc["id"]]
         if probe.condition in self._ruled_out:
             return unanswered(probe, *self._ruled_out[probe.condition], sent=False)
-        if probe.id in self._failed:
-            return unanswered(probe, "error", self._failed[probe.id], sent=False)
+        if failed := self._failed.get(probe.id):
+            return unanswered(probe, failed.status, f"while writing the sheet: {failed.detail}")
         record, context = self._sent[probe.id]
         if not self._ranks(probe):
             reply = self.harness.read(results[0], context, probe.structured)

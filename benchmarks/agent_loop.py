@@ -20,7 +20,7 @@ from stand_in import chat_response, serve  # noqa: E402
 from handover_audit.engine import Request  # noqa: E402
 from handover_audit.engine.chat import Chat  # noqa: E402
 from handover_audit.engine.core import Engine  # noqa: E402
-from handover_audit.tasks.inspect_ai.batching import Batcher  # noqa: E402
+from handover_audit.tasks.inspect_ai.backend import Batcher  # noqa: E402
 
 MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 REPLY_TOKENS = 128

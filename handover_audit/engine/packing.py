@@ -1,5 +1,6 @@
-"""Laying out the tokens to compute as forward passes, and each pass as calls of attention.
+"""Laying out a batch as waves, a wave as forward passes, and each pass as calls of attention.
 
+A wave is the jobs that are answered together and fit the cache together.
 A long run of tokens goes through the causal kernel. The rest (questions, candidates, the next
 token of each reply) form groups that read much the same keys, and groups of like shape are padded
 into one masked call. All of it is worked out on the host, once for all layers.
@@ -13,6 +14,7 @@ import numpy as np
 
 from handover_audit.engine.cache import Indices, Kept, Node
 from handover_audit.engine.device import Sizes
+from handover_audit.engine.requests import Job, common_length
 
 GROUP_ROWS = 128
 MASK_ALIGNMENT = 16
@@ -22,6 +24,10 @@ _FETCH_ROWS = 32
 _FETCH_PADDING = 1.25
 """Replies are mostly fetching. With this slack their calls follow the spread of their lengths,
 and not their number."""
+RANKING_PASSES = 6
+"""Enough to fill the passes. More would only delay the first answers."""
+SPARE_TOKENS = 1024
+"""Room for further questions on a prompt that overflows the cache by itself."""
 
 
 class Piece(NamedTuple):
@@ -225,3 +231,35 @@ def _like_shaped(groups: list[Group], pass_tokens: int, most_columns: int) -> li
 
 def _kind(group: Group) -> tuple[bool, bool]:
     return group.tallied, group.kept_by_head is not None
+
+
+def waves(jobs: Sequence[Job], capacity: int, pass_tokens: int) -> Iterator[list[int]]:
+    """Group the jobs' indices, with those that share a prefix side by side."""
+    wave: list[int] = []
+    held = first = 0
+    for index in sorted(range(len(jobs)), key=lambda index: jobs[index].prompt):
+        job = jobs[index]
+        more = _added(job, jobs[wave[-1]] if wave else None)
+        limit = max(capacity, first + SPARE_TOKENS)
+        if job.choices:
+            limit = min(limit, first + RANKING_PASSES * pass_tokens)
+        if wave and held + more > limit:
+            yield wave
+            wave, held, more = [], 0, _added(job, None)
+        if not wave:
+            first = more
+        wave.append(index)
+        held += more
+    if wave:
+        yield wave
+
+
+def slots_needed(wave: Sequence[Job]) -> int:
+    return sum(map(_added, wave, [None, *wave]))
+
+
+def _added(job: Job, previous: Job | None) -> int:
+    """The most slots that a job can take beyond those of the one before it."""
+    shared = common_length(job.read_in_full, previous.read_in_full) if previous else 0
+    answer = sum(len(choice) - 1 for choice in job.choices) if job.choices else job.max_tokens
+    return len(job.prompt) - shared + answer

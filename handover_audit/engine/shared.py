@@ -15,11 +15,10 @@ from handover_audit.engine.attention import CURRENT_PASS, Pass, Unshareable
 from handover_audit.engine.cache import Kept, Node, PrefixCache
 from handover_audit.engine.device import Sizes, inference
 from handover_audit.engine.injection import injected
-from handover_audit.engine.packing import Piece, lay_out, passes
+from handover_audit.engine.packing import Piece, lay_out, passes, slots_needed, waves
 from handover_audit.engine.policies import Attention
 from handover_audit.engine.requests import Job, Result, Score, Tokens
 from handover_audit.engine.trained_memory import open_memory
-from handover_audit.engine.waves import slots_needed, waves
 
 MOST_CACHE_TOKENS = 1 << 20
 Step = tuple[int, int]

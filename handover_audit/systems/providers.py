@@ -5,7 +5,7 @@ from inspect_ai.model import ModelAPI, modelapi
 
 @modelapi(name="handover-app")
 def application() -> type[ModelAPI]:
-    from handover_audit.systems.application import ApplicationAPI
+    from handover_audit.systems.hosting import ApplicationAPI
 
     return ApplicationAPI
 

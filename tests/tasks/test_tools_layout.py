@@ -16,8 +16,7 @@ from handover_audit.datasets_gen.measurements import GENERATED
 from handover_audit.datasets_gen.messages import ToolCall
 from handover_audit.datasets_gen.probes import Prompt
 from handover_audit.datasets_gen.scenarios import load_scenario
-from handover_audit.engine.chat import Chat
-from handover_audit.engine.tool_calls import calls_in
+from handover_audit.engine.chat import Chat, calls_in
 from handover_audit.errors import InputError
 from handover_audit.results import probe_frame
 

@@ -1,8 +1,13 @@
 """Our engine as the Inspect provider `handover/<hub id or folder>`."""
 
 import json
-from typing import Any
+from collections.abc import Callable
+from concurrent.futures import Future, InvalidStateError, ThreadPoolExecutor
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+from typing import TYPE_CHECKING, Any
 
+import anyio
 from inspect_ai.model import (
     ChatMessage,
     GenerateConfig,
@@ -12,15 +17,18 @@ from inspect_ai.model import (
 )
 from inspect_ai.tool import ToolChoice, ToolInfo
 
-from handover_audit.engine import PromptTooLong, Request, describe, eviction
+from handover_audit.engine import PromptTooLong, Request, Result, describe, eviction
+from handover_audit.engine.chat import Chat, calls_in
 from handover_audit.engine.hints import HINTS_KEY, Hints, hinted, reading, reply_text
 from handover_audit.engine.policies import POLICY_ARGUMENTS
-from handover_audit.engine.tool_calls import calls_in
+from handover_audit.engine.requests import Job
 from handover_audit.errors import InputError
 from handover_audit.systems.inspect_types import plain_messages, plain_tools
 from handover_audit.systems.outputs import message_output
-from handover_audit.tasks.inspect_ai.batching import Batcher
 from handover_audit.text.thinking import ends_in_thinking, reopened, strip_thinking
+
+if TYPE_CHECKING:
+    from handover_audit.engine.core import Engine
 
 REPLY_TOKENS = 64
 THINKING_TOKENS = 2048
@@ -34,6 +42,8 @@ LOAD_ARGUMENTS = (
     "trust_remote_code",
 )
 TEMPLATE_ARGUMENTS = ("enable_thinking",)
+QUIET_SECONDS = 0.1
+"""A batch starts once no request has come for this long."""
 
 
 class HandoverAPI(ModelAPI):
@@ -57,7 +67,6 @@ class HandoverAPI(ModelAPI):
         self._evict = model_args.get("evict")
         # A bad name or a missing extra is reported before the slow imports.
         describe(model_name, **given(("revision", "trust_remote_code")))
-        from handover_audit.engine.chat import Chat
         from handover_audit.engine.core import Engine
 
         self.engine = Engine.load(model_name, **given(LOAD_ARGUMENTS))
@@ -143,3 +152,58 @@ class HandoverAPI(ModelAPI):
 
 def _parts(messages: list[ChatMessage]) -> list[Any]:
     return [part for m in messages if not isinstance(m.content, str) for part in m.content]
+
+
+class Batcher:
+    """Gathers Inspect's concurrent requests into batches, on a thread of their own."""
+
+    def __init__(self, engine: "Engine") -> None:
+        self._engine = engine
+        self._waiting: SimpleQueue[tuple[Request, Future[Result]]] = SimpleQueue()
+        self._worker = ThreadPoolExecutor(1, thread_name_prefix="handover-engine")
+
+    async def answer(self, request: Request) -> Result:
+        future: Future[Result] = Future()
+        self._waiting.put((request, future))
+        self._worker.submit(self._drain)
+        try:
+            # Its own limiter, since anyio's shared one would cap the batch and starve Inspect.
+            return await anyio.to_thread.run_sync(
+                future.result, abandon_on_cancel=True, limiter=anyio.CapacityLimiter(1)
+            )
+        finally:
+            future.cancel()
+
+    def _drain(self) -> None:
+        if self._waiting.empty():
+            return
+        jobs: list[Job] = []
+        futures: list[Future[Result]] = []
+        with suppress(Empty):
+            while True:
+                request, future = self._waiting.get(timeout=QUIET_SECONDS)
+                try:
+                    if not future.cancelled():
+                        jobs.append(self._engine.prepare(request))
+                        futures.append(future)
+                except Exception as error:
+                    _settle(future.set_exception, error)
+        self._run(jobs, futures)
+
+    def _run(self, jobs: list[Job], futures: list[Future[Result]]) -> None:
+        try:
+            for index, result in self._engine.run(jobs, lambda: all(f.done() for f in futures)):
+                _settle(futures[index].set_result, result)
+        except Exception as error:
+            if len(jobs) == 1:
+                _settle(futures[0].set_exception, error)
+                return
+            # One at a time, the failure reaches only the request that causes it.
+            for job, future in zip(jobs, futures, strict=True):
+                if not future.done():
+                    self._run([job], [future])
+
+
+def _settle(setter: Callable[..., None], outcome: object) -> None:
+    with suppress(InvalidStateError):  # It was cancelled meanwhile.
+        setter(outcome)

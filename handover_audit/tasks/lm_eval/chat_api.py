@@ -39,6 +39,7 @@ from handover_audit.systems.generation import Backoff
 from handover_audit.systems.inspect_types import chat_messages, plain_messages
 from handover_audit.systems.request_style import ROOM
 from handover_audit.systems.secrets import without_secrets
+from handover_audit.text.messages import thinking_of
 
 
 class OurArguments(dict[str, Any]):
@@ -208,5 +209,8 @@ def _set_thinking_apart(output: ModelOutput, marker: str) -> None:
             return
         thinking, answer = answer, ""
     output.completion = answer.lstrip()
-    parts = [ContentReasoning(reasoning=thinking), ContentText(text=output.completion)]
-    output.message.content = [p for p in output.message.content_list if p.type != "text"] + parts
+    thinking = "\n".join(filter(None, [thinking_of(output.message), thinking]))
+    output.message.content = [
+        ContentReasoning(reasoning=thinking),
+        ContentText(text=output.completion),
+    ]

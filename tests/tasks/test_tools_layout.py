@@ -173,7 +173,7 @@ tools:
 
 def test_a_scenario_names_its_own_tools(here):
     (here / "vans.yaml").write_text(SCENARIO)
-    probe, *_ = probes(**SMALL, scenario="vans.yaml")
+    probe, *_ = probes(**SMALL | {"scenario": "vans.yaml"})
     assert probe.call == ("send_van", "town", ("read_file", "search_notes"))
     assert probe.question.startswith(f"Send a van for {probe.subject}. Use the send_van tool")
 

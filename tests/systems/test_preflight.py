@@ -88,7 +88,7 @@ def test_the_dry_runs_cost_is_a_ceiling_for_a_model_that_never_stops_thinking(li
         return 200, chat_response("<think>Hm", finish_reason="length")
 
     with serve(endless) as server:
-        arguments = ["--base-url", server.url, "--model", "x", *limit]
+        arguments = ["--base-url", server.url, "--model", "x", "--grader", "none", *limit]
         assert audit(*arguments, "--dry-run", "--price-in", 1e6, "--price-out", 5e6) == 0
         ceiling = figure(r"at most ([\d,.]+)", capsys.readouterr().out)
         audit(*arguments)

@@ -18,6 +18,10 @@ _ROLES = {
     **dict.fromkeys(("user", "human", "humanmessagechunk"), "user"),
     **dict.fromkeys(("assistant", "model", "ai", "aimessagechunk"), "assistant"),
     **dict.fromkeys(("tool", "function", "toolmessagechunk"), "tool"),
+    # In ShareGPT's files and in support desks' logs
+    **dict.fromkeys(("gpt", "chatgpt", "bing", "bard", "bot", "agent"), "assistant"),
+    **dict.fromkeys(("observation", "function_response"), "tool"),
+    "customer": "user",
 }
 # Where a message keeps its text: most formats, Gemini, a tool result in OpenAI's Responses API.
 _BODIES = ("content", "parts", "output")

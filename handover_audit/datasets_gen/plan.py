@@ -143,7 +143,7 @@ def make_plan(options: Options, on_engine: bool = False, beside: Sequence[str] =
     arms = ARMS.in_order(options.arms or usual_arms(options))
     if transcripts and (bare := [row for row in transcripts.rows if row.facts is None]):
         if options.arms and (needy := [arm for arm in arms if ARMS[arm].needs_facts]):
-            where = f"{transcripts.path}, line {bare[0].line}"
+            where = f"{transcripts.path}, {bare[0].place}"
             raise InputError(f"{where}: the row has no `facts`, which the {needy[0]} arm needs.")
         arms = [arm for arm in arms if not ARMS[arm].needs_facts]
     return Plan(options, scenario, filler, tuple(arms), tuple(designs), tuple(skipped))
@@ -214,7 +214,7 @@ def _of_transcripts(design: Design, transcripts: Transcripts, options: Options) 
     lone = (row for row in transcripts.rows if len(row.label.values) < 2)
     if options.answer == "rank" and (row := next(lone, None)):
         raise InputError(
-            f"{transcripts.path}, line {row.line}: the answer is the only candidate, so ranking "
+            f"{transcripts.path}, {row.place}: the answer is the only candidate, so ranking "
             "could not be wrong. Give `values` or `stale`, or let the model write its answers."
         )
     return replace(design, transcripts=transcripts, threads=options.threads or held, questions=1)

@@ -89,7 +89,7 @@ def _of_a_transcript(plan: Plan, record: Record, quote: bool) -> Iterator[Failin
     for row in (row for its in rows for row in its[record.number : record.number + 1]):
         if (row.question, row.label.answer) != (record.question, record.answer):
             return  # The file has been edited since.
-        lines = [Line("left_out", f"line {row.line:,} of {Path(transcripts.path).name}")]
+        lines = [Line("left_out", f"{row.place} of {Path(transcripts.path).name}")]
         if quote:
             said = row.history[-_WHOLE_THREAD:]
             lines += [

@@ -1,8 +1,11 @@
-"""A team's own labelled conversations, read from JSON Lines."""
+"""A team's own labelled conversations, read from JSON or JSON Lines."""
 
 import difflib
 import json
+from collections.abc import Iterator
+from datetime import datetime
 from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -17,8 +20,10 @@ from handover_audit.datasets_gen.threads import Fact, Label
 from handover_audit.errors import InputError
 from handover_audit.handover.records import replay_field
 from handover_audit.handover.sheet import Sheet
-from handover_audit.inputs.text import read_text
+from handover_audit.inputs.text import json_values, read_text, say_once
 from handover_audit.stored import check_version
+from handover_audit.text.messages import body_of, passages_of, role_of, text_of
+from handover_audit.text.sentences import sentences
 from handover_audit.text.words import Vocabulary, fold
 
 FORMAT_VERSION = 1
@@ -30,7 +35,8 @@ _UNNAMED = "labelled answer"
 
 
 class Transcript(NamedTuple):
-    line: int
+    place: str
+    """Its line, or its row in an array, as "line 3" or "row 3"."""
     history: list[Message]
     question: str
     label: Label
@@ -55,12 +61,20 @@ class Transcripts(NamedTuple):
         return [row for conversation in self.conversations for row in conversation]
 
 
-def _text_of_parts(content: Any) -> Any:
-    if not isinstance(content, list):
-        return "" if content is None else content
-    if not all(isinstance(part, dict) and isinstance(part.get("text"), str) for part in content):
-        raise ValueError("only text can be audited, and tool calls go in `tool_calls`")
-    return "\n".join(part["text"] for part in content)
+def _restated(message: Any) -> Any:
+    """With OpenAI's name for its role, and its parts as one text."""
+    if not isinstance(message, dict):
+        return message
+    name = str(message.get("role")).strip().lower()
+    role = "system" if name in ("system", "developer") else role_of(message) or name
+    content = message.get(body_of(message))
+    if isinstance(content, list):
+        # A picture or a tool's result may hold the answer, so none is dropped.
+        alone = (passages_of({"role": "user", "content": [part]}) for part in content)
+        if any([passage.role for passage in passages] != ["user"] for passages in alone):
+            raise ValueError("only text can be audited, and tool calls go in `tool_calls`")
+        content = text_of(message)
+    return message | {"role": role, "content": "" if content is None else content}
 
 
 class _Checked(BaseModel):
@@ -79,17 +93,18 @@ class _Call(_Checked):
 
 
 class _Message(_Checked):
-    role: Literal["system", "developer", "user", "assistant", "tool"]
-    content: Annotated[str, BeforeValidator(_text_of_parts)] = ""
+    role: Literal["system", "user", "assistant", "tool"]
+    content: str
     tool_calls: list[_Call] | None = None
     tool_call_id: str | None = None
 
 
+_Messages = list[Annotated[_Message, BeforeValidator(_restated)]]
 _Names = Annotated[list[str], BeforeValidator(as_list), Field(max_length=MOST_VALUES)]
 
 
 class _Row(_Checked):
-    messages: Annotated[list[_Message], Field(min_length=1)]
+    messages: _Messages
     answer: str
     stale: _Names = []
     values: _Names = []
@@ -99,6 +114,40 @@ class _Row(_Checked):
     format_version: int = FORMAT_VERSION
 
 
+def _session_date(text: Any) -> datetime:
+    return datetime.strptime(str(text), "%Y/%m/%d (%a) %H:%M")
+
+
+_Date = Annotated[datetime, BeforeValidator(_session_date)]
+
+
+class _LongMemEvalRow(_Checked):
+    question_id: str = ""
+    question_type: str = ""
+    question: str
+    question_date: _Date
+    answer: str
+    haystack_sessions: list[_Messages]
+    haystack_dates: list[_Date]
+
+    @property
+    def asks_for_a_value(self) -> bool:
+        """The others' answers describe a good reply, so a right one would not match them."""
+        described = self.question_id.endswith("_abs") or "preference" in self.question_type
+        return not described and len(sentences(self.answer)) < 2
+
+    def messages(self) -> Iterator[dict[str, Any]]:
+        """Oldest session first, as the oracle file is not. Questions can depend on the dates."""
+        if len(self.haystack_dates) != len(self.haystack_sessions):
+            raise InputError("`haystack_dates` must have a date for each of `haystack_sessions`.")
+        sessions = zip(self.haystack_dates, self.haystack_sessions, strict=True)
+        question = (self.question_date, [_Message(role="user", content=self.question)])
+        for date, session in (*sorted(sessions, key=lambda each: each[0]), question):
+            for number, message in enumerate(session):
+                stamp = "" if number else f"[{date:%Y-%m-%d %a %H:%M}] "
+                yield dict(message, content=stamp + message.content)
+
+
 def load_transcripts(path: str, encoding: str | None = None) -> Transcripts:
     return _parsed(read_text(path, MOST_BYTES, encoding), path)
 
@@ -106,41 +155,55 @@ def load_transcripts(path: str, encoding: str | None = None) -> Transcripts:
 # Keyed by content, so that an edited file is read again.
 @lru_cache(maxsize=1)
 def _parsed(text: str, path: str) -> Transcripts:
-    # Not splitlines(), which also breaks at characters that JSON allows inside a string.
-    lines = {n: line for n, line in enumerate(text.split("\n"), start=1) if line.strip()}
-    if not 0 < len(lines) <= MOST_ROWS:
-        raise InputError(f"{path} has {len(lines):,} rows. It must have 1 to {MOST_ROWS:,}.")
     conversations: list[list[Transcript]] = []
     known: dict[str, list[Transcript]] = {}
-    for number, line in lines.items():
+    left_out = 0
+    for place, given in _given_rows(text, path):
         try:
-            row = _checked(line)
-            transcript = _transcript(row, number)
+            if not (row := _checked(given)):
+                left_out += 1
+                continue
+            transcript = _transcript(row, place)
         except InputError as error:
-            raise InputError(f"{path}, line {number}: {error}") from None
+            raise InputError(f"{path}, {place}: {error}") from None
         # Rows with one history are not independent, whatever they are called.
-        names = [digest(transcript.history or transcript.question)]
-        names = [f"named {row.conversation}"] * bool(row.conversation) + names
+        names = [f"named {row.conversation}"] if row.conversation else []
+        names.append(digest(transcript.history or transcript.question))
         rows = next((known[name] for name in names if name in known), [])
         if not rows:
             conversations.append(rows)
         rows.append(transcript)
         known |= dict.fromkeys(names, rows)
+    if left_out:
+        why = "whose answer describes a reply and is no value"
+        if not conversations:
+            raise InputError(f"{path} has only LongMemEval questions {why}.")
+        say_once(f"{path}: left out {left_out:,} of LongMemEval's questions, {why}.")
     every = [row for rows in conversations for row in rows]
     content = [[(r.history, r.question, r.label, r.asked) for r in rows] for rows in conversations]
     facts = [sorted((row.facts or {}).items()) for row in every]
     return Transcripts(path, conversations, _scenario(every, path), digest(content, facts)[:16])
 
 
-def _checked(line: str) -> _Row:
-    try:
-        given = json.loads(line)
-        json.dumps(given, ensure_ascii=False).encode()  # Half a surrogate pair cannot be stored.
-    except (ValueError, RecursionError) as error:
-        problem = getattr(error, "msg", None) or getattr(error, "reason", "nested too deeply")
-        raise InputError(f"not valid JSON ({problem}). Put one object on each line.") from None
+def _given_rows(text: str, path: str) -> list[tuple[str, Any]]:
+    rows = [(f"line {n}", row) for n, row in islice(json_values(text, path), MOST_ROWS + 1)]
+    if len(rows) == 1 and isinstance(array := rows[0][1], list):
+        rows = [(f"row {n}", row) for n, row in enumerate(array[: MOST_ROWS + 1], start=1)]
+    if not 0 < len(rows) <= MOST_ROWS:
+        raise InputError(f"{path} must have 1 to {MOST_ROWS:,} rows.")
+    return rows
+
+
+def _checked(given: Any) -> _Row | None:
+    """None for a question of LongMemEval's that cannot be scored."""
     if not isinstance(given, dict):
-        raise InputError("expected an object with `messages` and `answer`, one on each line.")
+        raise InputError("expected an object with `messages` and `answer`.")
+    try:
+        json.dumps(given, ensure_ascii=False).encode()
+    except UnicodeError:
+        raise InputError("a text holds half of a character, as of an emoji cut in two.") from None
+    except RecursionError:
+        raise InputError("the JSON is nested too deeply.") from None
     check_version(given.get("format_version", FORMAT_VERSION), FORMAT_VERSION, "the row")
     # A team's own columns may stay, but a misspelt one of ours would go unread.
     absent = [name for name in _Row.model_fields if name not in given]
@@ -150,6 +213,11 @@ def _checked(line: str) -> _Row:
     if isinstance(given.get("aliases"), list | str):
         given["aliases"] = {str(given.get("answer")): given["aliases"]} if given["aliases"] else {}
     try:
+        if "haystack_sessions" in given:
+            published = _LongMemEvalRow.model_validate(given)
+            if not published.asks_for_a_value:
+                return None
+            given["messages"] = list(published.messages())
         return _Row.model_validate({k: value for k, value in given.items() if value is not None})
     except ValidationError as error:
         first = error.errors()[0]
@@ -157,10 +225,16 @@ def _checked(line: str) -> _Row:
         raise InputError(f"{where}: {first['msg'].removeprefix('Value error, ')}.") from None
 
 
-def _transcript(row: _Row, line: int) -> Transcript:
-    *history, last = _messages(row)
-    if last["role"] != "user" or not last["content"].strip():
-        raise InputError("the last of `messages` must be the user's question.")
+def _transcript(row: _Row, place: str) -> Transcript:
+    history = _messages(row)
+    # An incident ends in the reply that went wrong, which is the one to ask for again.
+    while history and history[-1]["role"] == "assistant":
+        history.pop()
+    if not history or (last := history.pop())["role"] != "user" or not last["content"].strip():
+        raise InputError(
+            "`messages` must end in the user's question, or in that and the assistant's reply. "
+            "If tools were called between them, end the row with the question asked again."
+        )
     label, facts = _label(row), None
     if row.facts is not None:
         replay_field(sheet := Sheet(), dict(row), "facts", "the row")
@@ -168,7 +242,7 @@ def _transcript(row: _Row, line: int) -> Transcript:
     names = {fold(name) for name in (label.answer, *label.values[label.answer])}
     holders = [fact for fact, value in (facts or {}).items() if fold(value) in names]
     asked = holders[0] if len(holders) == 1 else None
-    return Transcript(line, history, last["content"], label, facts, asked)
+    return Transcript(place, history, last["content"], label, facts, asked)
 
 
 def _messages(row: _Row) -> list[Message]:
@@ -179,8 +253,7 @@ def _messages(row: _Row) -> list[Message]:
         if each.tool_call_id not in unanswered if each.role == "tool" else unanswered:
             raise InputError(f"message {number}: a tool call and its result do not pair by id.")
         unanswered = unanswered - {each.tool_call_id} | {call.id for call in each.tool_calls or ()}
-        role = "system" if each.role == "developer" else each.role
-        messages.append(each.model_dump(exclude_none=True) | {"role": role})
+        messages.append(each.model_dump(exclude_none=True))
     return messages
 
 
@@ -209,9 +282,15 @@ def _scenario(rows: list[Transcript], path: str) -> Scenario:
         its = values.setdefault(row.asked.attribute if row.asked else _UNNAMED, {})
         its |= {fold(v): Value(name=v, aliases=others) for v, others in row.label.values.items()}
     facts = [each for row in rows for each in (row.facts or {}).items()]
+    aliases = {
+        (attribute, fold(alias))
+        for attribute, its in values.items()
+        for value in its.values()
+        for alias in value.aliases
+    }
     for fact, value in facts:
         its = values.setdefault(fact.attribute, {})
-        if not any(fold(value) in map(fold, each.aliases) for each in its.values()):
+        if (fact.attribute, fold(value)) not in aliases:
             its.setdefault(fold(value), Value(name=value))
     return Scenario(
         name=Path(path).stem,

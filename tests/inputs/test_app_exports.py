@@ -1,8 +1,9 @@
-"""The JSON exports of ChatGPT, Claude, Telegram, Slack and Discord, beyond their plainest form."""
+"""Apps' JSON exports and OpenTelemetry's traces, beyond their plainest form."""
 
 import json
 import random
 import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -11,12 +12,19 @@ from handover_audit.datasets_gen.scenarios import load_scenario
 from handover_audit.errors import InputError
 from handover_audit.inputs.chats import parse_export, read_export
 
+CASES = Path(__file__).parents[1] / "cases"
 PADDING = "It rained on the trip. " * 50
 WARFARIN, CORRECTION = "Is she still on warfarin?", "Not since Monday"
 
 
 def kept(tmp_path, text):
-    (tmp_path / "chat.json").write_text(text, encoding="utf-8")
+    """`text` may be an archive's files, by name."""
+    if isinstance(text, dict):
+        with zipfile.ZipFile(tmp_path / "chat.json", "w") as archive:
+            for name, content in text.items():
+                archive.writestr(name, json.dumps(content))
+    else:
+        (tmp_path / "chat.json").write_text(text, encoding="utf-8")
     filler = load_filler(load_scenario("medicines"), str(tmp_path / "chat.json"))
     texts = {turn.text for turn in filler.take(random.Random(0), 2_000, False)[:-1]}
     return texts - {PADDING.strip()}, filler.left_out
@@ -110,6 +118,104 @@ def test_slack_days_joined_end_to_end(tmp_path):
     }
 
 
+def test_slacks_archive_names_its_users_apart_and_its_threads_cross_days(tmp_path):
+    def message(ts, text, **more):
+        return {"type": "message", "user": "U01", "ts": f"170967301{ts}.1", "text": text} | more
+
+    files = {
+        "users.json": [
+            {"id": "U01", "name": "om77", "profile": {"real_name": "Odile Marchetti"}},
+            {"id": "U02", "real_name": "Tobias Wren"},
+        ],
+        "channels.json": [{"id": "C1", "name": "general"}],
+        "general/2024-03-05.json": [
+            message(4, "Not any longer"),
+            message(5, PADDING),
+            message(6, CORRECTION, thread_ts="1709673012.1"),
+        ],
+        "general/2024-03-04.json": [message(1, "Odile met <@U02>"), message(2, WARFARIN)],
+        "random/2024-03-04.json": [message(3, "Ask Wren or om77")],
+    }
+    texts, left_out = kept(tmp_path, files)
+    assert texts == {"Person 2 met Person 1", "Ask Person 1 or Person 2"}
+    assert left_out == {"names a value": 1, "follows a mention": 2}
+
+
+@pytest.mark.parametrize("encrypted", [False, True])
+def test_metas_exports_are_read_oldest_first_with_their_accents(tmp_path, encrypted):
+    def escaped(text):
+        return text if encrypted else text.encode().decode("latin-1")
+
+    keys = ("senderName", "timestamp", "text")
+    keys = keys if encrypted else ("sender_name", "timestamp_ms", "content")
+    said = ["Zoë and Łucja are at the café 🙂", WARFARIN, CORRECTION, PADDING]
+    rows = [(escaped("Zoë Wren"), 998 + at, escaped(text)) for at, text in enumerate(said)]
+    messages = [dict(zip(keys, row, strict=True)) for row in reversed(rows)]
+    messages.append(messages[0] | {keys[2]: "The call ended.", "call_duration": 5})
+    silent = "Łucja Nowak" if encrypted else {"name": escaped("Łucja Nowak")}
+    chat = {"participants": [silent], "messages": messages}
+    name = "Zoe_1.json" if encrypted else "messages/inbox/zoe_1/message_1.json"
+    texts, _ = kept(tmp_path, {name: chat})
+    assert texts == {"Person 1 and Person 2 are at the café 🙂"}
+
+
+def any_value(value):
+    if isinstance(value, list):
+        return {"arrayValue": {"values": [any_value(each) for each in value]}}
+    if isinstance(value, dict):
+        pairs = [{"key": key, "value": any_value(each)} for key, each in value.items()]
+        return {"kvlistValue": {"values": pairs}}
+    return {"stringValue": value}
+
+
+@pytest.mark.parametrize("form", ["text", "structured", "printed"])
+def test_a_trace_gives_each_conversation_once(form):
+    def message(role, content, kind="text"):
+        return {"role": role, "parts": [{"type": kind, "content": content}]}
+
+    def span(*messages):
+        given = {
+            "gen_ai.input.messages": [*messages[:-1]],
+            "gen_ai.output.messages": [messages[-1]],
+        }
+        if form != "structured":
+            given = {key: json.dumps(value) for key, value in given.items()}
+        if form == "printed":
+            return {"name": "chat", "attributes": given}
+        spans = [{"attributes": any_value(given)["kvlistValue"]["values"]}]
+        return {"resourceSpans": [{"scopeSpans": [{"spans": spans}]}]}
+
+    first = [message("system", "Be brief"), message("user", "Hi"), message("assistant", "Hello")]
+    then = [message("user", "Rain?"), message("assistant", "", "tool_call")]
+    then += [message("tool", "", "tool_call_response"), message("assistant", "Yes")]
+    other = [message("user", "Hi"), message("assistant", "Welcome")]
+    spans = [span(*first), span(*other), span(*first, *then), span(*first, *then[:2]), span(*other)]
+    spans.append({"attributes": {"gen_ai.input.messages": json.dumps(first)[:50]}})
+    export = parse_export("\n".join(map(json.dumps, spans)), "trace")
+    assert [each.text for each in export.messages] == [
+        "Hi",
+        "Welcome",
+        "Hi",
+        "Hello",
+        "Rain?",
+        "Yes",
+    ]
+    assert len({each.conversation for each in export.messages}) == 2
+    left_out = {"system message": 1, "tool call or result": 2, "cut short in the trace": 1}
+    assert export.left_out == left_out
+
+
+def test_a_short_trace_is_filler():
+    filler = load_filler(load_scenario("lockers"), str(CASES / "otel-trace.jsonl"))
+    texts = [turn.text for turn in filler.take(random.Random(0), 500, True)]
+    assert filler.kept == 6 and any(text.startswith("Noted, thank you") for text in texts)
+
+
+def test_telegram_with_unix_time_alone():
+    message = {"type": "message", "date_unixtime": "1700000000", "from": "Odile", "text": "Hi"}
+    assert turns({"messages": [message]}) == [(None, "Hi")]
+
+
 def test_discord_nicknames_mentions_and_replies(tmp_path):
     def message(key, text, **more):
         author = {"id": "80351110224678912", "name": "odile_m", "nickname": "Skipper"}
@@ -155,9 +261,11 @@ def test_a_field_of_the_wrong_type_never_crashes():
         "subtype",
         "members",
     ]
+    keys += ["attributes", "participants", "days", "profile", "sender_name", "timestamp_ms", "role"]
     keys += ["user_profile", "reference", "thread_ts", "mapping", "chat_messages", "current_node"]
     bases = [everything, {"ts": "1", "text": "Hi"}, {"author": {"name": "A"}, "content": "Hi"}]
     bases += [{"mapping": {"a": node(None, "user", "Hi")}}]
+    bases += [{"sender_name": "A", "timestamp_ms": 1}, {"role": "user", "content": "Hi"}]
     read = 0
     for base in bases:
         for key in keys:

@@ -109,6 +109,7 @@ def test_openai_parts_tools_and_system_messages():
 
 
 OPENAI = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}]
+GEMINI = [{"role": r, "parts": [{"text": t}]} for r, t in (("user", "Hi"), ("model", "Hello"))]
 SHAREGPT = [{"from": "human", "value": "Hi"}, {"from": "gpt", "value": "Hello"}]
 
 
@@ -121,6 +122,7 @@ SHAREGPT = [{"from": "human", "value": "Hi"}, {"from": "gpt", "value": "Hello"}]
         json.dumps([OPENAI] * 2),
         json.dumps([{"id": 7, "conversations": SHAREGPT}] * 2, indent=2),
         (json.dumps({"conversations": SHAREGPT}) + "\n") * 2,
+        json.dumps([{"contents": GEMINI}] * 2),
         "User: Hi\nAssistant: Hello\n\nUSER: Hi\nassistant:\nHello",
     ],
 )
@@ -148,22 +150,20 @@ GOOD = json.dumps({"messages": OPENAI}) + "\n"
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (GOOD + '{"messages": [SECRET]}', "line 2, column 15: not valid JSON"),
-        (GOOD + '{"messages": [{"content": "SECRET\n' + GOOD, "starts on line 2"),
-        ("// SECRET\n" + json.dumps([OPENAI], indent=1), "line 1, column 1: not valid JSON"),
-        ("SECRET export\n" + GOOD, "line 1, column 1: not valid JSON"),
+        (GOOD + '{"messages": [SECRET]}', "line 2: not valid JSON .* at line 2, column 15"),
+        (GOOD + '{"messages": [{"content": "SECRET\n' + GOOD, "line 2: not valid JSON .* line 3"),
+        ("// SECRET\n" + json.dumps([OPENAI], indent=1), "line 1: not valid JSON"),
+        ("SECRET export\n" + GOOD, "line 1: not valid JSON"),
         (GOOD + '{"prompt": "SECRET"}', 'line 2: expected a list under "messages"'),
         ('[{"messages": []}, {"messages": ["SECRET"]}]', "conversation 2, message 1: a message"),
-        (GOOD + '{"messages": [{"from": "SECRET"}]}', "line 2, message 1: unknown role"),
-        ('{"role": "user", "content": {"SECRET": 1}}', "line 1: content must be text"),
-        ('{"role": "user", "type": [], "content": [[]]}', "line 1: content must be text"),
-        ("[" * 65 + "]" * 65, "nested more than 64"),
-        ("[" * 100_000, "nested more than 64"),
+        (GOOD + '{"messages": [{"from": "SECRET"}]}', "line 2, message 1: a message needs"),
+        ('{"resourceSpans": [{"name": "SECRET"}]}', "has no gen_ai.input.messages"),
+        ("[" * 100_000, "nested too deeply"),
         ("Log\n10:01 <SECRET> hi\n10:02 <bo> hello", "line 2: lines start or end with times"),
         ("<!DOCTYPE html><p>SECRET", "formatted documents"),
         ("<b>SECRET</b> hi\n<b>Bo</b> hello", "formatted documents"),
     ],
-    ids=range(14),
+    ids=range(12),
 )
 def test_errors_give_the_place_and_quote_nothing(text, message):
     with pytest.raises(InputError, match=f"^chat.*{message}") as error:
@@ -185,11 +185,13 @@ def test_whatsapp_archive_is_opened(tmp_path):
 
 def test_unusable_archives_and_large_files_are_refused(tmp_path):
     large = "a" * (LARGEST_FILE + 1)
+    days = {f"general/2024-03-0{day}.json": large[: LARGEST_FILE // 2] for day in (1, 2, 3)}
     (tmp_path / "large.txt").write_text(large)
     (tmp_path / "cut.zip").write_bytes(b"PK\x03\x04 cut short")
     for path, message in [
         (archive(tmp_path / "two.zip", {"a.txt": "", "b.txt": ""}), "exactly one"),
         (archive(tmp_path / "large.zip", {"a.txt": large}), "limit of 10,000,000 bytes"),
+        (archive(tmp_path / "days.zip", days), "limit of 10,000,000 bytes"),
         (tmp_path / "large.txt", "limit of 10,000,000 bytes"),
         (tmp_path / "cut.zip", "cannot be read"),
     ]:

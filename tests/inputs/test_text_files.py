@@ -58,6 +58,13 @@ def test_utf16_without_its_mark_is_refused_not_garbled(tmp_path):
         read(tmp_path, TEXT.encode("utf-16-le"))
 
 
+def test_text_that_does_not_fit_its_encoding_is_refused_not_guessed_at(tmp_path):
+    with pytest.raises(InputError, match="neither UTF-8 nor windows-1252"):
+        read(tmp_path, "ワルファリン、アスピリン。".encode("shift_jis"))
+    with pytest.raises(InputError, match="neither UTF-8 nor ascii"):
+        read(tmp_path, TEXT.encode("cp1252"), encoding="ascii")
+
+
 def test_binary_is_refused_but_a_stray_control_character_is_not(tmp_path):
     for seed in range(20):
         with pytest.raises(InputError, match="binary"):

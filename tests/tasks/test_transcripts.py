@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import Path
 
 import pytest
 from harnesses import chat_api, command, in_inspect, in_lm_eval, probes
@@ -9,6 +10,7 @@ from stand_in import reading, serve
 
 from handover_audit import run_audit
 from handover_audit.api import report, rescore
+from handover_audit.datasets_gen.transcripts import load_transcripts
 from handover_audit.errors import InputError
 from handover_audit.results import load_results
 
@@ -99,16 +101,62 @@ def test_rows_without_facts_run_without_a_sheet():
 CALL = {"id": "a", "function": {"name": "chart", "arguments": {"bed": 4}}}
 ASK = {"role": "user", "content": [{"type": "text", "text": "What does she take?"}]}
 LOOKUP = [ASK, {"role": "assistant", "content": None, "tool_calls": [CALL]}]
+RESULT = {"role": "tool", "tool_call_id": "a", "content": "apixaban"}
+REPLY = {"role": "assistant", "content": "She takes warfarin."}
+
+
+def saved(value, **layout):
+    return write([json.dumps(value, **layout)], "chats.json")
+
+
+def test_the_same_rows_in_other_forms():
+    def retold(tell):
+        return [each | {"messages": list(map(tell, each["messages"]))} for each in rows]
+
+    def gemini(message):
+        role = message["role"].replace("assistant", "model")
+        return {"role": role, "parts": [{"text": message["content"]}]}
+
+    rows = [row(0), row(1)]
+    expected = load_transcripts(write(rows)).digest
+    shouted = retold(lambda message: message | {"role": message["role"].upper()})
+    answered = [each | {"messages": [*each["messages"], REPLY]} for each in rows]
+    for form in (rows, shouted, retold(gemini), answered):
+        assert load_transcripts(saved(form, indent=2)).digest == expected
+    assert load_transcripts(write(json.dumps(each, indent=2) for each in rows)).digest == expected
+    with pytest.raises(InputError, match=r"chats\.json, row 2: `answer`"):
+        load_transcripts(saved([row(0), row(1, answer=None)]))
+
+
+def test_longmemeval_is_read_in_order_of_date_and_only_where_it_asks_for_a_value(caplog):
+    (question,) = json.loads(
+        (Path(__file__).parents[1] / "cases/longmemeval-like.json").read_text()
+    )
+    for key in ("haystack_dates", "haystack_sessions"):
+        question[key].reverse()
+    others = [
+        {"question_id": "q2_abs"},
+        {"question_type": "single-session-preference"},
+        {"answer": "Four days. Five days is also acceptable."},
+    ]
+    (read,) = load_transcripts(saved([question, *(question | each for each in others)])).rows
+    assert [message["content"] for message in read.history] == [
+        "[2024-03-01 Fri 10:00] Ines is in Cedar.",
+        "Noted.",
+        "[2024-03-05 Tue 10:00] Ines moved to Maple.",
+        "Noted.",
+    ]
+    assert read.question == "[2024-03-09 Sat 10:00] Which room is Ines in?"
+    assert read.label.answer == "Maple" and "left out 3 of" in caplog.text
 
 
 def test_tool_traffic_goes_as_it_was():
-    result = {"role": "tool", "tool_call_id": "a", "content": "apixaban"}
-    name = write([row(0, messages=[*LOOKUP, result, ASK])])
+    name = write([row(0, messages=[*LOOKUP, RESULT, ASK])])
     with serve(reading(reads_nearby)) as server:
         run_audit(transcripts=name, base_url=server.url, model="m", arms="none", progress=False)
     _, called, answered, _ = server.requests[0]["messages"]
     assert json.loads(called["tool_calls"][0]["function"]["arguments"]) == {"bed": 4}
-    assert answered == result
+    assert answered == RESULT
 
 
 @pytest.mark.parametrize(
@@ -118,8 +166,11 @@ def test_tool_traffic_goes_as_it_was():
         ("[1]", "expected an object"),
         (row(1, answer=None), "`answer`: Field required"),
         (row(1, answer=" "), "is blank"),
-        (row(1, messages=row(1)["messages"][:-1]), "must be the user's question"),
-        (row(1, messages=[{"role": "bot", "content": "Hi"}]), "`messages`, item 1, `role`"),
+        (row(1, messages=row(1)["messages"][1:2]), "must end in the user's question"),
+        (row(1, messages=[*LOOKUP, RESULT, REPLY]), "If tools were called between them"),
+        (row(1, answer="\ud83d"), "half of a character"),
+        (row(1, messages=[{"role": "user", "content": [{"type": "tool_result"}]}]), "only text"),
+        (row(1, messages=[{"role": "narrator", "content": "Hi"}]), "`messages`, item 1, `role`"),
         (row(1, messages=[{"role": "user", "content": [{"type": "image"}]}]), "only text"),
         (row(1, messages=[*LOOKUP, ASK]), "message 3: a tool call and its result"),
         (row(1, values=["warfarin", "heparin"]), "'edoxaban' is not among `values`"),

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, cycle
 
 from handover_audit.datasets_gen.filler.base import Filler, T, Turn, below
-from handover_audit.datasets_gen.filler.privacy import UNSPACED, Redactor
+from handover_audit.datasets_gen.filler.privacy import UNSPACED, Redactor, holds_credential
 from handover_audit.datasets_gen.filler.screen import CORRECTION, Screen
 from handover_audit.datasets_gen.filler.small_talk import acknowledgements
 from handover_audit.datasets_gen.scenario import Phrases
@@ -16,10 +16,11 @@ from handover_audit.datasets_gen.tokens import MESSAGE_TOKENS, estimate_tokens
 from handover_audit.errors import InputError
 from handover_audit.inputs.chats.message import ChatExport, ChatLine
 
-FEWEST_TOKENS = 200
+FEWEST_TOKENS = 100
 MOST_PEOPLE = 2_000
 MOST_MESSAGES_IN_A_TURN = 4
 FOLLOWS = "follows a mention"
+CREDENTIAL = "holds a credential"
 
 _OVERHEAD = 2 * MESSAGE_TOKENS
 _WORD = re.compile(rf"\s*(?:[{UNSPACED}]|[^\s{UNSPACED}]+)")
@@ -98,6 +99,9 @@ def _safe_messages(
         # "Still on warfarin?" "Not since Monday."
         if reason or follows:
             left_out[reason or FOLLOWS] += 1
+            continue
+        if holds_credential(message.text):
+            left_out[CREDENTIAL] += 1
             continue
         text = redactor.redact(message.text)
         words = text.split()

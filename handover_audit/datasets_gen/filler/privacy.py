@@ -1,8 +1,9 @@
-"""Replaces names, phone numbers, email addresses and links in real messages."""
+"""Finds credentials in real messages, and replaces names, phone numbers, addresses and links."""
 
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache
 
 from handover_audit.datasets_gen.filler.screen import Screen
 from handover_audit.datasets_gen.scenario import StandIns
@@ -21,8 +22,9 @@ _WITHIN_A_NAME = re.compile(r"\.? |[-_.]")
 
 _ADDRESS = rf"(?:[^\W{UNSPACED}]|[.+%'-])"
 _EMAIL = re.compile(rf"(?<!{_ADDRESS}){_ADDRESS}+[@\uff20][\w-]+(?:\.[^\W{UNSPACED}][a-zA-Z\d-]*)+")
-# A long unbroken run is a key or encoded data.
-_LINK = re.compile(r"(?:https?://|www\.)\S*[^\s.,!?)]|[!-~]{80,}", re.I)
+_LINK = re.compile(r"(?:https?://|www\.)\S*[^\s.,!?)]", re.I)
+_ENCODED_DATA = re.compile(r"[!-~]{80,}")
+_LONG_WORD = re.compile(r"[A-Za-z\d+/_=-]{24,}")
 _DATE_OR_TIMES = (
     r"(?:(?:19|20)\d\d[./-]\d\d?[./-]\d\d?|[0-3]?\d[./-][0-3]?\d[./-](?:19|20)?\d\d"
     r"|[0-2]?\d[.:][0-5]\d ?- ?[0-2]?\d[.:][0-5]\d)(?![./-]?\d)"
@@ -41,6 +43,43 @@ _EVERYDAY_WORDS = (
 )
 _LABELS = frozenset(_LABEL_WORDS.split())
 _EVERYDAY = frozenset(_EVERYDAY_WORDS.split())
+
+
+def holds_credential(text: str) -> bool:
+    # Some of the library's patterns take the square of a line's length, so it gets short pieces.
+    pieces = (text[start : start + 2_000] for start in range(0, len(text), 1_500))
+    return any(map(_credential_check(), pieces))
+
+
+@cache
+def _credential_check() -> Callable[[str], bool]:
+    """Calls only `analyze_string`. The library's own scan may try a key at its provider."""
+    from detect_secrets.core.plugins.util import get_mapping_from_secret_type_to_class
+    from detect_secrets.plugins import high_entropy_strings as entropy
+    from detect_secrets.plugins import keyword
+    from detect_secrets.plugins.base import RegexBasedDetector
+    from detect_secrets.plugins.ip_public import IPPublicDetector
+
+    kinds: Iterable[type] = get_mapping_from_secret_type_to_class().values()
+    known = [k() for k in kinds if issubclass(k, RegexBasedDetector) and k is not IPPublicDetector]
+    labelled = keyword.KeywordDetector()
+    random_looking = (entropy.Base64HighEntropyString(), entropy.HexHighEntropyString())
+
+    def check(text: str) -> bool:
+        # The library measures only what is quoted, as in code. Links are replaced whole.
+        quoted = " ".join(f'"{word}"' for word in _LONG_WORD.findall(_LINK.sub(" ", text)))
+        shortened = _ENCODED_DATA.sub("data", text)  # The search for labels is slow on long words.
+        return (
+            any(any(each.analyze_string(text)) for each in known)
+            or any(labelled.analyze_string(shortened, keyword.CONFIG_DENYLIST_REGEX_TO_GROUP))
+            or any(
+                each.calculate_shannon_entropy(word) > each.entropy_limit
+                for each in random_looking
+                for word in each.analyze_string(quoted)
+            )
+        )
+
+    return check
 
 
 class Redactor:
@@ -80,7 +119,7 @@ class Redactor:
         self._phone = self._first_safe(words.phone)
 
     def redact(self, text: str) -> str:
-        text = _EMAIL.sub(self._email, _LINK.sub(self._link, text))
+        text = _EMAIL.sub(self._email, _ENCODED_DATA.sub(self._link, _LINK.sub(self._link, text)))
         text = _TOKEN.sub(self._replace_id, text) if self._ids else text
         text = self._replace_names(_NUMBER.sub(self._replace_number, text))
         return self._unspaced_names.sub(lambda name: self._stand_in(self._unspaced[name[0]]), text)

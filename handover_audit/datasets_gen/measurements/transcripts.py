@@ -9,6 +9,7 @@ from handover_audit.datasets_gen.measurements.base import (
     length_obstacle,
 )
 from handover_audit.datasets_gen.messages import message_tokens
+from handover_audit.datasets_gen.streams import digest
 from handover_audit.datasets_gen.threads import Question, Thread, Verbatim
 
 
@@ -30,13 +31,17 @@ class OwnTranscripts(Measurement):
     def threads(self, design: Design, index: int) -> Iterator[Thread]:
         assert design.transcripts
         rows = design.transcripts.conversations[index]
+        # Rows that share a history share its thread, so an agent is told it once.
+        first: dict[str, int] = {}
+        threads = [
+            first.setdefault(digest(row.history, row.facts and sorted(row.facts.items())), number)
+            for number, row in enumerate(rows)
+        ]
         for variant, level in design.conditions:
             gap = [Draft(design, index).gap(level)] if level else []
             for number, row in enumerate(rows):
-                # Rows that share a history share its thread, so an agent is told it once.
-                same = [(each.history, each.facts) for each in rows].index((row.history, row.facts))
                 said = Verbatim(row.history, row.facts or {}, sum(map(message_tokens, row.history)))
                 question = Question(
                     variant, level, number, row.asked, row.question, label=row.label, row=row.digest
                 )
-                yield Thread(f"{level}.{same}", [said, *gap], [question])
+                yield Thread(f"{level}.{threads[number]}", [said, *gap], [question])

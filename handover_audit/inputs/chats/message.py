@@ -6,17 +6,12 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+from handover_audit.text.messages import role_of
+
 Role = Literal["user", "assistant"]
 SYSTEM = "system message"
 TOOL = "tool call or result"
 NO_TEXT = "media or no text"
-
-ROLES: dict[str, Role] = {
-    **dict.fromkeys(("user", "human", "customer"), "user"),
-    **dict.fromkeys(
-        ("assistant", "gpt", "chatgpt", "bing", "bard", "model", "ai", "bot", "agent"), "assistant"
-    ),
-}
 
 # Joiners (U+200C, U+200D) stay, since Persian and emoji need them. Lone surrogates come from JSON.
 _INVISIBLE = re.compile(
@@ -57,6 +52,15 @@ class ChatExport:
             self.messages.append(ChatLine(text, speaker, role, conversation, answers))
         else:
             self.left_out[NO_TEXT] += 1
+
+
+def speaking_role(name: object) -> Role | None:
+    role = role_of({"role": name})
+    return "user" if role == "user" else "assistant" if role == "assistant" else None
+
+
+def items_of(value: object) -> list[Any]:
+    return value if isinstance(value, list) else []
 
 
 def fields_of(item: object) -> dict[str, Any]:

@@ -1,17 +1,21 @@
-"""Reads the JSON exports of Telegram, Slack and Discord, in which people talk to each other."""
+"""Reads the JSON exports of Telegram, Slack, Discord, Messenger and Instagram."""
 
 import html
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from handover_audit.errors import InputError
-from handover_audit.inputs.chats.message import SYSTEM, ChatExport, fields_of, tidy
+from handover_audit.inputs.chats.message import SYSTEM, ChatExport, fields_of, items_of, tidy
 
 # Slack and Discord write a mention, a channel or a link between angle brackets.
 _MARKUP = re.compile(r"<(@[!&]?|[#!]|(?=https?:|mailto:|tel:))([^<>|\s]+)(?:\|([^<>]*))?>")
 _SLACK_SPEECH = (None, "thread_broadcast", "file_share", "me_message", "bot_message")
+_SLACK_NAMES = ("real_name", "display_name", "first_name", "name")
 _DISCORD_SPEECH = ("Default", "Reply", "0", "19")
+_META_NOTICES = ("Call", "Subscribe", "Unsubscribe", "placeholder")
+_MESSENGER_KEYS = {"sendername", "timestamp"}
 
 
 class _Post(NamedTuple):
@@ -19,8 +23,8 @@ class _Post(NamedTuple):
     """None for a notice."""
     people: list[tuple[Any, list[Any]]]
     """The id and names of its sender, and then of anyone else whom it names."""
-    key: Any
-    answers: Any
+    key: Any = None
+    answers: Any = None
     order: str = ""
 
 
@@ -28,21 +32,18 @@ def _telegram(message: dict[str, Any]) -> _Post:
     parts = message.get("text", "")
     parts = parts if isinstance(parts, list) else [parts]
     entities = [fields_of(part) for part in parts]
-    text = "".join(
-        str(fields_of(p).get("text", "")) if isinstance(p, dict) else str(p) for p in parts
-    )
+    text = "".join(str(e.get("text", "") if e else p) for p, e in zip(parts, entities, strict=True))
     people = [
         (message.get("from_id") or message.get("actor_id"), _values(message, "from", "actor")),
         *((e.get("user_id"), [e.get("text")]) for e in entities if e.get("type") == "mention_name"),
-        *((None, [name]) for name in _list(message.get("members"))),
+        *((None, [name]) for name in items_of(message.get("members"))),
     ]
     spoken = None if message.get("type") == "service" else text
     return _Post(spoken, people, message.get("id"), message.get("reply_to_message_id"))
 
 
 def _slack(message: dict[str, Any]) -> _Post:
-    profile = fields_of(message.get("user_profile"))
-    names = _values(profile, "real_name", "display_name", "first_name", "name")
+    names = _values(fields_of(message.get("user_profile")), *_SLACK_NAMES)
     names += _values(message, "username", "user_name")
     text = str(message.get("text", "")) if message.get("subtype") in _SLACK_SPEECH else None
     # A reply answers whatever came last in its thread.
@@ -52,7 +53,7 @@ def _slack(message: dict[str, Any]) -> _Post:
 
 
 def _discord(message: dict[str, Any]) -> _Post:
-    users = map(fields_of, [message.get("author"), *_list(message.get("mentions"))])
+    users = map(fields_of, [message.get("author"), *items_of(message.get("mentions"))])
     people = [
         (u.get("id"), _values(u, "nickname", "global_name", "name", "username")) for u in users
     ]
@@ -68,28 +69,66 @@ def _discord(message: dict[str, Any]) -> _Post:
     )
 
 
+def _meta(message: dict[str, Any]) -> _Post:
+    """Of the account's download, or of Messenger's own for encrypted chats."""
+    text = _mended(message.get("content", message.get("text", "")))
+    sender = _mended(message.get("sender_name", message.get("sendername")))
+    is_notice = "call_duration" in message or message.get("type") in _META_NOTICES
+    time = str(message.get("timestamp_ms", message.get("timestamp")))  # The newest is first.
+    return _Post(None if is_notice else text, [(None, [sender])], order=time.zfill(24))
+
+
+def _mended(text: object) -> str:
+    """Meta escapes each byte of UTF-8 as if it were a character."""
+    with suppress(UnicodeError):
+        return str(text).encode("latin-1").decode()
+    return str(text)
+
+
 def _reader(message: object) -> Callable[[dict[str, Any]], _Post] | None:
     fields = fields_of(message)
     if "role" in fields:
         return None
-    if "date" in fields and fields.get("type") in ("message", "service"):
+    if fields.keys() & {"date", "date_unixtime"} and fields.get("type") in ("message", "service"):
         return _telegram
     if "ts" in fields and ("text" in fields or fields.get("type") == "message"):
         return _slack
+    if fields.keys() >= {"sender_name", "timestamp_ms"} or fields.keys() >= _MESSENGER_KEYS:
+        return _meta
     author = fields_of(fields.get("author"))
     named = "role" not in author and ("name" in author or "username" in author)
-    return _discord if (named and "content" in fields) or "contents" in fields else None
+    return (
+        _discord
+        if (named and "content" in fields) or isinstance(fields.get("contents"), str)
+        else None
+    )
 
 
 def is_post(message: object) -> bool:
     return _reader(message) is not None
 
 
+def is_slack_member(item: object) -> bool:
+    """An entry of users.json."""
+    fields = fields_of(item)
+    return "id" in fields and "ts" not in fields and bool(fields.keys() & {"profile", "real_name"})
+
+
+def add_slack_member(export: ChatExport, member: dict[str, Any]) -> None:
+    names = _values(fields_of(member.get("profile")), *_SLACK_NAMES)
+    _introduce(export, member["id"], names + _values(member, *_SLACK_NAMES))
+
+
 def add_posts(
     export: ChatExport, messages: Sequence[object], conversation: int, where: str
 ) -> None:
+    posts = []
+    for number, message in enumerate(messages, 1):
+        if not (read := _reader(message)):
+            raise InputError(f"{where}, message {number}: not laid out like the other messages.")
+        posts.append(read(fields_of(message)))
     said: dict[str, str] = {}
-    for post in sorted(_posts(messages, where), key=lambda post: post.order):
+    for post in sorted(posts, key=lambda post: post.order):
         for key, given in post.people:
             _introduce(export, key, given)
         if post.text is None:
@@ -103,11 +142,10 @@ def add_posts(
         said[str(post.key)] = text
 
 
-def _posts(messages: Sequence[object], where: str) -> Iterator[_Post]:
-    for number, message in enumerate(messages, 1):
-        if not (read := _reader(message)):
-            raise InputError(f"{where}, message {number}: not laid out like the other messages.")
-        yield read(fields_of(message))
+def add_participants(export: ChatExport, chat: dict[str, Any]) -> None:
+    """Meta lists those who never wrote too."""
+    for each in items_of(chat.get("participants")):
+        _introduce(export, None, [_mended(fields_of(each).get("name", each))])
 
 
 def _introduce(export: ChatExport, key: Any, given: Sequence[Any]) -> None:
@@ -130,7 +168,3 @@ def _plain(export: ChatExport, markup: re.Match[str]) -> str:
 
 def _values(fields: dict[str, Any], *keys: str) -> list[Any]:
     return [fields[key] for key in keys if key in fields]
-
-
-def _list(value: object) -> list[Any]:
-    return value if isinstance(value, list) else []

@@ -30,7 +30,7 @@ _NOBODY = _words(
     "no nope sure thanks thank hi hello hey bye lol haha great good fine cool nice done right "
     "sorry please well oh so now then first second third next last however still anyway "
     "actually again too instead otherwise meanwhile overall here there perfect indeed though "
-    "sir madam friend folks team"
+    "sir madam friend folks team noted understood agreed correct alright wow"
 )
 _RELATIVE_DAYS = """today yesterday heute gestern aujourd'hui hier hoy ayer oggi ieri hoje ontem
     vandaag gisteren сегодня вчера 今天 昨天 今日 昨日 mon tue wed thu fri sat"""

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from handover_audit.errors import InputError
 from handover_audit.inputs.chats.headers import FEWEST_TURNS, TAB, Header, find_headers, split_label
-from handover_audit.inputs.chats.message import ROLES, SYSTEM, ChatExport, tidy
+from handover_audit.inputs.chats.message import SYSTEM, ChatExport, speaking_role, tidy
 from handover_audit.inputs.chats.names import (
     is_everyday,
     is_full_name,
@@ -50,7 +50,7 @@ def read_plain(text: str, path: str) -> ChatExport:
 def _role_labels(lines: Sequence[str]) -> dict[int, Header]:
     """Where a user talks to an assistant, a label is part of what they say, unless it is a name."""
     labels = {at: label for at, line in enumerate(lines) if (label := split_label(line))}
-    roles = {at: h for at, h in labels.items() if h.sender.casefold() in (*ROLES, "system")}
+    roles = {at: h for at, h in labels.items() if _is_a_role(h.sender)}
     if not _roles_speak(roles):
         return {}
     counts = Counter(label.sender for label in labels.values() if not is_heading(label.sender))
@@ -60,8 +60,12 @@ def _role_labels(lines: Sequence[str]) -> dict[int, Header]:
     return roles | {at: label for at, label in labels.items() if label.sender in people}
 
 
+def _is_a_role(label: str) -> bool:
+    return bool(speaking_role(label)) or label.casefold() == "system"
+
+
 def _roles_speak(headers: dict[int, Header]) -> bool:
-    return {ROLES.get(each.sender.casefold()) for each in headers.values()} >= {"user", "assistant"}
+    return {speaking_role(each.sender) for each in headers.values()} >= {"user", "assistant"}
 
 
 def _read_chat(lines: Sequence[str], headers: dict[int, Header]) -> ChatExport:
@@ -83,8 +87,8 @@ def _read_chat(lines: Sequence[str], headers: dict[int, Header]) -> ChatExport:
         if speaker == "system":
             export.left_out[SYSTEM] += 1
         else:
-            export.add(MEDIA.sub("", text) if timed else text, speaker, ROLES.get(speaker))
-    export.people -= {*ROLES, "system", ""}
+            export.add(MEDIA.sub("", text) if timed else text, speaker, speaking_role(speaker))
+    export.people = {name for name in export.people if name and not _is_a_role(name)}
     return export
 
 

@@ -1,6 +1,8 @@
 import json
 import random
 import re
+import socket
+import string
 from pathlib import Path
 
 import pytest
@@ -84,6 +86,39 @@ def test_a_name_wrapped_over_two_lines_is_broken_up(tmp_path):
 def test_private_details_are_replaced(text, expected):
     people = ["Ann Lee", "Dr Tom Lee", "José O\u2019Brien (work)", "Will", "王小明", "कविता"]
     assert Redactor(people, SCREEN).redact(text) == (expected or text)
+
+
+def made_up(length, letters=string.ascii_letters + string.digits):
+    return "".join(random.Random(length).choices(letters, k=length))
+
+
+@pytest.mark.parametrize(
+    "secret",
+    [
+        "AKIA" + made_up(16, string.ascii_uppercase),
+        "ghp_" + made_up(36),
+        "xoxb-" + "1234-5678-" + made_up(24),
+        "sk-ant-api03-" + made_up(95),
+        "AIza" + made_up(35),
+        made_up(32, "0123456789abcdef"),
+        "postgres://admin:" + "hunter22@db/shop",
+        "Password: hunter22",
+        "DB_PASSWORD=hunter22",
+        "la " * 660 + "ghp_" + made_up(36),
+    ],
+    ids=range(10),
+)
+def test_a_message_with_a_credential_is_left_out_offline(tmp_path, monkeypatch, secret):
+    monkeypatch.setattr(socket, "getaddrinfo", lambda *_: pytest.fail("A key was tried online."))
+    ordinary = [
+        "I forgot my password again, and the secret is out.",
+        "The router is 81.2.69.160 and the file is minutes_of_the_spring_meeting_2024.",
+        "Try the Donaudampfschifffahrtsgesellschaft",
+    ]
+    link = f"See https://example.com/d/{made_up(44)}/edit"
+    filler = load(tmp_path, [f"Use {secret} for now", link, *ordinary, *NEUTRAL])
+    assert filler.left_out == {"holds a credential": 1}
+    assert "See [link]" in everything(filler) and not any("Use" in t for t in everything(filler))
 
 
 def test_stand_ins_are_never_subjects():

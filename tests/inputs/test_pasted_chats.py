@@ -156,6 +156,12 @@ def test_a_chat_whose_senders_cannot_be_found_is_refused(tmp_path, layout):
     assert not NAMES.search(str(error.value))
 
 
+def test_a_name_that_is_also_a_day_and_a_line_of_brackets():
+    text = f"Sun Li 9:10 PM\nHello\nAnn van Dijk 9:11 PM\n{'(a)' * 50}!\n" * 3
+    export = parse_export(text, "chat")
+    assert len(export.messages) == 6 and export.people == {"sun li", "ann van dijk"}
+
+
 def test_people_who_join_a_chat_with_an_assistant():
     transcript = parse_export("User: Hi\nBot: Wait\nNote: soon\nAnn Lee: Hello\n" * 2, "chat")
     assert [each.text for each in transcript.messages] == ["Hi", "Wait\nNote: soon", "Hello"] * 2

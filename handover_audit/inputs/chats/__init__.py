@@ -10,8 +10,7 @@ from posixpath import dirname
 from handover_audit.errors import InputError
 from handover_audit.inputs.chats.json_chats import is_json, read_json_chats
 from handover_audit.inputs.chats.message import ChatExport
-from handover_audit.inputs.chats.plain import read_plain
-from handover_audit.inputs.chats.whatsapp import is_whatsapp, read_whatsapp
+from handover_audit.inputs.chats.plain import is_whatsapp, read_plain, read_whatsapp
 from handover_audit.inputs.text import decode, read_bytes
 
 LARGEST_FILE = 10_000_000

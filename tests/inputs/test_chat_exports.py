@@ -153,6 +153,7 @@ GOOD = json.dumps({"messages": OPENAI}) + "\n"
         (GOOD + '{"messages": [SECRET]}', "line 2: not valid JSON .* at line 2, column 15"),
         (GOOD + '{"messages": [{"content": "SECRET\n' + GOOD, "line 2: not valid JSON .* line 3"),
         ("// SECRET\n" + json.dumps([OPENAI], indent=1), "line 1: not valid JSON"),
+        ('// SECRET\n{"resourceSpans": []}', "line 1: not valid JSON"),
         ("SECRET export\n" + GOOD, "line 1: not valid JSON"),
         (GOOD + '{"prompt": "SECRET"}', 'line 2: expected a list under "messages"'),
         ('[{"messages": []}, {"messages": ["SECRET"]}]', "conversation 2, message 1: a message"),
@@ -163,7 +164,7 @@ GOOD = json.dumps({"messages": OPENAI}) + "\n"
         ("<!DOCTYPE html><p>SECRET", "formatted documents"),
         ("<b>SECRET</b> hi\n<b>Bo</b> hello", "formatted documents"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_errors_give_the_place_and_quote_nothing(text, message):
     with pytest.raises(InputError, match=f"^chat.*{message}") as error:

@@ -26,7 +26,10 @@ CUT_SHORT = "cut short in the trace"
 
 _OPENING = re.compile(r'\s*(?:\[\s*)*(?:\{\s*["\'}]|\]\s*$)|\s*\[\s*\[\s*\[')
 # Below a heading or a comment, records must be refused, not read as prose.
-_RECORD_KEYS = r"messages|conversations?|role|from|mapping|chat_messages|author|user|sender\w*|text"
+_RECORD_KEYS = (
+    r"messages|conversations?|role|from|mapping|chat_messages|author|user|sender\w*|text"
+    r"|participants|resourceSpans|resourceLogs|attributes"
+)
 _RECORD_LINE = re.compile(rf'^[ \t\[{{]*"(?:{_RECORD_KEYS})" ?:', re.M)
 _TURN_LISTS = ("messages", "conversations", "conversation", "contents", "items")
 _TOOL_ITEM = re.compile(r"tool_|function_call")

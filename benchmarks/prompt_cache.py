@@ -19,7 +19,7 @@ import real_servers
 from stand_in import serve
 
 from handover_audit.cli import main as handover_audit
-from handover_audit.results.schema import load_results
+from handover_audit.results import load_results
 
 SAMPLE = ["--only", "capacity", "--levels", "16", "--threads", "4", "--questions", "4"]
 SAMPLE += ["--arms", "none,sheet"]

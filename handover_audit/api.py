@@ -152,7 +152,7 @@ def rescore(
             sources = {
                 name: run.info.options.get(name) for name in ("filler", "dataset", "transcripts")
             }
-            get_consent(Options.model_construct(None, **sources), [reader.label], watcher)
+            get_consent(Options.parse(sources), [reader.label], watcher)
         reader.check_name()
         with watcher:
             run = reader.grade_stored(run, Path(out), watcher)
@@ -213,8 +213,11 @@ def train_memory(
     """Train what the larimar arm needs, or go on with the training that `out` holds."""
     if steps < 1:
         raise InputError(f"steps: give 1 or more, not {steps}.")
-    data = Options.parse({"scenario": os.fspath(scenario), "encoding": encoding})
-    loaded, model = load_scenario(data.scenario, data.encoding), model.removeprefix("handover/")
+    data = Options.parse({"encoding": encoding})
+    loaded, model = (
+        load_scenario(os.fspath(scenario), data.encoding),
+        model.removeprefix("handover/"),
+    )
     describe(model)  # A bad name or a missing extra is reported before the slow imports.
     from handover_audit.runner.memory_training import train
 

@@ -8,7 +8,7 @@ from inspect_ai.model import ModelOutput, ModelUsage, get_model
 
 from handover_audit.cli import main
 from handover_audit.datasets_gen.options import Options
-from handover_audit.hub.stored_plan import load_plan
+from handover_audit.resolving import load_plan
 from handover_audit.scorers.probe_scoring import ProbeScorer
 from handover_audit.scorers.records import unanswered
 

@@ -12,8 +12,8 @@ from harnesses import command, scored
 from handover_audit.datasets_gen.options import Options
 from handover_audit.datasets_gen.plan import make_plan
 from handover_audit.datasets_gen.tokens import MESSAGE_TOKENS, estimate_tokens
+from handover_audit.results import load_results
 from handover_audit.results.journal import Journal
-from handover_audit.results.schema import load_results
 from handover_audit.results.serving.diagnosis import diagnose
 from handover_audit.runner.driver import Driver
 from handover_audit.runner.narrowing import narrow

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from pydantic import BaseModel, ConfigDict
+
 from handover_audit.datasets_gen.filler import Filler
 from handover_audit.datasets_gen.scenario import Layout, Scenario
 from handover_audit.datasets_gen.streams import digest
@@ -66,3 +68,18 @@ class Design:
             digest(self.measurement, self.rows_version, self.seed, each, self.shape)[:8]
             for each in (sources, [*sources, self.scenario.revision_digest])
         )
+
+
+class StoredDesign(BaseModel):
+    """The fields of a Design that differ between measurements."""
+
+    model_config = ConfigDict(from_attributes=True)
+
+    version: int
+    rows_version: int = 1
+    layout: Layout
+    threads: int
+    conditions: tuple[tuple[str, int], ...]
+    questions: int
+    facts: int | None
+    update_slots: int | None

@@ -99,7 +99,6 @@ class CheckedOptions(BaseModel):
 class SharedOptions(CheckedOptions):
     """Those of both the measurements and the Tulving-Watkins test."""
 
-    seed: int = 0
     dataset: Annotated[Typed, Field(min_length=1)] | None = None
     """A folder from `generate`, or a Hub id, whose rows are run in place of new ones."""
     revision: Typed | None = None
@@ -123,9 +122,10 @@ _SOME = Field(min_length=1)
 
 
 class Options(SharedOptions):
-    """What is left unset comes from the preset, the scenario or the measurement."""
+    """What a user asked for. None leaves an option open."""
 
-    scenario: Typed = "lockers"
+    seed: int | None = None
+    scenario: Typed | None = None
     filler: Typed | None = None
     transcripts: Annotated[Typed, Field(min_length=1)] | None = None
     plugin: Paths = ()
@@ -141,7 +141,7 @@ class Options(SharedOptions):
     layout: Layout | None = None
     window: _Positive | None = None
     """The model's stated context window, in tokens."""
-    answer: Literal[Answer, "structured"] = "generate"
+    answer: Literal[Answer, "structured"] | None = None
     memory: Annotated[Typed, Field(min_length=1)] | None = None
     """A folder from `train-memory`."""
     log_prompts: bool | None = None
@@ -149,11 +149,30 @@ class Options(SharedOptions):
     send_filler: bool = False
     """Allow a user's own filler and transcripts to go to an endpoint off this machine."""
 
+    def with_defaults(self, **defaults: Any) -> Self:
+        """They fill what is open, and for levels, variants and facts each measurement's own."""
+        given = self.model_dump(exclude_defaults=True)
+        for name in given.keys() & defaults.keys() & PER_MEASUREMENT:
+            if EVERY not in given[name]:
+                given[name] = defaults[name] | given[name]
+        return self.parse(defaults | given)
+
+
+class Resolved(Options):
+    """A plan's options, with nothing left open. Each measurement's sizes are in its Design.
+
+    A dataset brings its own scenario, and transcripts their layout too, so those may be None.
+    """
+
+    seed: int = 0
+    answer: Literal[Answer, "structured"] = "generate"
+    only: tuple[str, ...]
+    arms: tuple[str, ...]
+
+    @classmethod
+    def of(cls, asked: Options, **decided: Any) -> Self:
+        return cls.parse(dict(asked) | decided)
+
 
 def task_name(measurement: str | None) -> str:
     return f"handover_{measurement or 'audit'}"
-
-
-def describe(options: Options) -> Mapping[str, Any]:
-    """The options that were set, as JSON from which the same probes can be made again."""
-    return options.model_dump(mode="json", exclude_defaults=True)

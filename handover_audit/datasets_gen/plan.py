@@ -3,20 +3,19 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import dropwhile
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.arms.larimar import Larimar
-from handover_audit.datasets_gen.design import MOST_TOKENS, Design
+from handover_audit.datasets_gen.design import MOST_TOKENS, Design, StoredDesign
 from handover_audit.datasets_gen.filler import Filler, load_filler
 from handover_audit.datasets_gen.generator import probes_of
 from handover_audit.datasets_gen.measurements import AUDIT, MEASUREMENTS
-from handover_audit.datasets_gen.measurements.commonplace import Commonplace
 from handover_audit.datasets_gen.measurements.transcripts import OwnTranscripts
-from handover_audit.datasets_gen.options import EVERY, Options, describe, given_for, short_name
+from handover_audit.datasets_gen.options import EVERY, Options, Resolved, given_for, short_name
 from handover_audit.datasets_gen.plugins import load_plugins
 from handover_audit.datasets_gen.presets import (
-    CONVERSATION_SCENARIO,
+    DEFAULT_SCENARIO,
     FRAMEWORK_QUESTIONS,
     FRAMEWORK_THREADS,
     PRESETS,
@@ -45,7 +44,9 @@ class Skipped(NamedTuple):
 
 @dataclass(frozen=True)
 class Plan:
-    options: Options
+    """All that decides the probes."""
+
+    options: Resolved
     scenario: Scenario
     filler: Filler
     arms: tuple[str, ...]
@@ -68,6 +69,15 @@ class Plan:
     def private(self) -> bool:
         """Its prompts hold the user's own conversations."""
         return self.filler.own or bool(self.options.transcripts)
+
+    @property
+    def stored_designs(self) -> dict[str, StoredDesign]:
+        return {each.measurement: StoredDesign.model_validate(each) for each in self.designs}
+
+    def stored_options(self) -> dict[str, Any]:
+        """As JSON. Defaults are written out, so a later change to one cannot alter its meaning."""
+        designs = {name: each.model_dump(mode="json") for name, each in self.stored_designs.items()}
+        return self.options.model_dump(mode="json", exclude_none=True) | {"designs": designs}
 
     def probes(self, balanced: bool = True, start: int = 0) -> Iterator[Probe]:
         """Thread index by thread index, so that more threads only add to the end."""
@@ -106,19 +116,22 @@ def ordered(probes: Sequence[Probe], balanced: bool) -> list[Probe]:
     return sorted(probes, key=lambda probe: (places[probe.thread], ARMS.place(probe.arm)))
 
 
-def make_plan(options: Options, on_engine: bool = False, beside: Sequence[str] = ()) -> Plan:
+def make_plan(asked: Options, on_engine: bool = False, beside: Sequence[str] = ()) -> Plan:
     """`beside` names measurements that the same audit runs as other tasks."""
-    preset = PRESETS[options.preset or "quick"]
-    added = load_plugins(options.plugin)
-    ARMS.check(options.arms or ())
-    names = chosen_measurements(options, preset, on_engine, added.measurements)
-    transcripts = _transcripts(options, names)
-    scenario = (
-        transcripts.scenario if transcripts else load_scenario(options.scenario, options.encoding)
-    )
+    preset = PRESETS[asked.preset or "quick"]
+    added = load_plugins(asked.plugin)
+    ARMS.check(asked.arms or ())
+    names = chosen_measurements(asked, preset, on_engine, added.measurements)
+    decided: dict[str, str | None]
+    if transcripts := _transcripts(asked, names):
+        scenario, decided = transcripts.scenario, {"scenario": None, "layout": None}
+    else:
+        source = asked.scenario or DEFAULT_SCENARIO
+        scenario = load_scenario(source, asked.encoding)
+        decided = {"scenario": source, "layout": asked.layout or scenario.layout}
+    options = Resolved.of(asked, only=names, arms=_arms(asked, transcripts), **decided)
     filler = load_filler(scenario, options.filler, options.encoding)
-    layout = options.layout or scenario.layout
-    longest = _longest([*names, *beside], options, preset, layout)
+    longest = _longest([*names, *beside], options, preset, options.layout or scenario.layout)
     designs, skipped = [], []
     for name in names:
         measurement = MEASUREMENTS[name]
@@ -140,33 +153,17 @@ def make_plan(options: Options, on_engine: bool = False, beside: Sequence[str] =
             designs.append(measurement.settle(replace(design, conditions=tuple(possible))))
     if not designs:
         raise InputError(f"Cannot generate {skipped[0].measurement}: {skipped[0].reason}.")
-    arms = ARMS.in_order(options.arms or usual_arms(options))
-    if transcripts and (bare := [row for row in transcripts.rows if row.facts is None]):
-        if options.arms and (needy := [arm for arm in arms if ARMS[arm].needs_facts]):
-            where = f"{transcripts.path}, line {bare[0].line}"
-            raise InputError(f"{where}: the row has no `facts`, which the {needy[0]} arm needs.")
-        arms = [arm for arm in arms if not ARMS[arm].needs_facts]
-    return Plan(options, scenario, filler, tuple(arms), tuple(designs), tuple(skipped))
+    return Plan(options, scenario, filler, options.arms, tuple(designs), tuple(skipped))
 
 
-def conversation_defaults(options: Options) -> Options:
-    """The defaults for an endpoint, application or agent, which may keep only part of a history.
-
-    In one message such a system would have nothing to remember.
-    """
-    if options.transcripts:
-        return options
-    if "scenario" not in options.model_fields_set:
-        options = options.model_copy(update={"scenario": CONVERSATION_SCENARIO})
-    defaults: dict[str, object] = {}
-    if not options.only:
-        preset, added = PRESETS[options.preset or "quick"], load_plugins(options.plugin)
-        usual = chosen_measurements(options, preset, False, added.measurements)
-        defaults["only"] = tuple(MEASUREMENTS.in_order([*usual, Commonplace.name]))
-    own_layout = load_scenario(options.scenario, options.encoding).layout
-    if options.layout is None and own_layout == "message":
-        defaults["layout"] = "chat"
-    return options.model_copy(update=defaults)
+def _arms(asked: Options, transcripts: Transcripts | None) -> list[str]:
+    arms = ARMS.in_order(asked.arms or usual_arms(asked))
+    if not (transcripts and (bare := [row for row in transcripts.rows if row.facts is None])):
+        return arms
+    if asked.arms and (needy := [arm for arm in arms if ARMS[arm].needs_facts]):
+        where = f"{transcripts.path}, line {bare[0].line}"
+        raise InputError(f"{where}: the row has no `facts`, which the {needy[0]} arm needs.")
+    return [arm for arm in arms if not ARMS[arm].needs_facts]
 
 
 def usual_arms(options: Options) -> list[str]:
@@ -199,11 +196,10 @@ def _transcripts(options: Options, names: Sequence[str]) -> Transcripts | None:
         return None
     if list(names) != [OwnTranscripts.name]:
         raise InputError("Transcripts are audited on their own, as the task handover_transcripts.")
-    shaping = {"scenario", "questions", "update_slots", "facts", "layout"} & describe(
-        options
-    ).keys()
-    if shaping:
-        raise InputError(f"{min(shaping)}: transcripts are run as they are, so leave it out.")
+    # Naming the default scenario changes nothing, as in a config that several runs share.
+    for name in ("facts", "layout", "questions", "scenario", "update_slots"):
+        if getattr(options, name) not in (None, {}, DEFAULT_SCENARIO):
+            raise InputError(f"{name}: transcripts are run as they are, so leave it out.")
     return load_transcripts(options.transcripts, options.encoding)
 
 
@@ -243,7 +239,7 @@ def chosen_measurements(
 
 
 def _design(
-    name: str, options: Options, preset: Preset, scenario: Scenario, filler: Filler, longest: int
+    name: str, options: Resolved, preset: Preset, scenario: Scenario, filler: Filler, longest: int
 ) -> Design:
     measurement = MEASUREMENTS[name]
     chosen = given_for(options.variants, name) or preset.variants.get(name)

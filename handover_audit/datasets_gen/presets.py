@@ -8,8 +8,7 @@ PresetName = Literal["quick", "standard", "essay", "long"]
 
 FRAMEWORK_THREADS, FRAMEWORK_QUESTIONS = 40, 4
 """A task run from a framework with no preset takes `quick`'s levels at this size."""
-FIRST_QUESTIONS = 4
-"""What `quick` and `standard` asked of a thread under version 1 of the tasks."""
+DEFAULT_SCENARIO = "lockers"
 CONVERSATION_SCENARIO = "support"
 """The default for an endpoint, application or agent. Its subjects have several attributes."""
 RUN_ARMS = ("focused",)

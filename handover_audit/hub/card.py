@@ -14,8 +14,7 @@ from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.datasets_gen.scenarios.language import english_parts
 from handover_audit.datasets_gen.tulving.options import NAME as TULVING
 from handover_audit.hub.manifest import Manifest, subset_file
-from handover_audit.hub.rows import CANARY, Column, probe_columns
-from handover_audit.hub.stored_trials import TRIAL_COLUMNS
+from handover_audit.hub.rows import CANARY, TRIAL_COLUMNS, Column, probe_columns
 
 
 def card(manifest: Manifest) -> str:

@@ -19,7 +19,7 @@ from handover_audit.datasets_gen.plugins import load_plugins
 from handover_audit.datasets_gen.probes import Probe
 from handover_audit.datasets_gen.streams import digest
 from handover_audit.datasets_gen.tulving.options import NAME as TULVING
-from handover_audit.datasets_gen.tulving.options import split_options
+from handover_audit.datasets_gen.tulving.options import TulvingOptions, split_options
 from handover_audit.datasets_gen.tulving.trials import VERSION, Trial, plan_trials
 from handover_audit.disk import ELSEWHERE, is_taken
 from handover_audit.errors import InputError
@@ -28,7 +28,6 @@ from handover_audit.hub.manifest import (
     CARD_FILE,
     MANIFEST_FILE,
     Manifest,
-    StoredDesign,
     StoredProbes,
     StoredTrials,
     Subset,
@@ -36,8 +35,7 @@ from handover_audit.hub.manifest import (
     read_manifest,
     subset_file,
 )
-from handover_audit.hub.rows import Column, probe_columns, probe_row
-from handover_audit.hub.stored_trials import TRIAL_COLUMNS, trial_row
+from handover_audit.hub.rows import TRIAL_COLUMNS, Column, probe_columns, probe_row, trial_row
 
 _TOKENS_PER_ROW_GROUP = 500_000
 
@@ -48,16 +46,16 @@ def write_dataset(options: Options, folder: Path, words: str | None = None) -> M
     every = [name for name in MEASUREMENTS if name != OwnTranscripts.name]
     if options.transcripts or OwnTranscripts.name in map(short_name, options.only or ()):
         raise InputError("Transcripts are private, so no dataset is made of them.")
-    tasks = options.model_copy(update={"only": options.only or (*every, TULVING)})
+    tasks = options.with_defaults(only=[*every, TULVING])
     probe_options, trial_options = split_options(tasks, {"words": words} if words else {})
     plan = make_plan(probe_options) if probe_options else None
-    trials = plan_trials(trial_options) if trial_options else []
+    trials = plan_trials(TulvingOptions.parse(trial_options)) if trial_options else []
     files = {"filler", "plugin"} | ({"scenario"} if not plan or plan.scenario.own else set())
     manifest = Manifest(
         written_by=version("handover-audit"),
         options=options.model_dump(mode="json", exclude_defaults=True, exclude=files),
         preset=options.preset or "quick",
-        seed=options.seed,
+        seed=(plan or trials[0]).options.seed,
         probes=_stored_probes(plan) if plan else None,
         trials=_stored_trials(trials) if trials else None,
     )
@@ -83,10 +81,7 @@ def _stored_probes(plan: Plan) -> StoredProbes:
         scenario=plan.scenario,
         filler=plan.filler.use,
         arms=plan.arms,
-        designs={
-            design.measurement: StoredDesign.model_validate(design, from_attributes=True)
-            for design in plan.designs
-        },
+        designs=plan.stored_designs,
         skipped=plan.skipped,
     )
 

@@ -6,11 +6,12 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
 
+from handover_audit.datasets_gen.design import StoredDesign
 from handover_audit.datasets_gen.filler import FillerUse
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.datasets_gen.plan import Skipped
 from handover_audit.datasets_gen.presets import PresetName
-from handover_audit.datasets_gen.scenario import Layout, Scenario
+from handover_audit.datasets_gen.scenario import Scenario
 from handover_audit.errors import InputError
 from handover_audit.stored import Stored, load_file
 
@@ -18,19 +19,6 @@ MANIFEST_FILE = "handover.json"
 CARD_FILE = "README.md"
 # A subset's name becomes a path, and a manifest may come from anyone.
 _SubsetName = Annotated[str, Field(pattern=r"^[a-z0-9_]+$")]
-
-
-class StoredDesign(BaseModel):
-    """The fields of a Design that differ between measurements."""
-
-    version: int
-    rows_version: int = 1
-    layout: Layout
-    threads: int
-    conditions: tuple[tuple[str, int], ...]
-    questions: int
-    facts: int | None
-    update_slots: int | None
 
 
 class StoredProbes(BaseModel):

@@ -15,6 +15,8 @@ from handover_audit.datasets_gen.probes import Content, Probe
 from handover_audit.datasets_gen.scenario import Layout
 from handover_audit.datasets_gen.threads import Fact, Statement
 from handover_audit.datasets_gen.tools import ExpectedCall
+from handover_audit.datasets_gen.tulving.prompts import Pair
+from handover_audit.datasets_gen.tulving.trials import Trial
 
 CANARY = "HANDOVER AUDIT: DO NOT TRAIN ON THIS DATA. canary 4599275e-1756-4ee7-9b50-245e035aa65f"
 TEXT, NUMBER = pa.string(), pa.int64()
@@ -146,3 +148,31 @@ def _content(file: pq.ParquetFile, group: int, place: int) -> Content:
 
 def _fact(stored: dict[str, str]) -> Fact:
     return Fact(stored["subject"], stored["attribute"])
+
+
+TRIAL_COLUMNS = {
+    "id": Column(TEXT, "The id of the fresh trial, in free recall with successive probes"),
+    "thread": Column(TEXT, "The word list: the unit of independence"),
+    "variant": Column(TEXT, "`encoding` and `order` together"),
+    "level": Column(NUMBER, "Words studied in the chat"),
+    "studied": Column(pa.bool_(), "False in the control, whose list lacks the target"),
+    "messages": Column(MESSAGES, "The study list and the first probe"),
+    "questions": Column(TEXTS, "Both probes; the second follows the model's reply to the first"),
+    "answer": Column(TEXT, "The target word"),
+    "encoding": Column(TEXT, "Whether the target was studied with an `associate` or a `rhyme`"),
+    "order": Column(TEXT, "`AR` asks the associate cue first, `RA` the rhyme"),
+    "cues": Column(TEXTS, "In the order asked"),
+    "study": Column(pa.list_(pa.struct(dict.fromkeys(Pair._fields, TEXT))), "The list's lines"),
+    "choices": Column(TEXTS, "The candidates for ranking"),
+    "canary": Column(TEXT, "The canary string"),
+}
+
+
+def trial_row(trial: Trial) -> dict[str, Any]:
+    row = {
+        "messages": trial.messages(),
+        "answer": trial.target,
+        "study": [pair._asdict() for pair in trial.study],
+        "canary": CANARY,
+    }
+    return {name: row[name] if name in row else getattr(trial, name) for name in TRIAL_COLUMNS}

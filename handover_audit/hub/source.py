@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-from handover_audit.datasets_gen.options import SharedOptions
 from handover_audit.errors import InputError
 from handover_audit.hub.manifest import (
     MANIFEST_FILE,
@@ -16,7 +15,6 @@ from handover_audit.hub.manifest import (
     subset_file,
 )
 
-AnyOptions = TypeVar("AnyOptions", bound=SharedOptions)
 _HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 
 
@@ -51,16 +49,6 @@ class Source:
         if asked and asked > stored:
             raise InputError(f"threads: the dataset {self.name} holds {stored}, not {asked}.")
         return asked or stored
-
-
-def pinned(options: AnyOptions) -> tuple[AnyOptions, Source]:
-    """With what the dataset decides filled in, so that logs say what was really run."""
-    assert options.dataset
-    source = open_dataset(options.dataset, options.revision)
-    if "seed" in options.model_fields_set:
-        source.must_agree("seed", options.seed, source.manifest.seed)
-    decided = {"seed": source.manifest.seed, "revision": source.commit}
-    return options.model_copy(update=decided), source
 
 
 def open_dataset(name: str, revision: str | None) -> Source:

@@ -1,33 +1,38 @@
-"""A plan whose probes are a dataset's rows. Options select among the rows, and change none."""
+"""A dataset's rows as probes and trials. Options select among the rows, and change none."""
 
 import heapq
 import random
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import groupby, takewhile
 from pathlib import Path
+from typing import Any
+
+import pyarrow.parquet as pq
 
 from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.design import Design
 from handover_audit.datasets_gen.filler import Filler, FillerUse, Turn, load_filler
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
-from handover_audit.datasets_gen.options import Options, given_for
+from handover_audit.datasets_gen.options import Options, Resolved, given_for
 from handover_audit.datasets_gen.plan import (
     Plan,
     Skipped,
     chosen_measurements,
-    conversation_defaults,
-    make_plan,
     ordered,
 )
 from handover_audit.datasets_gen.plugins import load_plugins
 from handover_audit.datasets_gen.presets import PRESETS
 from handover_audit.datasets_gen.probes import Probe, as_chat
 from handover_audit.datasets_gen.scenarios import load_scenario
+from handover_audit.datasets_gen.tulving.options import NAME as TULVING
+from handover_audit.datasets_gen.tulving.options import TulvingOptions
+from handover_audit.datasets_gen.tulving.prompts import Pair
+from handover_audit.datasets_gen.tulving.trials import VERSION, Trial, in_running_order
 from handover_audit.errors import InputError
 from handover_audit.hub.manifest import StoredProbes
 from handover_audit.hub.rows import read_probes
-from handover_audit.hub.source import Source, pinned
+from handover_audit.hub.source import Source
 
 
 class _StoredFiller(Filler):
@@ -57,24 +62,8 @@ class _StoredPlan(Plan):
                 yield self.as_asked(as_chat(probe, self.scenario) if split else probe)
 
 
-def as_conversations(options: Options) -> Options:
-    """With the defaults for an endpoint, application or agent. A dataset's rows are given."""
-    if options.dataset is None:
-        return conversation_defaults(options)
-    options, source = pinned(options)
-    designs = source.manifest.probes.designs.values() if source.manifest.probes else ()
-    if options.layout is None and any(design.layout == "message" for design in designs):
-        return options.model_copy(update={"layout": "chat"})
-    return options
-
-
-def load_plan(options: Options, on_engine: bool = False, beside: Sequence[str] = ()) -> Plan:
-    """The rows of `options.dataset` if there is one, and otherwise new ones."""
-    if options.dataset is None:
-        return make_plan(options, on_engine, beside)
-    if options.transcripts:
-        raise InputError("Give either a dataset or transcripts, not both.")
-    options, source = pinned(options)
+def stored_plan(source: Source, options: Options, on_engine: bool) -> Plan:
+    source.must_agree("seed", options.seed, source.manifest.seed)
     stored = source.manifest.probes
     if stored is None:
         raise InputError(f"The dataset {source.name} holds only tulving_watkins.")
@@ -89,22 +78,24 @@ def load_plan(options: Options, on_engine: bool = False, beside: Sequence[str] =
     # A measurement that the scenario could not fill at all has no rows, and is not measured.
     runnable = [n for n in names if n in stored.designs or all(s[0] != n for s in skipped)] or names
     files = {name: source.subset(name) for name in runnable}
+    designs = tuple(_design(name, options, source, stored, filler) for name in runnable)
+    resolved = Resolved.of(
+        options,
+        seed=source.manifest.seed,
+        revision=source.commit,
+        only=names,
+        arms=[arm for arm in stored.arms if arm in (options.arms or stored.arms)],
+        layout=options.layout or designs[0].layout,
+    )
     return _StoredPlan(
-        options=options,
-        scenario=stored.scenario,
-        filler=filler,
-        arms=tuple(arm for arm in stored.arms if arm in (options.arms or stored.arms)),
-        designs=tuple(_design(name, options, source, stored, filler) for name in runnable),
-        skipped=tuple(skipped),
-        files=files,
+        resolved, stored.scenario, filler, resolved.arms, designs, tuple(skipped), files
     )
 
 
 def _check_sources(options: Options, source: Source, stored: StoredProbes) -> None:
     scenario = stored.scenario
     source.must_agree("preset", options.preset, source.manifest.preset)
-    named = "scenario" in options.model_fields_set
-    given = load_scenario(options.scenario, options.encoding) if named else scenario
+    given = load_scenario(options.scenario, options.encoding) if options.scenario else scenario
     reworded = stored.uses_revision_wording and given.revision_digest != scenario.revision_digest
     if reworded or given.digest != scenario.digest:
         source.must_agree("scenario", options.scenario, f"another scenario ('{scenario.name}')")
@@ -120,8 +111,8 @@ def _measurements(
 ) -> list[str]:
     """By default, those that the options given to `generate` would have run."""
     held = {*stored.designs, *(each.measurement for each in stored.skipped)}
-    if not options.only and "only" in source.manifest.options:
-        options = options.model_copy(update={"only": tuple(sorted(held))})
+    if "only" in source.manifest.options:
+        options = options.with_defaults(only=sorted(held))
     preset = PRESETS[source.manifest.preset]
     # A dataset may be older than what its preset now adds.
     preset = replace(preset, also=tuple(name for name in preset.also if name in held))
@@ -169,3 +160,39 @@ def _design(
     # Stored rows are read by today's rules.
     version = MEASUREMENTS[name].version
     return replace(design, conditions=tuple(conditions), threads=threads, version=version)
+
+
+def stored_trials(source: Source, given: Mapping[str, Any]) -> list[Trial]:
+    source.must_hold("subset", TULVING, list(source.manifest.subsets))
+    stored, seed = source.manifest.trials, source.manifest.seed
+    assert stored
+    if stored.version != VERSION:
+        raise InputError(
+            f"The dataset {source.name} holds version {stored.version} of {TULVING}, and this is "
+            f"version {VERSION}. Run it with handover-audit {source.manifest.written_by}."
+        )
+    held = {"seed": seed, "levels": stored.levels, "threads": stored.threads}
+    asked = {name: value for name, value in given.items() if value is not None}
+    options = TulvingOptions.parse(held | asked | {"revision": source.commit})
+    source.must_agree("seed", options.seed, seed)
+    source.must_agree("words", options.words, "the words in its rows")
+    for level in options.levels:
+        source.must_hold(f"{TULVING} level", level, list(stored.levels))
+    count = source.threads(options.threads, stored.threads)
+    rows = pq.read_table(source.subset(TULVING)).to_pylist()
+    threads = set(list(dict.fromkeys(row["thread"] for row in rows))[:count])
+    trials = [
+        Trial(
+            options,
+            target=row["answer"],
+            cues=tuple(row["cues"]),
+            study=tuple(Pair(**pair) for pair in row["study"]),
+            choices=tuple(row["choices"]),
+            **{name: row[name] for name in ("thread", "encoding", "order", "studied")},
+        )
+        for row in rows
+        if row["thread"] in threads
+        and row["level"] in options.levels
+        and (row["studied"] or options.control)
+    ]
+    return in_running_order(trials) if options.running else trials

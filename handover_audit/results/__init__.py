@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from handover_audit.results.frame import probe_frame
-    from handover_audit.results.schema import load_results
+    from handover_audit.results.migrations import load_results
 
 __all__ = ["load_results", "probe_frame"]
-_MODULES = {"load_results": "schema", "probe_frame": "frame"}
+_MODULES = {"load_results": "migrations", "probe_frame": "frame"}
 
 
 def __getattr__(name: str) -> Any:

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.datasets_gen.plan import Plan
-from handover_audit.datasets_gen.probes import Probe
 from handover_audit.datasets_gen.scenario import Scenario
 from handover_audit.datasets_gen.scenarios import BUILT_IN, load_scenario
 from handover_audit.datasets_gen.threads import Fact
@@ -14,6 +13,7 @@ from handover_audit.datasets_gen.transcripts import Transcripts, load_transcript
 from handover_audit.errors import InputError
 from handover_audit.results.failing_threads import probe_of
 from handover_audit.results.logs.stored_run import StoredRun
+from handover_audit.results.migrations import scenario_of, with_raw_reply
 from handover_audit.scorers.probe_scoring import ProbeScorer
 from handover_audit.scorers.records import Record
 
@@ -33,9 +33,7 @@ def rescored(
         )
     info, options = run.info.model_copy(update={"grader": None}), dict(run.info.options)
     encoding = encoding or options.get("encoding")
-    own = (
-        None if options.keys() & {"dataset", "transcripts"} else options.get("scenario", "lockers")
-    )
+    own = None if options.keys() & {"dataset", "transcripts"} else scenario_of(options)
     if corrected := current_scenario(scenario, own, encoding):
         info.values = corrected.values
         if corrected.digest != info.scenario_digest:
@@ -111,15 +109,3 @@ def _with_raw_replies(run: StoredRun) -> Iterator[Record]:
         if probe is None:
             raise InputError(f"The scenario no longer gives the thread of {record.id}.")
         yield with_raw_reply(record, probe)
-
-
-def with_raw_reply(record: Record, probe: Probe) -> Record:
-    if record.raw_reply is not None:
-        return record
-    content = probe.content()
-    return record.model_copy(
-        update={name: getattr(probe, name) for name in ("question", "scoring", "stale")}
-        | {"in_thread": content.in_thread, "subjects": content.subjects}
-        | {"raw_reply": record.reply or ""}
-        | {"ending": "max_tokens" if record.outcome == "cut_off" else "stop"}
-    )

@@ -24,8 +24,7 @@ from handover_audit.scorers.effects import Effect
 from handover_audit.scorers.estimates import Difference, Estimate, Verdict
 from handover_audit.scorers.grader import GraderReport
 from handover_audit.scorers.limits import Limit
-from handover_audit.scorers.outcomes import CAUSES, OUTCOMES
-from handover_audit.stored import Stored, load_file
+from handover_audit.stored import Stored
 
 RESULTS_FILE = "results.json"
 RUN_FILE = "run.json"
@@ -146,17 +145,22 @@ def save_results(results: Results, folder: Path) -> None:
     write_whole(folder / RESULTS_FILE, results.model_dump_json(indent=1))
 
 
-def load_results(path: str | Path) -> Results:
-    """Read a run's folder, or its results.json."""
-    file = Path(path) / RESULTS_FILE if Path(path).is_dir() else Path(path)
-    results = load_file(Results, file)
-    results.folder = file.parent
-    for found in (*results.cells, *results.breakdown):
-        found.outcomes = dict.fromkeys(OUTCOMES, 0) | found.outcomes
-    for cell in results.cells:
-        cell.causes = cell.causes and dict.fromkeys(CAUSES, 0) | cell.causes
-        if "generated" not in cell.model_fields_set:  # Stored before the field was.
-            cell.generated = cell.estimated_tokens is not None
-    if "untested" not in results.model_fields_set:
-        results.examine()
-    return results
+class RunIdentity(Stored):
+    format_version: int = 1
+    identity: dict[str, Any]
+    """Everything that decides a probe's record."""
+    threads: dict[str, int]
+    design: str | None = None
+    """A digest of the same, less what may be corrected in place: aliases, plugins, the grader."""
+
+    since: datetime | None = None
+    """No reply that the run holds, or may take over, is older. Null in older folders."""
+    first_defaults: bool = False
+    """The first release began the run, and what was left unsaid keeps the meaning it had then."""
+    conversation_defaults: bool = False
+    """It began under the defaults that give an endpoint, application or agent real turns."""
+
+    def same_system(self, other: "RunIdentity") -> bool:
+        return all(
+            self.identity.get(k) == other.identity.get(k) for k in ("model", "model settings")
+        )

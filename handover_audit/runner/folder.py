@@ -4,47 +4,23 @@ import json
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
 
-from handover_audit.datasets_gen.measurements import AUDIT
-from handover_audit.datasets_gen.presets import FIRST_QUESTIONS
 from handover_audit.disk import ELSEWHERE, is_taken, make_folder, write_whole, writing
 from handover_audit.errors import InputError
 from handover_audit.report.files import REPORT_FILES
 from handover_audit.results.journal import KINDS, Journal
-from handover_audit.results.schema import RESULTS_FILE, RUN_FILE, Results, load_results
+from handover_audit.results.migrations import load_identity, results_in
+from handover_audit.results.schema import RESULTS_FILE, RUN_FILE, RunIdentity
 from handover_audit.scorers.records import Reply
-from handover_audit.stored import Stored, load_file
 
 RUNS_FOLDER = Path("handover-runs")
 LOGS_FOLDER = "logs"
 EARLIER_FOLDER = "earlier"
 _LOCK_FILE = ".lock"
-
-
-class RunIdentity(Stored):
-    format_version: int = 1
-    identity: dict[str, Any]
-    """Everything that decides a probe's record."""
-    threads: dict[str, int]
-    design: str | None = None
-    """A digest of the same, less what may be corrected in place: aliases, plugins, the grader."""
-
-    since: datetime | None = None
-    """No reply that the run holds, or may take over, is older. Null in older folders."""
-    first_defaults: bool = False
-    """The first release began the run, and what was left unsaid keeps the meaning it had then."""
-    conversation_defaults: bool = False
-    """It began under the defaults that give an endpoint, application or agent real turns."""
-
-    def same_system(self, other: "RunIdentity") -> bool:
-        return all(
-            self.identity.get(k) == other.identity.get(k) for k in ("model", "model settings")
-        )
 
 
 def goes_on(folder: Path, reuse: Sequence[str]) -> bool:
@@ -53,7 +29,7 @@ def goes_on(folder: Path, reuse: Sequence[str]) -> bool:
         return False
     if any(Path(named).resolve() in (folder.resolve(), folder.resolve().parent) for named in reuse):
         return True
-    results = _results(folder)
+    results = results_in(folder)
     return results is None or not (results.complete or results.ended_early)
 
 
@@ -71,7 +47,7 @@ def claimed(folder: Path, claim: RunIdentity, command: str, resume: bool) -> Ite
     try:
         if held := _check_free(folder, claim, command, resume):
             if resume:
-                claim.first_defaults = held.first_defaults or held.design is None
+                claim.first_defaults = held.first_defaults
                 claim.conversation_defaults = held.conversation_defaults
             if not resume or _difference(held, claim, resume) or held.identity != claim.identity:
                 _set_aside(folder)
@@ -94,46 +70,9 @@ def discard(folder: Path) -> None:
 
 def stored_replies(folder: Path, claim: RunIdentity) -> dict[str, Reply] | None:
     """None unless the folder holds a run of the same model and settings."""
-    if not ((folder / RUN_FILE).is_file() and claim.same_system(_held(folder))):
+    if not ((folder / RUN_FILE).is_file() and claim.same_system(load_identity(folder))):
         return None
     return Journal(folder).replies()
-
-
-def oldest_reply(folder: Path) -> datetime:
-    """An older folder kept no time, but was claimed just before its run began."""
-    claimed_at = datetime.fromtimestamp((folder / RUN_FILE).stat().st_mtime, UTC)
-    return _held(folder).since or claimed_at
-
-
-def began_with(folder: Path, preset: str | None) -> dict[str, Any] | None:
-    """The defaults that an earlier release gave the folder's run. None if they were today's."""
-    held, results = _held(folder), _results(folder)
-    if held.conversation_defaults:
-        return None
-    options = results.options if results else {}
-    found: dict[str, Any] = {"layout": "chat"} if options.get("layout") == "chat" else {}
-    if {*AUDIT} <= held.threads.keys() <= {*AUDIT, "revision"} and preset in ("standard", "long"):
-        found["only"] = tuple(held.threads)
-    ran = {
-        name: tuple(dict.fromkeys(each.split()[0] for each in held.identity[f"{name} levels"]))
-        for name in ("delay", "update_depth")
-        if name in held.threads
-    }
-    if held.first_defaults or held.design is None:
-        found |= {"arms": tuple(held.identity.get("arms", ())) or None, "variants": ran}
-        if preset != "essay":
-            found |= {"questions": FIRST_QUESTIONS, "threads": max(held.threads.values())}
-    elif preset == "long" and "update_depth" in ran:
-        found["variants"] = {"update_depth": ran["update_depth"]}
-    return found
-
-
-def _results(folder: Path) -> Results | None:
-    return load_results(folder) if (folder / RESULTS_FILE).is_file() else None
-
-
-def _held(folder: Path) -> RunIdentity:
-    return load_file(RunIdentity, folder / RUN_FILE)
 
 
 def _set_aside(folder: Path) -> None:
@@ -151,10 +90,10 @@ def _check_free(folder: Path, claim: RunIdentity, command: str, resume: bool) ->
         if is_taken(folder):
             raise InputError(f"{folder} already holds something that is not a run. {ELSEWHERE}")
         return None
-    held = _held(folder)
+    held = load_identity(folder)
     # The command that made a folder may always run there again, whatever its files now hold.
     if (problem := _difference(held, claim, resume)) and not (
-        (results := _results(folder)) and results.command == command
+        (results := results_in(folder)) and results.command == command
     ):
         raise InputError(f"{folder} holds {problem}")
     return held

@@ -3,7 +3,7 @@
 import json
 import logging
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -12,7 +12,7 @@ from typing import Any
 
 from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
-from handover_audit.datasets_gen.options import EVERY, PER_MEASUREMENT, Options
+from handover_audit.datasets_gen.options import Options, Resolved
 from handover_audit.datasets_gen.plan import Plan, make_plan, usual_arms
 from handover_audit.datasets_gen.plugins import plugin_digests
 from handover_audit.datasets_gen.presets import RUN_ARMS
@@ -24,12 +24,13 @@ from handover_audit.datasets_gen.tulving.options import TulvingOptions, split_op
 from handover_audit.datasets_gen.tulving.trials import Trial
 from handover_audit.engine.trained_memory import open_memory
 from handover_audit.errors import InputError
-from handover_audit.hub.stored_plan import as_conversations, load_plan
-from handover_audit.hub.stored_trials import load_trials
+from handover_audit.resolving import conversation_defaults, load_plan, load_trials
 from handover_audit.results.gate import check_bar, check_gate, gated_arm
+from handover_audit.results.migrations import earlier_defaults
+from handover_audit.results.schema import RunIdentity
 from handover_audit.runner.config import RunConfig, RunOptions
 from handover_audit.runner.deciding import with_rounds
-from handover_audit.runner.folder import RUNS_FOLDER, RunIdentity, began_with, goes_on
+from handover_audit.runner.folder import RUNS_FOLDER, goes_on
 from handover_audit.runner.grading import NO_GRADER, Grader, grader_of
 from handover_audit.runner.progress import Watcher
 from handover_audit.runner.search import check_searchable
@@ -39,13 +40,12 @@ from handover_audit.tasks.prompts import NEEDS_ENGINE, check_fit
 
 _TULVING_ONLY = ("words", "independent", "running", "control")
 logger = logging.getLogger(__name__)
-_SHARED = {"answer", "seed", "revision"}
 
 
 @dataclass(frozen=True)
 class Audit:
     system: System
-    options: Options
+    options: Resolved
     plan: Plan | None
     """None when only the Tulving-Watkins test runs."""
     trials: list[Trial]
@@ -135,57 +135,20 @@ class Audit:
 
 def prepare(config: RunConfig) -> list[Audit]:
     """One for each system, all on the same probes."""
-    systems, options, run = config
+    systems, asked, run = config
     check_bar(run.bar)
     if run.budget is not None and (run.budget < 1 or not (run.find_limit or run.until_decided)):
         raise InputError("--budget is a number of tokens, for --find-limit or --until-decided.")
     if run.find_limit and run.until_decided:
         raise InputError("--find-limit already samples until decided. Leave out --until-decided.")
-    given, on_engine = options.model_fields_set, all(system.on_engine for system in systems)
-    if run.find_limit and (clash := sorted({"threads", "dataset", "transcripts"} & given)):
-        raise InputError(f"--find-limit chooses its own threads, so it takes no --{clash[0]}.")
-    defaults: dict[str, Any] = {
-        "answer": "rank" if on_engine and not options.transcripts else "generate"
-    }
-    resumed = run.out if run.out and goes_on(run.out, run.reuse) else None
-    earlier = began_with(resumed, options.preset) if resumed else None
-    if not options.dataset:
-        defaults |= {"preset": "quick"} | (earlier or {})
-        if "arms" not in given | defaults.keys() and options.only != (TULVING,):
-            defaults["arms"] = _default_arms(options, run.dry_run)
-    # The Tulving-Watkins test is free recall unless asked: only that compares with people.
-    answer = "rank" if "answer" in given and options.answer == "rank" else None
-    for name in set(PER_MEASUREMENT) & given & defaults.keys():
-        if EVERY not in (own_choice := getattr(options, name)):
-            options = options.model_copy(update={name: defaults[name] | own_choice})
-    options = options.model_copy(update={k: v for k, v in defaults.items() if k not in given})
-    if earlier is None and options.only != (TULVING,) and any(s.holds_history for s in systems):
-        options = as_conversations(options)
-    if options.answer == "rank":
+    for name in ("dataset", "threads", "transcripts"):
+        if run.find_limit and getattr(asked, name):
+            raise InputError(f"--find-limit chooses its own threads, so it takes no --{name}.")
+    defaults = _defaults(config)
+    if (asked.answer or defaults["answer"]) == "rank":
         for system in systems:
             system.check_ranking(offline=run.dry_run)
-    own = run.model_dump(include=set(_TULVING_ONLY), exclude_none=True)
-    audits = []
-    for system in systems:
-        prompted = options.model_copy(update={"system": system.prompt})
-        measurements, tulving = split_options(prompted, own, answer)
-        trials = load_trials(tulving) if tulving else []
-        if measurements is None:
-            if run.find_limit or run.until_decided:
-                raise InputError(
-                    f"{TULVING} has no pass or fail, and so no limit to find or decide."
-                )
-            if run.grader not in (None, NO_GRADER):
-                raise InputError(f"{TULVING} is scored by the word, so it takes no --grader.")
-            if options.memory:
-                raise InputError(f"{TULVING} has no arms, so it takes no --memory.")
-            system.local_window()
-            settled = prompted.model_copy(update=trials[0].options.model_dump(include=_SHARED))
-            audits.append(Audit(system, settled, None, trials, run))
-        else:
-            plan = _plan(system, systems, measurements, run)
-            grader = grader_of(run.grader, run.grader_base_url, system)
-            audits.append(Audit(system, plan.options, plan, trials, run, grader))
+    audits = [_audit(system, config, defaults) for system in systems]
     if arm := gated_arm(run.gate, run.gate_arm):
         if run.find_limit:
             raise InputError("--gate judges a grid of cells, so it cannot go with --find-limit.")
@@ -194,21 +157,55 @@ def prepare(config: RunConfig) -> list[Audit]:
     return audits
 
 
+def _defaults(config: RunConfig) -> dict[str, Any]:
+    """What `run` gives the options that are left open, whichever of its systems it audits."""
+    systems, asked, run = config
+    ranks = all(system.on_engine for system in systems) and not asked.transcripts
+    defaults: dict[str, Any] = {"answer": "rank" if ranks else "generate"}
+    has_probes = asked.only != (TULVING,)
+    resumed = run.out if run.out and goes_on(run.out, run.reuse) else None
+    earlier = earlier_defaults(resumed, asked.preset) if resumed else None
+    if not asked.dataset:
+        defaults |= {"preset": "quick"} | (earlier or {})
+        if has_probes and not asked.arms and "arms" not in defaults:
+            defaults["arms"] = _default_arms(asked, run.dry_run)
+    if has_probes and earlier is None and any(system.holds_history for system in systems):
+        defaults |= conversation_defaults(asked)
+    return defaults
+
+
+def _audit(system: System, config: RunConfig, defaults: Mapping[str, Any]) -> Audit:
+    systems, asked, run = config
+    window = system.local_window()
+    if asked.preset == "long" and not asked.window:
+        # Its levels follow the window, so every system gets the shortest.
+        window = min(each.local_window() or each.listed_window() or 0 for each in systems) or None
+    options = asked.with_defaults(**defaults, system=system.prompt, window=window)
+    own = run.model_dump(include=set(_TULVING_ONLY), exclude_none=True)
+    # The Tulving-Watkins test is free recall unless asked: only that compares with people.
+    measurements, tulving = split_options(options, own, "rank" if asked.answer == "rank" else None)
+    trials = load_trials(tulving) if tulving else []
+    if measurements:
+        plan = _plan(system, systems, measurements, run)
+        grader = grader_of(run.grader, run.grader_base_url, system)
+        return Audit(system, plan.options, plan, trials, run, grader)
+    if run.find_limit or run.until_decided:
+        raise InputError(f"{TULVING} has no pass or fail, and so no limit to find or decide.")
+    if run.grader not in (None, NO_GRADER):
+        raise InputError(f"{TULVING} is scored by the word, so it takes no --grader.")
+    if asked.memory:
+        raise InputError(f"{TULVING} has no arms, so it takes no --memory.")
+    decided = trials[0].options.model_dump(include={"answer", "seed", "revision"})
+    return Audit(system, Resolved.of(options, arms=(), **decided), None, trials, run)
+
+
 def _plan(system: System, among: Sequence[System], options: Options, run: RunOptions) -> Plan:
     on_engine = all(each.on_engine for each in among)
-    policies_for_eviction = on_engine and not run.find_limit
-    plan = load_plan(options, policies_for_eviction)
+    plan = load_plan(options, on_engine and not run.find_limit)
     if not on_engine and any(MEASUREMENTS[each.measurement].needs_engine for each in plan.designs):
         raise InputError(f"The {NEEDS_ENGINE}: --model handover/<hub id or folder>.")
-    local_window = system.local_window()
-    window = options.window or local_window
     if options.preset == "long" and not options.window:
-        # Its levels follow the window, so every system gets the shortest.
-        window = min(each.local_window() or each.listed_window() or 0 for each in among)
-        if not window:
-            raise InputError("--preset long runs up to the model's window. State it with --window.")
-    if window != options.window:
-        plan = load_plan(plan.options.model_copy(update={"window": window}), policies_for_eviction)
+        raise InputError("--preset long runs up to the model's window. State it with --window.")
     check_fit(plan, system.is_agent, system.on_engine)
     if options.memory:
         model, revision = system.name.partition("/")[2], system.model_args.get("revision")
@@ -251,7 +248,7 @@ def with_consent(audit: Audit, watcher: Watcher) -> Audit:
     if audit.options.send_filler or not audit.destinations():
         return audit
     get_consent(audit.options, audit.destinations(), watcher)
-    options = audit.options.model_copy(update={"send_filler": True})
+    options = Resolved.of(audit.options, send_filler=True)
     return replace(audit, options=options, plan=replace(audit.plan, options=options))
 
 

@@ -11,7 +11,6 @@ from types import FrameType
 
 from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.arms.base import BASELINE
-from handover_audit.datasets_gen.options import describe
 from handover_audit.datasets_gen.plan import Plan
 from handover_audit.datasets_gen.probes import Probe
 from handover_audit.datasets_gen.tulving.options import NAME as TULVING
@@ -21,17 +20,19 @@ from handover_audit.report.files import write_reports
 from handover_audit.results.build import build_results, fixed_sample, library_versions, plan_info
 from handover_audit.results.failing_threads import failing_threads
 from handover_audit.results.gate import gated_arm, judge
+from handover_audit.results.migrations import oldest_reply
 from handover_audit.results.schema import (
     RESULTS_FILE,
     RUN_FILE,
     Results,
+    RunIdentity,
     RunInfo,
     TakenOver,
     save_results,
 )
 from handover_audit.runner.deciding import Decider
 from handover_audit.runner.driver import INTERRUPTED, Stopped
-from handover_audit.runner.folder import RunIdentity, claimed, discard, oldest_reply, stored_replies
+from handover_audit.runner.folder import claimed, discard, stored_replies
 from handover_audit.runner.narrowing import narrow
 from handover_audit.runner.pausing import ask_after_a_pause
 from handover_audit.runner.prepare import Audit, try_arm
@@ -196,7 +197,9 @@ def _info(audit: Audit, command: str) -> RunInfo:
         seed=audit.options.seed,
         answer=audit.options.answer,
         bar=audit.run.bar,
-        options=dict(describe(audit.options)),
+        options=audit.plan.stored_options()
+        if audit.plan
+        else audit.options.model_dump(mode="json", exclude_none=True),
         library_versions=library_versions(),
         command=command,
         **(plan_info(audit.plan) if audit.plan else {}),

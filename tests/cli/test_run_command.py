@@ -9,7 +9,7 @@ from stand_in import reading, serve
 
 from handover_audit.datasets_gen.options import Options
 from handover_audit.datasets_gen.plan import make_plan
-from handover_audit.results.schema import load_results
+from handover_audit.results import load_results
 from handover_audit.runner.driver import in_lanes
 
 SMALL = ("--only", "update_depth", "--variants", "plain", "--levels", "0,1", "--arms", "none,sheet")

@@ -14,7 +14,7 @@ from handover_audit.datasets_gen.plan import make_plan
 from handover_audit.datasets_gen.scenarios import BUILT_IN, load_scenario
 from handover_audit.errors import InputError
 from handover_audit.hub.export import write_dataset
-from handover_audit.hub.stored_plan import load_plan
+from handover_audit.resolving import load_plan
 
 EVERY = list(MEASUREMENTS["revision"].variants)
 VARIANTS = [each for each in EVERY if not each.startswith("buried_")]

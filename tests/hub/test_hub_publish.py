@@ -15,7 +15,7 @@ from stand_in import listening
 from handover_audit.datasets_gen.options import Options
 from handover_audit.errors import InputError
 from handover_audit.hub.export import write_dataset
-from handover_audit.hub.stored_plan import load_plan
+from handover_audit.resolving import load_plan
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 REPO = "team/probes"

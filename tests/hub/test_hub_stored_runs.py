@@ -13,11 +13,9 @@ from handover_audit.datasets_gen.arms.focused import Focused
 from handover_audit.datasets_gen.measurements import GENERATED, MEASUREMENTS
 from handover_audit.datasets_gen.options import Options
 from handover_audit.datasets_gen.tulving import trials
-from handover_audit.datasets_gen.tulving.options import TulvingOptions
 from handover_audit.errors import InputError
 from handover_audit.hub import export
-from handover_audit.hub.stored_plan import load_plan
-from handover_audit.hub.stored_trials import load_trials
+from handover_audit.resolving import load_plan, load_trials
 from handover_audit.results import load_results
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -79,7 +77,7 @@ def test_the_engine_runs_cache_policies_in_place_of_eviction_as_it_would_have(da
 @pytest.mark.parametrize("asked", [{}, {"answer": "rank", "independent": True, "control": False}])
 def test_stored_trials_are_the_generated_ones(dataset, asked, monkeypatch):
     def planned(**options):
-        made = load_trials(TulvingOptions.parse(options | asked))
+        made = load_trials(options | asked)
         return [(t.id, t.messages(["x"] * t.turns[-1]), t.choices) for t in made]
 
     both, first = planned(seed=5, threads=2), planned(seed=5, threads=1)
@@ -169,7 +167,7 @@ def test_options_that_contradict_the_rows_are_refused(dataset, options, message)
 @pytest.mark.parametrize("options", [{"levels": 8}, {"threads": 3}, {"seed": 1}, {"words": "w"}])
 def test_so_are_the_trials_options(dataset, options):
     with pytest.raises(InputError, match="dataset"):
-        load_trials(TulvingOptions.parse({"dataset": dataset} | options))
+        load_trials({"dataset": dataset} | options)
 
 
 def test_edited_rows_and_newer_formats_are_refused(dataset, tmp_path):

@@ -12,7 +12,7 @@ from systems.own_system import records
 
 from handover_audit.datasets_gen.options import Options
 from handover_audit.datasets_gen.probes import Prompt
-from handover_audit.hub.stored_plan import load_plan
+from handover_audit.resolving import load_plan
 from handover_audit.scorers.records import prompt_hash
 from handover_audit.tasks.prompts import shared_characters
 

@@ -10,7 +10,7 @@ from systems.own_system import refusal
 
 from handover_audit.datasets_gen.options import Options
 from handover_audit.datasets_gen.probes import ANSWER_SCHEMA, asking_for_json
-from handover_audit.hub.stored_plan import load_plan
+from handover_audit.resolving import load_plan
 from handover_audit.scorers.records import prompt_hash
 from handover_audit.systems.system import System
 from handover_audit.tasks.inspect_ai.task import build_task

@@ -19,11 +19,10 @@ from handover_audit.datasets_gen.messages import messages_tokens
 from handover_audit.datasets_gen.options import Options
 from handover_audit.datasets_gen.streams import digest, stream
 from handover_audit.datasets_gen.tulving.entries import shipped_entries
-from handover_audit.datasets_gen.tulving.options import TulvingOptions
 from handover_audit.errors import InputError
 from handover_audit.hub.export import write_dataset
-from handover_audit.hub.stored_trials import load_trials
 from handover_audit.report.trace_tables import trace_section
+from handover_audit.resolving import load_trials
 from handover_audit.results import load_results
 from handover_audit.results.journal import Journal
 from handover_audit.results.logs.find import read_run
@@ -40,7 +39,7 @@ pytestmark = pytest.mark.usefixtures("here", "no_pages")
 
 
 def plan(**options):
-    return load_trials(TulvingOptions.parse({"running": True} | options))
+    return load_trials({"running": True} | options)
 
 
 def listed(messages):

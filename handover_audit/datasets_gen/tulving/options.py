@@ -30,6 +30,7 @@ def _balanced(levels: tuple[int, ...]) -> tuple[int, ...]:
 
 
 class TulvingOptions(SharedOptions):
+    seed: int = 0
     threads: Annotated[int, Field(ge=1, le=MOST_THREADS)] = FRAMEWORK_THREADS
     """Lists of 16 targets or more. Intervals are over lists."""
     levels: Annotated[
@@ -61,7 +62,7 @@ class TulvingOptions(SharedOptions):
 
 def split_options(
     options: Options, own: Mapping[str, Any], answer: str | None = None
-) -> tuple[Options | None, TulvingOptions | None]:
+) -> tuple[Options | None, dict[str, Any] | None]:
     """The measurements' options and the test's, or None for either that is not asked for.
 
     `own` holds the options that only the test has.
@@ -77,19 +78,13 @@ def split_options(
         return options, None
     others = tuple(name for name in names if name != NAME)
     default_threads = None if options.dataset else PRESETS[options.preset or "quick"].threads
-    tulving = TulvingOptions.parse(
-        {
-            "threads": options.threads or default_threads,
-            "levels": options.levels.get(NAME, None if others else options.levels.get(EVERY)),
-            "seed": options.seed if "seed" in options.model_fields_set else None,
-            "encoding": options.encoding,
-            "system": options.system,
-            "dataset": options.dataset,
-            "revision": options.revision,
-            "answer": answer,
-            **own,
-        }
-    )
+    tulving = {
+        **options.model_dump(include={"seed", *SharedOptions.model_fields}),
+        "threads": options.threads or default_threads,
+        "levels": options.levels.get(NAME, None if others else options.levels.get(EVERY)),
+        "answer": answer,
+        **own,
+    }
     levels = {name: each for name, each in options.levels.items() if name != NAME}
-    rest = options.model_copy(update={"only": others, "levels": levels})
-    return rest if others else None, tulving
+    rest = dict(options) | {"only": others, "levels": levels}
+    return Options.parse(rest) if others else None, tulving

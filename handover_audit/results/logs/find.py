@@ -5,7 +5,6 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from handover_audit.datasets_gen.presets import FIRST_QUESTIONS
 from handover_audit.errors import InputError
 from handover_audit.results.logs.from_inspect import read_inspect_log
 from handover_audit.results.logs.from_lm_eval import read_lm_eval_results, results_file_of
@@ -14,15 +13,6 @@ from handover_audit.results.logs.stored_run import StoredRun, is_run_folder, rea
 from handover_audit.results.logs.task_log import TaskLog, reading
 from handover_audit.results.schema import RESULTS_FILE
 
-_OF_FIRST_RELEASE = (
-    "capacity",
-    "position",
-    "delay",
-    "update_depth",
-    "eviction",
-    "cache_policy",
-    "editing",
-)
 _DATED = re.compile(r"\d{4}-\d\d-\d\dT\d\d")
 """Both frameworks put the time in a log's name."""
 
@@ -37,23 +27,14 @@ def read_run(paths: Sequence[str | Path]) -> StoredRun:
     if folders := [path for path in given if is_run_folder(path)]:
         if len({path.resolve() for path in given}) > 1:
             raise InputError(f"{folders[0]} is a whole run. Give it alone.")
-        return _with_first_defaults(read_run_folder(folders[0]))
+        return read_run_folder(folders[0])
     logs = [log for path in given for log in _logs_in(path)]
     if not logs:
         raise InputError(
             f"Found no Handover Audit task in {', '.join(map(str, given))}. Give a run's folder, "
             "Inspect logs, or the --output_path of lm-eval run with --log_samples."
         )
-    return _with_first_defaults(merge(logs))
-
-
-def _with_first_defaults(run: StoredRun) -> StoredRun:
-    """Under version 1 of the tasks these presets asked more questions, which shape a thread."""
-    if any(run.info.task_versions.get(name) == 1 for name in _OF_FIRST_RELEASE):
-        for options in (run.info.options, *run.options.values()):
-            if options.get("preset") in ("quick", "standard") and not options.get("questions"):
-                options["questions"] = FIRST_QUESTIONS
-    return run
+    return merge(logs)
 
 
 def _logs_in(path: Path) -> list[TaskLog]:

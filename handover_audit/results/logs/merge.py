@@ -120,7 +120,7 @@ def _one_set_of(options: dict[str, dict[str, Any]]) -> dict[str, Any]:
     shared = {k: v for k, v in first.items() if all(other.get(k) == v for other in rest)}
     if all(other == first for other in rest):
         return first
-    for key in PER_MEASUREMENT:
+    for key in (*PER_MEASUREMENT, "designs"):
         each = {name: given_for(given.get(key, {}), name) for name, given in options.items()}
         shared[key] = {name: value for name, value in each.items() if value}
     return {k: v for k, v in shared.items() if v != {}} | {"only": list(options)}

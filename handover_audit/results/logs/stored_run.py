@@ -1,7 +1,7 @@
 """A run as it is read back, and the folders that it is read from and written to."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,21 +11,22 @@ from handover_audit.datasets_gen.plan import Plan
 from handover_audit.datasets_gen.tulving.options import NAME as TULVING
 from handover_audit.disk import ELSEWHERE, is_taken, make_folder
 from handover_audit.errors import InputError
-from handover_audit.hub.stored_plan import load_plan
+from handover_audit.resolving import load_plan
 from handover_audit.results.build import build_results
 from handover_audit.results.journal import Journal, write_journal
+from handover_audit.results.migrations import add_first_questions, load_results
 from handover_audit.results.schema import (
     RESULTS_FILE,
     RUN_FILE,
     Results,
     RunInfo,
-    load_results,
     save_results,
 )
 from handover_audit.scorers.records import Condition, Record, SideRequest
 from handover_audit.scorers.tulving.records import TrialRecord
 
 _NOT_DATA = {"plugin", "arms"}
+_SHAPE = ("questions", "facts", "update_slots")
 
 
 @dataclass
@@ -42,6 +43,9 @@ class StoredRun:
     folder: Path | None = None
     stored: Results | None = None
     """What the folder holds, if the run was read from one."""
+
+    def __post_init__(self) -> None:
+        add_first_questions(self.info, self.options.values())
 
     @property
     def searched(self) -> bool:
@@ -79,7 +83,9 @@ class StoredRun:
             same = plan.scenario.digest in (self.info.scenario_digest, self.info.rescored_with)
             if not (same and self.info.filler and self.info.filler.digest == plan.filler.digest):
                 raise InputError("The scenario or the filler has changed since the run.")
-            yield plan
+            ran = given.get("designs", {}).get(name, {})
+            shape = {option: ran[option] for option in _SHAPE if option in ran}
+            yield replace(plan, designs=tuple(replace(each, **shape) for each in plan.designs))
 
 
 def is_run_folder(path: Path) -> bool:

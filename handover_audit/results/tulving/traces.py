@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from typing import Annotated, Any, Literal, NamedTuple, get_args
+from typing import Annotated, Literal, NamedTuple, get_args
 
 import numpy as np
 from pydantic import AfterValidator, BaseModel
@@ -110,9 +110,6 @@ class TraceResult(BaseModel):
     lead: Interval | None = None
     """Recall to a first associate less recall to a first rhyme, on studied targets."""
     drift: dict[CueType, Drift] | None = None
-
-    def model_post_init(self, context: Any) -> None:
-        self.comparable &= self.running  # The first release said it of fresh trials.
 
     @property
     def unscored(self) -> dict[str, int]:

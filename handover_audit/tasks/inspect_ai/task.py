@@ -15,11 +15,11 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.tool import ToolCall as InspectToolCall
 from inspect_ai.util import EarlyStopping
 
-from handover_audit.datasets_gen.options import Options, describe, task_name
+from handover_audit.datasets_gen.options import Options, task_name
 from handover_audit.datasets_gen.plan import Plan
 from handover_audit.datasets_gen.probes import Probe
 from handover_audit.errors import InputError
-from handover_audit.hub.stored_plan import as_conversations, load_plan
+from handover_audit.resolving import conversation_defaults, load_plan
 from handover_audit.results.journal import E
 from handover_audit.results.logs.logged_plan import OPTIONS_KEY, PLAN_KEY, plan_to_log
 from handover_audit.scorers.metrics import task_label
@@ -50,8 +50,8 @@ _SAMPLE_FIELDS = ("thread", "measurement", "variant", "level", "arm")
 
 def framework_task(options: Options) -> Task:
     model = active_model()  # Inspect builds a task that it is given by name once for each model.
-    settled = as_conversations(options) if model and _holds_history(model) else options
-    plan = load_plan(settled)
+    defaults = conversation_defaults(options) if model and _holds_history(model) else {}
+    plan = load_plan(options.with_defaults(**defaults))
     for name, variant, level, reason in plan.skipped:
         logger.warning(f"Not measured: {name} ({variant}) at {level:,}, because {reason}.")
     warned: set[Condition] = set()
@@ -64,8 +64,9 @@ def framework_task(options: Options) -> Task:
         return record
 
     probes = list(plan.probes())
-    task = build_task(plan, probes, probes, warn)
-    if settled != options:  # The same arguments once gave this system other threads.
+    bare_only = options.layout is None and plan.options.layout == "message"
+    task = build_task(plan, probes, probes, warn, bare_model_only=bare_only)
+    if defaults:  # The same arguments once gave this system other threads.
         task.version = int(task.version) + 1
     return task
 
@@ -80,6 +81,7 @@ def build_task(
     waiting: Sequence[Probe],
     keep: Keep,
     name: str | None = None,
+    bare_model_only: bool = False,
 ) -> Task:
     """A sample holds its question alone. The thread is written out when the sample runs."""
     options, by_id = plan.options, {probe.id: probe for probe in waiting}
@@ -101,11 +103,10 @@ def build_task(
     limits = {None: 0 if name else _MOST_LOGGED_TOKENS, True: math.inf, False: 0}
     asker = Asker(plan, waiting, keep, limits[options.log_prompts])
     logged = plan_to_log(plan, planned)
-    in_one_message = not (name or options.layout) and plan.designs[0].layout == "message"
 
     async def put(model: Model, state: TaskState) -> Record:
         _check(plan, model)
-        if in_one_message and _holds_history(model) and not isinstance(model.api, AgentAPI):
+        if bare_model_only and _holds_history(model) and not isinstance(model.api, AgentAPI):
             raise InputError(
                 f"This task was made before its model was known, and would give {model} each "
                 "thread as one message. Give it the layout chat, or message if you mean that."
@@ -165,7 +166,7 @@ def _header(plan: Plan, logged: dict[str, Any]) -> dict[str, Any]:
     return {
         # A sum, so that raising any measurement's version raises the audit's.
         "version": 1 + sum(design.version - 1 for design in plan.designs),
-        "metadata": {OPTIONS_KEY: describe(plan.options), PLAN_KEY: logged},
+        "metadata": {OPTIONS_KEY: plan.stored_options(), PLAN_KEY: logged},
     }
 
 

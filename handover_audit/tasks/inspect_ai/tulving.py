@@ -15,7 +15,7 @@ from handover_audit.datasets_gen.tulving.options import NAME, TulvingOptions
 from handover_audit.datasets_gen.tulving.prompts import PREFILL
 from handover_audit.datasets_gen.tulving.trials import VERSION, Trial
 from handover_audit.engine.hints import Hints
-from handover_audit.hub.stored_trials import load_trials
+from handover_audit.resolving import load_trials
 from handover_audit.results.journal import E
 from handover_audit.results.logs.logged_plan import OPTIONS_KEY
 from handover_audit.scorers.tulving.chat import Chat
@@ -33,7 +33,7 @@ _SAMPLE_FIELDS = ("thread", "variant", "level", "studied")
 
 
 def tulving_task(given: Mapping[str, Any]) -> Task:
-    trials = load_trials(TulvingOptions.parse(given))
+    trials = load_trials(given)
     warned: set[int] = set()
 
     def warn(record: E) -> E:

@@ -10,11 +10,10 @@ from itertools import islice
 from typing import Any
 
 from handover_audit.datasets_gen.messages import messages_tokens
-from handover_audit.datasets_gen.tulving.options import TulvingOptions
 from handover_audit.datasets_gen.tulving.prompts import PREFILL
 from handover_audit.datasets_gen.tulving.trials import VERSION, Trial
 from handover_audit.errors import InputError
-from handover_audit.hub.stored_trials import load_trials
+from handover_audit.resolving import load_trials
 from handover_audit.results.logs.logged_plan import OPTIONS_KEY
 from handover_audit.results.tulving.metrics import trace_metrics
 from handover_audit.scorers.metrics import MetricValue
@@ -43,7 +42,7 @@ class TulvingTask(GeneratedTask):
         return f"{name} ({', '.join(note for note in notes if note)})"
 
     def make_docs(self, name: str, given: dict[str, Any], metadata: dict[str, Any]) -> list[Doc]:
-        trials = load_trials(TulvingOptions.parse(given))
+        trials = load_trials(given)
         self._options, self._trials = trials[0].options, {trial.id: trial for trial in trials}
         metadata["version"] = VERSION
         metadata[OPTIONS_KEY] = self._options.model_dump(mode="json")

@@ -4,7 +4,7 @@ import readers
 from harnesses import command
 from stand_in import chat_response, serve
 
-from handover_audit.results.schema import load_results
+from handover_audit.results import load_results
 
 SEARCH = ("--find-limit", "--only", "capacity", "--arms", "none", "--questions", "1")
 SEARCH += ("--scenario=lockers", "--layout=message")

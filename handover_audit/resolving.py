@@ -1,0 +1,56 @@
+"""What was asked for -> probes or trials, newly generated or read from a dataset."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from handover_audit.datasets_gen.measurements import MEASUREMENTS
+from handover_audit.datasets_gen.measurements.commonplace import Commonplace
+from handover_audit.datasets_gen.options import Options
+from handover_audit.datasets_gen.plan import Plan, chosen_measurements, make_plan
+from handover_audit.datasets_gen.plugins import load_plugins
+from handover_audit.datasets_gen.presets import CONVERSATION_SCENARIO, PRESETS
+from handover_audit.datasets_gen.scenarios import load_scenario
+from handover_audit.datasets_gen.tulving.options import TulvingOptions
+from handover_audit.datasets_gen.tulving.trials import Trial, plan_trials
+from handover_audit.errors import InputError
+from handover_audit.hub.source import open_dataset
+from handover_audit.hub.stored_plan import stored_plan, stored_trials
+
+
+def load_plan(asked: Options, on_engine: bool = False, beside: Sequence[str] = ()) -> Plan:
+    if asked.dataset is None:
+        return make_plan(asked, on_engine, beside)
+    if asked.transcripts:
+        raise InputError("Give either a dataset or transcripts, not both.")
+    return stored_plan(open_dataset(asked.dataset, asked.revision), asked, on_engine)
+
+
+def load_trials(given: Mapping[str, Any]) -> list[Trial]:
+    """Each trial holds the options as they were resolved."""
+    options = TulvingOptions.parse(given)
+    if options.dataset is None:
+        return plan_trials(options)
+    return stored_trials(open_dataset(options.dataset, options.revision), given)
+
+
+def conversation_defaults(asked: Options) -> dict[str, Any]:
+    """What an endpoint, application or agent gets for the options that were left open.
+
+    It may keep only part of a history, and in one message it would have nothing to remember.
+    """
+    defaults: dict[str, Any] = {}
+    if asked.transcripts:
+        return defaults
+    if asked.dataset:
+        stored = open_dataset(asked.dataset, asked.revision).manifest.probes
+        layouts = [design.layout for design in stored.designs.values()] if stored else []
+    else:
+        defaults["scenario"] = scenario = asked.scenario or CONVERSATION_SCENARIO
+        layouts = [load_scenario(scenario, asked.encoding).layout]
+        if asked.only is None:
+            preset, added = PRESETS[asked.preset or "quick"], load_plugins(asked.plugin)
+            usual = chosen_measurements(asked, preset, False, added.measurements)
+            defaults["only"] = MEASUREMENTS.in_order([*usual, Commonplace.name])
+    if "message" in layouts:
+        defaults["layout"] = "chat"
+    return {name: value for name, value in defaults.items() if getattr(asked, name) is None}

@@ -7,7 +7,7 @@ from typing import Any
 
 from handover_audit.datasets_gen.plan import Plan
 from handover_audit.datasets_gen.probes import Probe
-from handover_audit.results.rescoring import with_raw_reply
+from handover_audit.results.migrations import with_raw_reply
 from handover_audit.runner.driver import InspectDriver, Item, Stopped, Work
 from handover_audit.runner.grading import Grader
 from handover_audit.runner.progress import Watcher

@@ -7,11 +7,11 @@ from typing import Any
 
 from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.measurements import AUDIT
-from handover_audit.datasets_gen.options import Options, describe, short_name
+from handover_audit.datasets_gen.options import Options, short_name
 from handover_audit.datasets_gen.plan import Plan
 from handover_audit.datasets_gen.probes import Probe, Prompt
 from handover_audit.errors import InputError
-from handover_audit.hub.stored_plan import load_plan
+from handover_audit.resolving import load_plan
 from handover_audit.results.logs.logged_plan import OPTIONS_KEY, PLAN_KEY, plan_to_log
 from handover_audit.scorers.metrics import MetricValue, make_metrics, metric_names, task_label
 from handover_audit.scorers.probe_scoring import ProbeScorer
@@ -64,7 +64,7 @@ class MeasurementTask(GeneratedTask):
         self._probes = {probe.id: probe for probe in self._plan.probes()}
         self._notes: dict[str, str] = {}
         metadata["version"] = self._plan.designs[0].version
-        metadata[OPTIONS_KEY] = describe(self._options)
+        metadata[OPTIONS_KEY] = self._plan.stored_options()
         metadata[PLAN_KEY] = plan_to_log(self._plan, self._probes.values())
         metadata["handover_not_measured"] = self._notes
         for _, variant, level, reason in self._plan.skipped:

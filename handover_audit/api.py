@@ -25,7 +25,7 @@ from handover_audit.results.gate import check_arm, check_bar, gated_arm, judge
 from handover_audit.results.logs.find import read_run
 from handover_audit.results.logs.stored_run import StoredRun, is_run_folder, save_report
 from handover_audit.results.rescoring import rescored
-from handover_audit.results.schema import Results
+from handover_audit.results.schema import Results, described_by
 from handover_audit.runner.config import load_config
 from handover_audit.runner.driver import INTERRUPTED
 from handover_audit.runner.dry_run import workload
@@ -164,19 +164,22 @@ def _report(
 ) -> Results:
     if bar is not None:
         check_bar(bar)
-    if arm is not None:
-        check_arm(arm, run.info.arms)
-    results = run.results(bar)
-    save_report(run, results, out)
-    try:
-        failures = [
-            f for plan in run.plans() for f in failing_threads(plan, run.records, show_filler)
-        ]
-    except InputError as error:
-        logger.warning(f"The page shows no failing threads, as they cannot be made again. {error}")
-        failures = []
-    results.folder, results.gate = out, judge(results, arm) if arm else None
-    write_reports(results, out, failures, show_filler)
+    with described_by(run.info):
+        if arm is not None:
+            check_arm(arm, run.info.arms)
+        results = run.results(bar)
+        save_report(run, results, out)
+        try:
+            failures = [
+                f for plan in run.plans() for f in failing_threads(plan, run.records, show_filler)
+            ]
+        except InputError as error:
+            logger.warning(
+                f"The page shows no failing threads, as they cannot be made again. {error}"
+            )
+            failures = []
+        results.folder, results.gate = out, judge(results, arm) if arm else None
+        write_reports(results, out, failures, show_filler)
     return results
 
 
@@ -186,13 +189,15 @@ def compare(*runs: Location | Results, out: Location | None = None) -> Compared:
         raise InputError("Give at least two runs to compare.")
     paths = [Path((run.folder or "") if isinstance(run, Results) else run) for run in runs]
     first, *later = stored = [_read([path]) for path in paths]
-    comparisons = [compare_runs(first, each, ALPHA / len(later)) for each in later]
-    compared = Compared([each.results() for each in stored], comparisons)
+    with described_by(*(each.info for each in stored)):
+        comparisons = [compare_runs(first, each, ALPHA / len(later)) for each in later]
+        compared = Compared([each.results() for each in stored], comparisons)
+        page = comparison_page(compared)
     name = f"comparison-{digest([str(path.resolve()) for path in paths])[:8]}"
     folder = RUNS_FOLDER / name if out is None else Path(out)
     try:
         make_folder(folder)
-        write_whole(folder / COMPARISON_FILE, comparison_page(compared))
+        write_whole(folder / COMPARISON_FILE, page)
     except InputError as error:
         if out is not None:
             raise

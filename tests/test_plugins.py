@@ -6,17 +6,20 @@ import subprocess
 import sys
 from pathlib import Path
 
+import inspect_ai
 import pytest
 import readers
-from harnesses import chat_api, command, in_inspect, in_lm_eval
+from harnesses import chat_api, command, in_inspect, in_lm_eval, inspect_log
 from stand_in import reading, serve
 
-from handover_audit import Measurement, register_arm, register_measurement, run_audit
+from handover_audit import Measurement, compare, register_arm, register_measurement, run_audit
+from handover_audit.api import report
 from handover_audit.datasets_gen import plugins
 from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.errors import InputError
 from handover_audit.results import load_results
+from handover_audit.tasks.inspect_ai.scoring import handover
 
 pytestmark = pytest.mark.usefixtures("here", "no_pages")
 EXAMPLE = Path(__file__).parents[1] / "examples/plugin.py"
@@ -27,7 +30,6 @@ def _forget_plugins(monkeypatch):
     monkeypatch.setattr(sys, "path", list(sys.path))
     for registry in (ARMS, MEASUREMENTS):
         monkeypatch.setattr(registry, "_runnable", dict(registry._runnable))
-        monkeypatch.setattr(registry, "_described", {})
     plugins._load_file.cache_clear()
 
 
@@ -58,6 +60,27 @@ def test_they_are_measured_beside_ours_and_open_without_the_plugin():
         assert all(
             words in Path(page).read_text().lower() for words in ("with reminder", "4 repeats")
         )
+
+
+def test_opening_results_registers_nothing_and_each_keeps_its_own_words(tmp_path, capsys):
+    options = {"plugin": str(EXAMPLE), "only": "repetition", "levels": 4, "threads": 6}
+    for out in "ab":
+        run_audit(app=needs_reminding, scenario="lockers", out=out, **options)
+    log = inspect_log("handover_audit", needs_reminding, tmp_path / "logs", task_args=options)
+    stored = Path("b/results.json")
+    stored.write_text(stored.read_text().replace('"gives_answer": false', '"gives_answer": true'))
+    del ARMS._runnable["reminder"], MEASUREMENTS._runnable["repetition"]
+
+    first, second = load_results("a"), load_results("b")
+    assert "reminder" in first.verdicts and "reminder" not in second.verdicts
+    gate = report("logs", out="c", gate=True, gate_arm="reminder").gate
+    assert "perfect record" in gate.caveat and compare("a", "c", out="d").regressions == []
+    assert command("report", "a", "--out=e") == command("compare", "a", "c", "--out=f") == 0
+    assert "Repetition" in capsys.readouterr().out
+    scorer = handover(**log.eval.scorers[0].options)
+    again = inspect_ai.score(log, scorer, action="overwrite", display="none")
+    assert again.results.scores[0].metrics["gain_reminder"].value == 1
+    assert (ARMS.get("reminder"), MEASUREMENTS.get("repetition")) == (None, None)
 
 
 def test_both_frameworks_run_them(tmp_path):

@@ -10,7 +10,7 @@ from handover_audit.report.comparison import Compared
 from handover_audit.report.scope import gaps
 from handover_audit.report.sentences import bar_text
 from handover_audit.report.terminal import plain
-from handover_audit.results.schema import Results
+from handover_audit.results.schema import Results, described_by
 
 _WIDTH_IN_A_FILE = 100
 
@@ -36,13 +36,14 @@ def complain(text: str) -> None:
 
 def conclude(results: Results, resumable: bool = False) -> int:
     """Show a run, and return the exit status that it calls for."""
-    show(terminal.render(results))
+    with described_by(results):
+        show(terminal.render(results))
+        gap = next(gaps(results), None)
     say(f"Wrote report.html and results.json to {results.folder}")
     if (gate := results.gate) and (results.complete or not resumable):
         passed = "passed" if gate.passed else "not passed"
         say(f"Gate {passed}: arm {gate.arm}, bar {bar_text(results.bar)}.")
-        gap = next(gaps(results), None) if gate.passed else None
-        for reason in filter(None, [gate.caveat, gap, *gate.reasons]):
+        for reason in filter(None, [gate.caveat, gate.passed and gap, *gate.reasons]):
             say(f"  {reason}")
     if not results.complete:
         if resumable:
@@ -54,6 +55,7 @@ def conclude(results: Results, resumable: bool = False) -> int:
 
 
 def show_comparison(compared: Compared) -> None:
-    show(comparison.render(compared))
+    with described_by(*compared.runs):
+        show(comparison.render(compared))
     if compared.page:
         say(f"Wrote {compared.page}")

@@ -152,7 +152,7 @@ class Options(SharedOptions):
     def with_defaults(self, **defaults: Any) -> Self:
         """They fill what is open, and for levels, variants and facts each measurement's own."""
         given = self.model_dump(exclude_defaults=True)
-        for name in given.keys() & defaults.keys() & PER_MEASUREMENT:
+        for name in set(PER_MEASUREMENT).intersection(given, defaults):
             if EVERY not in given[name]:
                 given[name] = defaults[name] | given[name]
         return self.parse(defaults | given)

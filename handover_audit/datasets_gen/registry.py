@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TypeVar
 
 from pydantic import BaseModel
@@ -13,18 +15,18 @@ NAME_PATTERN = re.compile(r"[a-z][a-z0-9_]*")
 
 
 class Registry(Mapping[str, T]):
-    """Listing it gives what can be run. Looking up also finds what stored results describe, so
-    that they open without the plugin that made them."""
+    """Listing it gives what can be run. Inside `describing`, a look-up also finds what stored
+    results describe, so that they open without the plugin that made them."""
 
     def __init__(self, kind: str, built_in: Mapping[str, T], base: type) -> None:
         self.built_in = tuple(built_in)
         self._kind, self._base = kind, base
         self._runnable = dict(built_in)
-        self._described: dict[str, T] = {}
+        self._described: ContextVar[Mapping[str, T]] = ContextVar(kind)
         self._listeners: list[Callable[[str], None]] = []
 
     def __getitem__(self, name: str) -> T:
-        return self._runnable[name] if name in self._runnable else self._described[name]
+        return self._runnable[name] if name in self._runnable else self._described.get({})[name]
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._runnable)
@@ -51,12 +53,21 @@ class Registry(Mapping[str, T]):
         for name in self:
             listener(name)
 
-    def remember(self, descriptions: Mapping[str, BaseModel]) -> None:
-        for name, description in descriptions.items():
-            self._described[name] = type(name, (self._base,), {"name": name, **dict(description)})()
+    @contextmanager
+    def describing(self, descriptions: Mapping[str, BaseModel]) -> Iterator[None]:
+        stand_ins = {
+            name: type(name, (self._base,), {"name": name, **dict(description)})()
+            for name, description in descriptions.items()
+            if name not in self._runnable
+        }
+        token = self._described.set({**self._described.get({}), **stand_ins})
+        try:
+            yield
+        finally:
+            self._described.reset(token)
 
     def place(self, name: str) -> int:
-        return list({**self._runnable, **self._described}).index(name)
+        return [*self._runnable, *self._described.get({})].index(name)
 
     def in_order(self, names: Iterable[str]) -> list[str]:
         return sorted(set(names), key=self.place)

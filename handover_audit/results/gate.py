@@ -37,21 +37,17 @@ class GateResult(NamedTuple):
     passed: bool
     reasons: list[str]
     """Why not, a sentence each. Empty when it passed."""
-
-    @property
-    def caveat(self) -> str | None:
-        if not ARMS[self.arm].perfect_record:
-            return None
-        return (
-            f"The arm '{self.arm}' is handed a perfect record of the facts. It shows what a record "
-            "would buy, and a system with no memory can pass it. To judge the system as it is, "
-            f"gate on '{BASELINE}'."
-        )
+    caveat: str | None
 
 
 def judge(results: Judged, arm: str) -> GateResult:
     reasons = list(_reasons(results, arm))
-    return GateResult(arm, not reasons, reasons)
+    caveat = (
+        f"The arm '{arm}' is handed a perfect record of the facts. It shows what a record would "
+        "buy, and a system with no memory can pass it. To judge the system as it is, gate on "
+        f"'{BASELINE}'."
+    )
+    return GateResult(arm, not reasons, reasons, caveat if ARMS[arm].perfect_record else None)
 
 
 def run_verdict(results: Judged, arm: str) -> Verdict:

@@ -1,5 +1,7 @@
 """results.json. docs/results.md describes the fields. Readers tolerate new ones."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal
@@ -38,9 +40,14 @@ class Described(BaseModel):
     arms: dict[str, ArmInfo] = {}
     values: Values = {}
 
-    def model_post_init(self, context: Any) -> None:
-        MEASUREMENTS.remember(self.measurements)
-        ARMS.remember(self.arms)
+
+@contextmanager
+def described_by(*runs: Described) -> Iterator[None]:
+    """Inside it, ARMS and MEASUREMENTS also know the plugins that these runs describe."""
+    measurements = {name: each for run in runs for name, each in run.measurements.items()}
+    arms = {name: each for run in runs for name, each in run.arms.items()}
+    with MEASUREMENTS.describing(measurements), ARMS.describing(arms):
+        yield
 
 
 class TakenOver(BaseModel):
@@ -123,8 +130,9 @@ class Results(RunInfo):
     @property
     def verdicts(self) -> dict[str, Verdict]:
         """Each arm's, for the whole run."""
-        arms = ARMS.in_order([c.arm for c in self.cells] + [each.arm for each in self.limits])
-        return {arm: run_verdict(self, arm) for arm in arms if not ARMS[arm].gives_answer}
+        with described_by(self):
+            arms = ARMS.in_order([c.arm for c in self.cells] + [each.arm for each in self.limits])
+            return {arm: run_verdict(self, arm) for arm in arms if not ARMS[arm].gives_answer}
 
     def failing_in(self, arm: str) -> list[Cell]:
         failed = [cell for cell in self.cells if cell.arm == arm and cell.verdict == "fail"]
@@ -132,9 +140,10 @@ class Results(RunInfo):
 
     def examine(self, paused: Estimate | None = None) -> None:
         """Work out `untested` and `findings` from the cells."""
-        self.untested = untested_risks(self.cells, self.stateful, self.values)
-        failing = [cell.key for arm in self.verdicts for cell in self.failing_in(arm)]
-        self.findings = make_findings(self.cells, failing, self.serving, paused or Estimate())
+        with described_by(self):
+            self.untested = untested_risks(self.cells, self.stateful, self.values)
+            failing = [cell.key for arm in self.verdicts for cell in self.failing_in(arm)]
+            self.findings = make_findings(self.cells, failing, self.serving, paused or Estimate())
 
     @property
     def searched(self) -> bool:

@@ -17,6 +17,7 @@ from handover_audit.report.figures import arm_style
 from handover_audit.report.files import write_reports
 from handover_audit.results.build import build_results
 from handover_audit.results.failing_threads import failing_threads
+from handover_audit.results.schema import described_by
 from handover_audit.scorers.limits import Limit
 from handover_audit.scorers.outcomes import UNSETTLED
 from handover_audit.scorers.records import unanswered
@@ -180,15 +181,15 @@ def test_an_agent_is_not_said_to_lack_a_sheet_and_is_told_what_to_mend(tmp_path,
     assert "“buried” : forty messages follow the last change" in page
 
 
-def test_an_arm_is_named_by_the_words_that_the_results_carry(tmp_path, no_pages, monkeypatch):
-    monkeypatch.setattr(ARMS, "_described", {})
+def test_an_arm_is_named_by_the_words_that_the_results_carry(tmp_path, no_pages):
     words = {"label": "with a notebook", "short": "notebook", "title": "The notebook"}
     arm = ArmInfo.model_validate(ARMS["sheet"]).model_copy(update=words)
     run = simulate(stale_without_sheet, only="update_depth", levels="1", arms="none,sheet")
     for record in run.records:
         record.arm = record.arm.replace("sheet", "xq7")
-    results = build_results(info(arms={"xq7": arm}), run.records, len(run.records))
-    for text in everything_said(results, tmp_path):
+    with described_by(about := info(arms={"xq7": arm})):
+        said = list(everything_said(build_results(about, run.records, len(run.records)), tmp_path))
+    for text in said:
         assert "the notebook helps" in text and "The notebook had a perfect record" in text
         assert "xq7" not in text
 

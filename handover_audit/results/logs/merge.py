@@ -10,7 +10,7 @@ from handover_audit.errors import InputError
 from handover_audit.results.logs.logged_plan import LoggedPlan
 from handover_audit.results.logs.stored_run import StoredRun
 from handover_audit.results.logs.task_log import TaskLog
-from handover_audit.results.schema import RunInfo
+from handover_audit.results.schema import RunInfo, described_by
 from handover_audit.scorers.records import JournalEntry, Record
 from handover_audit.scorers.tulving.records import TrialRecord
 
@@ -28,7 +28,8 @@ def merge(logs: Sequence[TaskLog]) -> StoredRun:
     plans = [log.plan for log in logs if log.plan]
     by_size = sorted(logs, key=lambda log: log.options.get("threads", 0))
     options = {name: log.options for log in by_size if log.plan for name in log.plan.task_versions}
-    options = {name: options[name] for name in MEASUREMENTS.in_order(options)}
+    with described_by(*(plan.described for plan in plans)):
+        options = {name: options[name] for name in MEASUREMENTS.in_order(options)}
     return StoredRun(
         info=_info(by_size, plans, options),
         records=[record for record in kept.values() if isinstance(record, Record)],

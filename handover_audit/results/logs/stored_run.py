@@ -20,6 +20,7 @@ from handover_audit.results.schema import (
     RUN_FILE,
     Results,
     RunInfo,
+    described_by,
     save_results,
 )
 from handover_audit.scorers.records import Condition, Record, SideRequest
@@ -57,9 +58,10 @@ class StoredRun:
         if self.searched:
             return self._search_results(bar)
         info = self.info if bar is None else self.info.model_copy(update={"bar": bar})
-        results = build_results(
-            info, self.records, self.planned, self.skipped, self.arms, self.trials
-        )
+        with described_by(info):
+            results = build_results(
+                info, self.records, self.planned, self.skipped, self.arms, self.trials
+            )
         results.complete &= self.stored is None or self.stored.complete
         return results
 

@@ -21,7 +21,7 @@ from handover_audit.report.page import template
 from handover_audit.report.sentences import counted, listed
 from handover_audit.report.terminal import answered, indented, plain
 from handover_audit.results.compare import Comparison, RecallChange, Scope
-from handover_audit.results.schema import Results
+from handover_audit.results.schema import Results, described_by
 from handover_audit.scorers.estimates import Verdict
 
 _STYLES = {"better": "green", "worse": "red", None: ""}
@@ -55,9 +55,12 @@ class Compared:
         return sentences.label(max(self.runs, key=lambda run: run.stateful), arm)
 
     def name(self, scope: Scope) -> str:
-        title = MEASUREMENTS[scope.measurement].title if scope.measurement else "All measurements"
-        where = f" at {_condition(scope)}" if scope.variant else ""
-        return f"{title}{where}, {self.label(scope.arm)}"
+        with described_by(*self.runs):
+            title = (
+                MEASUREMENTS[scope.measurement].title if scope.measurement else "All measurements"
+            )
+            where = f" at {_condition(scope)}" if scope.variant else ""
+            return f"{title}{where}, {self.label(scope.arm)}"
 
     @property
     def regressions(self) -> list[str]:

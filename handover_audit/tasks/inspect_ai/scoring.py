@@ -11,10 +11,12 @@ from inspect_ai.model import Model, get_model, model_roles
 from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, Value, metric, scorer
 from inspect_ai.solver import TaskState
 
+from handover_audit.datasets_gen.arms import ARMS
+from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.errors import InputError
 from handover_audit.results.journal import E, Journal
 from handover_audit.results.rescoring import current_scenario
-from handover_audit.results.schema import Described
+from handover_audit.results.schema import Described, described_by
 from handover_audit.results.tulving.metrics import trace_metrics
 from handover_audit.scorers.grader import GRADER_KEY, GraderReport
 from handover_audit.scorers.metrics import MetricValue, make_metrics
@@ -26,6 +28,7 @@ from handover_audit.systems.asking import stays_on_machine
 from handover_audit.systems.grading import KNOWN, Grading, to_grade
 
 logger = logging.getLogger(__name__)
+_PLUGINS_KEY = "plugins"
 
 
 def metric_values(figures: Mapping[str, MetricValue]) -> dict[str, float]:
@@ -48,11 +51,13 @@ def stored_record(kind: type[E], state: TaskState) -> E:
 
 def recall_figures(scores: list[SampleScore], by_measurement: bool) -> dict[str, MetricValue]:
     records = [scored_record(Record, each) for each in scores]
-    return {
-        f"{measurement}/{name}" if by_measurement else name: figure
-        for measurement, group in grouped(records, lambda record: record.measurement).items()
-        for name, figure in make_metrics(group).items()
-    }
+    plugins = (scores[0].score.metadata or {}).get(_PLUGINS_KEY, {}) if scores else {}
+    with described_by(Described(**plugins)):
+        return {
+            f"{measurement}/{name}" if by_measurement else name: figure
+            for measurement, group in grouped(records, lambda record: record.measurement).items()
+            for name, figure in make_metrics(group).items()
+        }
 
 
 def valence_figures(scores: list[SampleScore]) -> dict[str, MetricValue]:
@@ -107,6 +112,14 @@ def handover(
     """
     stored = Described.model_validate(described or {})
     grader_of = cache(_RoleGrader)
+    # The metrics see only the scores, and `inspect score` runs them without the plugin.
+    plugins = stored.model_dump(
+        include={
+            "measurements": stored.measurements.keys() - MEASUREMENTS.built_in,
+            "arms": stored.arms.keys() - ARMS.built_in,
+        }
+    )
+    about = {_PLUGINS_KEY: plugins} if any(plugins.values()) else {}
 
     @cache
     def reader(own: str | None) -> ProbeScorer:
@@ -132,7 +145,7 @@ def handover(
             value=value,
             answer=record.value,
             explanation=record.outcome or f"{record.status}: {record.detail}",
-            metadata={RECORD_KEY: record.model_dump(mode="json")}
+            metadata={RECORD_KEY: record.model_dump(mode="json"), **about}
             | ({GRADER_KEY: report.model_dump(mode="json")} if report else {}),
         )
 

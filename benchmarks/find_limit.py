@@ -48,7 +48,7 @@ class SimulatedDriver(Driver):
         self.calls = 0
         self._random, self._draws = random.Random(seed), {}
 
-    def ask(self, plan, probes, waiting, stage):
+    def ask(self, work, probes, waiting, stage):
         self.calls += 1
         for probe in waiting:
             self.journal.add(unanswered(probe, **{"detail": None, **self.read(probe)}))

@@ -18,6 +18,7 @@ from handover_audit.results.serving.diagnosis import diagnose
 from handover_audit.runner.driver import Driver
 from handover_audit.runner.narrowing import narrow
 from handover_audit.scorers.records import unanswered
+from handover_audit.tasks.inspect_ai.task import ProbeWork
 
 line_tokens = cache(lambda line: estimate_tokens(line) + 1)
 
@@ -116,10 +117,10 @@ class FakeDriver(Driver):
         super().__init__(Journal())
         self.server, self.asked = server, []
 
-    def ask(self, plan, probes, waiting, stage):
+    def ask(self, work, probes, waiting, stage):
         for probe in waiting:
             self.asked.append(probe)
-            self.journal.add(self._record(probe, plan.scenario))
+            self.journal.add(self._record(probe, work.plan.scenario))
 
     def _record(self, probe, scenario):
         if len(self.asked) in self.server.fails:
@@ -167,7 +168,7 @@ class Audited:
 
 def audit(server, **options):
     driver = FakeDriver(server)
-    grid = driver.run(plan(**options), _grid(**options), "Probes")
+    grid = driver.run(ProbeWork(plan(**options)), _grid(**options), "Probes")
     return Audited(driver, grid, narrow(driver, plan(**options), grid))
 
 

@@ -15,6 +15,7 @@ from handover_audit.scorers.cells import gets_verdict
 from handover_audit.scorers.estimates import ThreadMean, fails_among, thread_means
 from handover_audit.scorers.intervals import lower_bound, upper_bound
 from handover_audit.scorers.records import Condition, Record, not_measured
+from handover_audit.tasks.inspect_ai.task import ProbeWork
 
 FIRST_ROUND = 24
 """Threads that every cell gets. A flawless cell needs more than this to pass a bar of 0.9."""
@@ -112,7 +113,7 @@ class Decider:
 
     def _ask(self, probes: list[Probe], stage: str) -> None:
         self.probes += probes
-        for record in self._driver.run_with_retry(self._plan, probes, stage):
+        for record in self._driver.run_with_retry(ProbeWork(self._plan), probes, stage):
             self._cells.setdefault((record.condition, record.arm), []).append(record)
 
     def _judged(self) -> list[CellName]:

@@ -10,35 +10,53 @@ from contextlib import suppress
 from functools import partial
 from itertools import groupby
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import inspect_ai
 from inspect_ai.model import Model
+from inspect_ai.util import EarlyStopping
 
-from handover_audit.datasets_gen.plan import Plan
-from handover_audit.datasets_gen.probes import Probe
-from handover_audit.datasets_gen.tulving.options import NAME as TULVING
-from handover_audit.datasets_gen.tulving.options import TulvingOptions
-from handover_audit.datasets_gen.tulving.trials import Trial
 from handover_audit.errors import InputError
 from handover_audit.results.journal import Journal
 from handover_audit.runner.folder import LOGS_FOLDER
 from handover_audit.runner.progress import Watcher
-from handover_audit.scorers.probe_scoring import ProbeScorer
 from handover_audit.scorers.records import Record, Reply, SideRequest
 from handover_audit.scorers.tulving.records import TrialRecord
 from handover_audit.systems.asking import Supervisor, supervise
 from handover_audit.systems.failures import Failure
 from handover_audit.systems.secrets import clean_logs, known_secrets, redact, struck
 from handover_audit.systems.system import System
-from handover_audit.tasks.inspect_ai.task import PROBES_A_SAMPLE, build_task, pooled_task
-from handover_audit.tasks.inspect_ai.tulving import build_tulving_task
+from handover_audit.tasks.inspect_ai.recording import Keep
 
 INTERRUPTED = "Interrupted."
 T = TypeVar("T")
-Work = Plan | TulvingOptions
-Item = Probe | Trial
 _REPLY_FIELDS = {"reply", "raw_reply", "reasoning", "tool_calls", "replies", "raw_replies"}
+
+
+class Item(Protocol):
+    @property
+    def id(self) -> str: ...
+
+    @property
+    def thread(self) -> str: ...
+
+
+class Work(Protocol):
+    """One kind of item, such as probes or Tulving-Watkins trials: how to ask and to score it."""
+
+    is_graded: bool
+    """A grader may read its unclear replies."""
+
+    def task(
+        self,
+        planned: Sequence[Any],
+        waiting: Sequence[Any],
+        keep: Keep,
+        at_once: int,
+        stopping: EarlyStopping,
+    ) -> inspect_ai.Task: ...
+
+    def scored(self, entry: Any) -> Any: ...
 
 
 class Stopped(Exception):
@@ -105,23 +123,12 @@ class InspectDriver(Driver):
         waiting = sorted(turns, key=lambda item: self.journal.get(item.id) is not None)
         model = self._open()
         at_once = self._system.probes_at_once(model)
-        task = self._task(work, items, waiting, at_once)
+        task = work.task(items, waiting, partial(self._keep, work), at_once, self._breaker)
         self._watcher.begin(stage, len(items), len(items) - len(waiting))
         self._evaluate(task, model, at_once if self._system.is_agent else None)
 
-    def _task(
-        self, work: Work, items: Sequence[Any], waiting: Sequence[Any], at_once: int
-    ) -> inspect_ai.Task:
-        if not isinstance(work, Plan):
-            return build_tulving_task(work, items, waiting, partial(self._keep, None), TULVING)
-        keep = partial(self._keep, ProbeScorer(work.scenario.values))
-        if len(waiting) <= PROBES_A_SAMPLE or work.options.log_prompts:
-            return build_task(work, items, waiting, keep, "handover_audit")
-        return pooled_task(work, items, waiting, keep, at_once, self._breaker)
-
-    def _keep(self, scorer: ProbeScorer | None, entry: Any) -> Any:
-        if scorer and isinstance(entry, Record):
-            entry = scorer.score(entry)
+    def _keep(self, work: Work, entry: Any) -> Any:
+        entry = work.scored(entry)
         said = entry.model_dump(mode="json", include=_REPLY_FIELDS)
         if (clean := struck(said, known_secrets())) != said:
             entry = entry.model_validate(dict(entry) | clean | {"redacted": True})

@@ -22,6 +22,7 @@ from handover_audit.results.serving.evidence import NARROW, Bracket, Observed
 from handover_audit.results.serving.recall import Part
 from handover_audit.runner.driver import Driver
 from handover_audit.scorers.records import Record
+from handover_audit.tasks.inspect_ai.task import ProbeWork
 
 Place = Part | Literal["system"]
 MOST_REQUESTS = 250
@@ -87,7 +88,7 @@ class _WindowSearch:
         probes = [probe for probe in wanted if probe.id not in self.extra]
         if not probes or len(self.extra) + len(probes) > MOST_REQUESTS:
             return False
-        records = self._driver.run_with_retry(self._plan, probes, "Serving diagnosis")
+        records = self._driver.run_with_retry(ProbeWork(self._plan), probes, "Serving diagnosis")
         self.extra |= {record.id: record for record in records}
         self._seen = Observed([*self._grid, *self.extra.values()])
         return True

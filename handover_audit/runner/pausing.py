@@ -9,6 +9,7 @@ from handover_audit.results.findings import weakest_recent
 from handover_audit.runner.driver import Driver
 from handover_audit.scorers.cells import Cell
 from handover_audit.scorers.records import Record
+from handover_audit.tasks.inspect_ai.task import ProbeWork
 
 PAUSED_THREADS = 8
 
@@ -25,4 +26,6 @@ def ask_after_a_pause(
         if (probe.condition, probe.arm, probe.number) == (cell.condition, cell.arm, 0)
     ][:PAUSED_THREADS]
     # Beside replies that were reused, new ones could differ for any change to the agent.
-    return driver.recorded(again) if reusing else driver.run(plan, again, "After a pause")
+    return (
+        driver.recorded(again) if reusing else driver.run(ProbeWork(plan), again, "After a pause")
+    )

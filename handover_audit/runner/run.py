@@ -41,6 +41,8 @@ from handover_audit.runner.reading import ReadingDriver
 from handover_audit.runner.search import find_limits
 from handover_audit.scorers.limits import Limit
 from handover_audit.scorers.records import Record, Reply
+from handover_audit.tasks.inspect_ai.task import ProbeWork
+from handover_audit.tasks.inspect_ai.tulving import TrialWork
 
 
 def run_one(audit: Audit, folder: Path, watcher: Watcher, command: str, resume: bool) -> Results:
@@ -147,10 +149,10 @@ class _Run:
             elif audit.run.budget is None:  # A diagnosis cannot say beforehand what it will cost.
                 self._diagnose(plan)
         elif plan:
-            self.driver.run(plan, self.probes, "Probes")
+            self.driver.run(ProbeWork(plan), self.probes, "Probes")
             self._diagnose(plan)
-        if audit.tulving:
-            self.driver.run(audit.tulving, audit.trials, "Trials")
+        if audit.trials:
+            self.driver.run(TrialWork(), audit.trials, "Trials")
         return None
 
     def _diagnose(self, plan: Plan) -> None:

@@ -81,7 +81,7 @@ def test_a_failed_request_is_counted_and_not_scored(tmp_path, url):
 def test_a_resumed_run_asks_only_what_is_missing(tmp_path, url):
     options = TulvingOptions(threads=1)
     trials, journal = plan_trials(options), []
-    task = build_tulving_task(options, trials, trials[:3], lambda r: journal.append(r) or r)
+    task = build_tulving_task(trials, trials[:3], lambda r: journal.append(r) or r)
     records, _ = in_inspect(tmp_path, "openai-api/mock/m", {}, task, model_base_url=url)
     assert {record.id for record in records} == {trial.id for trial in trials[:3]}
     assert sorted(journal, key=lambda record: record.id) == records

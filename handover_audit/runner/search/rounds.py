@@ -14,6 +14,7 @@ from handover_audit.runner.search.series import Series, tokens_spent
 from handover_audit.scorers.cells import gets_verdict
 from handover_audit.scorers.limits import Ending, Limit
 from handover_audit.scorers.records import Record
+from handover_audit.tasks.inspect_ai.task import ProbeWork
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,7 @@ def run_series(driver: Driver, plan: Plan, series: Sequence[Series], budget: int
             if not going:
                 break
             probes = [probe for each, threads in going.items() for probe in each.waiting(threads)]
-            driver.run_with_retry(plan, probes, f"Search, round {number}")
+            driver.run_with_retry(ProbeWork(plan), probes, f"Search, round {number}")
             for each, threads in going.items():
                 if threads == len(each.threads_waiting) and not _catch_up(driver, each):
                     failing.append(each)

@@ -4,7 +4,7 @@ import logging
 import math
 from collections import deque
 from collections.abc import Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, cast
 
 from inspect_ai import Task
@@ -23,12 +23,8 @@ from handover_audit.resolving import conversation_defaults, load_plan
 from handover_audit.results.journal import E
 from handover_audit.results.logs.logged_plan import OPTIONS_KEY, PLAN_KEY, plan_to_log
 from handover_audit.scorers.metrics import task_label
-from handover_audit.scorers.records import (
-    RECORDS_KEY,
-    Condition,
-    Record,
-    Reply,
-)
+from handover_audit.scorers.probe_scoring import ProbeScorer
+from handover_audit.scorers.records import RECORDS_KEY, Condition, JournalEntry, Record, Reply
 from handover_audit.systems.agent import AgentAPI
 from handover_audit.systems.asking import is_engine, stays_on_machine
 from handover_audit.systems.consent import holds_history, refusal_to_send
@@ -131,7 +127,36 @@ def build_task(
     )
 
 
-def pooled_task(
+class ProbeWork:
+    """A plan's probes, as a run's driver asks them."""
+
+    is_graded = True
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+
+    @cached_property
+    def _scorer(self) -> ProbeScorer:
+        return ProbeScorer(self.plan.scenario.values)
+
+    def scored(self, entry: JournalEntry) -> JournalEntry:
+        """An arm's own requests are kept too, and have no score."""
+        return self._scorer.score(entry) if isinstance(entry, Record) else entry
+
+    def task(
+        self,
+        planned: Sequence[Probe],
+        waiting: Sequence[Probe],
+        keep: Keep,
+        at_once: int,
+        stopping: EarlyStopping,
+    ) -> Task:
+        if len(waiting) <= PROBES_A_SAMPLE or self.plan.options.log_prompts:
+            return build_task(self.plan, planned, waiting, keep, task_name(None))
+        return _pooled_task(self.plan, planned, waiting, keep, at_once, stopping)
+
+
+def _pooled_task(
     plan: Plan,
     planned: Sequence[Probe],
     waiting: Sequence[Probe],

@@ -10,8 +10,9 @@ from inspect_ai import Task
 from inspect_ai.dataset import MemoryDataset, Sample
 from inspect_ai.model import Model
 from inspect_ai.solver import TaskState
+from inspect_ai.util import EarlyStopping
 
-from handover_audit.datasets_gen.tulving.options import NAME, TulvingOptions
+from handover_audit.datasets_gen.tulving.options import NAME
 from handover_audit.datasets_gen.tulving.prompts import PREFILL
 from handover_audit.datasets_gen.tulving.trials import VERSION, Trial
 from handover_audit.engine.hints import Hints
@@ -42,17 +43,33 @@ def tulving_task(given: Mapping[str, Any]) -> Task:
             logger.warning(f"Not scored: a trial of {NAME} at {record.level}: {record.error}")
         return record
 
-    return build_tulving_task(trials[0].options, trials, trials, warn)
+    return build_tulving_task(trials, trials, warn)
+
+
+class TrialWork:
+    """Trials, as a run's driver asks them."""
+
+    is_graded = False
+
+    def scored(self, entry: TrialRecord) -> TrialRecord:
+        """Its chat has scored it."""
+        return entry
+
+    def task(
+        self,
+        planned: Sequence[Trial],
+        waiting: Sequence[Trial],
+        keep: Keep,
+        at_once: int,
+        stopping: EarlyStopping,
+    ) -> Task:
+        return build_tulving_task(planned, waiting, keep, NAME)
 
 
 def build_tulving_task(
-    options: TulvingOptions,
-    planned: Sequence[Trial],
-    waiting: Sequence[Trial],
-    keep: Keep,
-    name: str | None = None,
+    planned: Sequence[Trial], waiting: Sequence[Trial], keep: Keep, name: str | None = None
 ) -> Task:
-    by_id = {trial.id: trial for trial in waiting}
+    options, by_id = planned[0].options, {trial.id: trial for trial in waiting}
     last_trials = {trial.chat: trial for trial in planned}
     chats: dict[Hashable, _SharedChat] = defaultdict(_SharedChat)
 

@@ -56,8 +56,8 @@ class ReadingDriver(InspectDriver):
             if not self._breaker.halted or len(records) == len(items):
                 return records
 
-    def _keep(self, scorer: ProbeScorer | None, entry: Any) -> Any:
-        entry = super()._keep(scorer, entry)
+    def _keep(self, work: Work, entry: Any) -> Any:
+        entry = super()._keep(work, entry)
         if isinstance(entry, Record) and entry.outcome and entry.in_a_cell:
             self._replied.append(entry.id)
             if len(self._replied) >= self._next_look:
@@ -66,7 +66,7 @@ class ReadingDriver(InspectDriver):
         return entry
 
     def _graded(self, work: Work, records: list[Any]) -> list[Any]:
-        if not (self._grader and isinstance(work, Plan)):
+        if not (self._grader and work.is_graded):
             return records
         # Earlier grades come from the store again, so that a resumed run reports them all.
         ungraded = [self._scorer.score(each) if each.graded else each for each in records]

@@ -4,6 +4,7 @@ import json
 import logging
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from handover_audit.disk import ELSEWHERE, make_folder, write_whole
 from handover_audit.engine import describe
 from handover_audit.engine.trained_memory import MemoryInfo
 from handover_audit.errors import InputError
+from handover_audit.inputs.text import read_text
 from handover_audit.report.comparison import COMPARISON_FILE, Compared, comparison_page
 from handover_audit.report.files import write_reports
 from handover_audit.results.compare import compare_runs
@@ -26,7 +28,7 @@ from handover_audit.results.logs.find import read_run
 from handover_audit.results.logs.stored_run import StoredRun, is_run_folder, save_report
 from handover_audit.results.rescoring import rescored
 from handover_audit.results.schema import Results, described_by
-from handover_audit.runner.config import load_config
+from handover_audit.runner.config import MOST_CONFIG_BYTES, load_config
 from handover_audit.runner.driver import INTERRUPTED
 from handover_audit.runner.dry_run import workload
 from handover_audit.runner.folder import RUNS_FOLDER, goes_on
@@ -35,7 +37,7 @@ from handover_audit.runner.prepare import Audit, get_consent, prepare, with_cons
 from handover_audit.runner.progress import ProgressWatcher, Watcher
 from handover_audit.runner.run import run_one
 from handover_audit.scorers.intervals import ALPHA
-from handover_audit.systems.secrets import without_secrets
+from handover_audit.systems.secrets import refusals_without_keys, without_secrets
 
 Location = str | os.PathLike[str]
 MEMORY_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -61,8 +63,9 @@ def run_audit(
     Returns Results, or with `dry_run` a Workload; and a list of them for several systems.
     """
     load_dotenv(find_dotenv(usecwd=True))  # As Inspect does, but before a model is opened.
-    settled = load_config(config, options)
-    audits, run = prepare(settled), settled.run
+    with refusals_without_keys(f"{_text_of(config)}\n{list(options.values())}"):
+        settled = load_config(config, options)
+        audits, run = prepare(settled), settled.run
     if run.dry_run:
         workloads = list(map(workload, audits))
         return workloads if len(audits) > 1 else workloads[0]
@@ -86,6 +89,13 @@ def run_audit(
         except InputError as error:
             logger.warning(str(error))
     return runs
+
+
+def _text_of(config: Location | None) -> str:
+    """Empty if it cannot be read, which loading it then reports."""
+    with suppress(InputError):
+        return read_text(config, MOST_CONFIG_BYTES, None) if config else ""
+    return ""
 
 
 def _watcher(progress: bool | Watcher) -> Watcher:

@@ -215,9 +215,8 @@ def test_inspect_score_reads_the_replies_again(tmp_path):
     Path("tools.yaml").write_text(TOOLS)
     Path("fixed.yaml").write_text(with_aliases())
     options = {key: value for key, value in SMALL.items() if key != "only"}
-    metrics, _ = in_inspect(
-        "handover_update_depth", by_brand, "logs", scenario="tools.yaml", threads=2, **options
-    )
+    options |= {"scenario": "tools.yaml", "threads": 2}
+    metrics, _ = in_inspect("handover_update_depth", by_brand, "logs", **options)
     assert metrics["acc_none"] is None
     (log,) = Path("logs").glob("*.eval")
 

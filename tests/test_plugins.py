@@ -64,8 +64,9 @@ def test_they_are_measured_beside_ours_and_open_without_the_plugin():
 
 def test_opening_results_registers_nothing_and_each_keeps_its_own_words(tmp_path, capsys):
     options = {"plugin": str(EXAMPLE), "only": "repetition", "levels": 4, "threads": 6}
+    options |= {"scenario": "lockers", "layout": "message", "questions": 1}
     for out in "ab":
-        run_audit(app=needs_reminding, scenario="lockers", out=out, **options)
+        run_audit(app=needs_reminding, out=out, **options)
     log = inspect_log("handover_audit", needs_reminding, tmp_path / "logs", task_args=options)
     stored = Path("b/results.json")
     stored.write_text(stored.read_text().replace('"gives_answer": false', '"gives_answer": true'))

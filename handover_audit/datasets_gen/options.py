@@ -25,6 +25,7 @@ EVERY = "*"
 """Key of a per-measurement option given without a measurement's name."""
 PER_MEASUREMENT = ("levels", "variants", "facts")
 MOST_THREADS = 100_000
+_SCALARS = (str, int, float)
 
 
 def split_items(given: Any) -> list[str]:
@@ -93,7 +94,10 @@ class CheckedOptions(BaseModel):
             first = error.errors()[0]
             problem = first["msg"].removeprefix("Value error, ")
             name = str(first["loc"][0])
-            raise OptionError(name, f"{name}: {problem} (got {first['input']!r}).") from None
+            # Settings that are misplaced or mistyped may hold a key under any name.
+            is_settings = first["type"] == "dict_type" or not isinstance(first["input"], _SCALARS)
+            got = "" if is_settings else f" (got {first['input']!r})"
+            raise OptionError(name, f"{name}: {problem}{got}.") from None
 
 
 class SharedOptions(CheckedOptions):

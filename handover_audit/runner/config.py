@@ -21,7 +21,7 @@ from handover_audit.errors import InputError, unknown
 from handover_audit.inputs.documents import Node, read_document
 from handover_audit.systems.system import System
 
-_MOST_BYTES = 1_000_000
+MOST_CONFIG_BYTES = 1_000_000
 _WHICH = {"model", "base_url", "app", "agent"}
 _MAPPINGS = ("model_args", "generation")
 
@@ -88,7 +88,9 @@ def load_config(file: str | os.PathLike[str] | None, given: Mapping[str, Any]) -
     """`given` overrides the file. None stands for an option that was left out."""
     given = {name: _as_typed(value) for name, value in given.items() if value is not None}
     nodes = (
-        _entries(read_document(Path(file), _MOST_BYTES), file, (*KEYS, "systems")) if file else {}
+        _entries(read_document(Path(file), MOST_CONFIG_BYTES), file, (*KEYS, "systems"))
+        if file
+        else {}
     )
     naming = {"model", "app", "agent", "systems"}
     if given.keys() & naming or ("base_url" in given and "systems" in nodes):
@@ -146,11 +148,10 @@ def _as_typed(value: Any) -> Any:
 def _entries(node: Node, file: object, known: Sequence[str]) -> dict[str, Node]:
     if not isinstance(node.content, dict):
         raise InputError(f"{file}, line {node.line}: expected keys, such as `model:`.")
-    entries = {key.replace("-", "_"): entry for key, entry in node.content.items()}
-    for key, entry in entries.items():
-        if key not in known:
+    for key, entry in node.content.items():
+        if key.replace("-", "_") not in known:
             raise InputError(f"{file}, line {entry.line}: {unknown('option', key, known)}")
-    return entries
+    return {key.replace("-", "_"): entry for key, entry in node.content.items()}
 
 
 def _plain(node: Node, key: str, file: object, is_setting: bool = False) -> Any:

@@ -15,6 +15,8 @@ from tempfile import TemporaryDirectory
 from typing import Any
 from urllib.parse import unquote
 
+from handover_audit.errors import InputError
+
 HIDDEN = "[hidden]"
 _KEY_VARIABLE = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
 # Providers echo a refused key with its middle starred out, which no known key equals.
@@ -26,10 +28,10 @@ def remember(*secrets: str) -> None:
     _given.update(secrets)
 
 
-def known_secrets() -> list[str]:
+def known_secrets(*more: str) -> list[str]:
     """Longest first. A short plain word, such as the placeholder `ollama`, would strike prose."""
     from_environment = (text for name, text in os.environ.items() if _KEY_VARIABLE.search(name))
-    secrets = {text.strip() for text in (*_given, *from_environment)}
+    secrets = {text.strip() for text in (*_given, *more, *from_environment)}
     distinct = (s for s in secrets if len(s) >= (8 if s.isalpha() or s.isdigit() else 5))
     return sorted(distinct, key=len, reverse=True)
 
@@ -49,6 +51,22 @@ _NOT_SECRET = re.compile(r"(pad|eos|bos)_token|prompt_cache_key|api.version", re
 _PAIR = re.compile(r"(-[MG]=?)?([\w.-]+)=(.*)", re.DOTALL)
 _USER = re.compile(r"(?<=://)[^/?#\s]*(?=@)")
 _QUERY_VALUE = re.compile(r"([?&](?!api-version=)[^=&\s]+=)([^&#\s]+)")
+# A name, and the rest of its line or else the block that is indented below it.
+_NAMED_VALUE = re.compile(r"([\w.-]{1,80})[\"']? *[:=](?=( *(?:\r?\n[ \t]+.*)+|.*))")
+
+
+@contextmanager
+def refusals_without_keys(typed: str) -> Iterator[None]:
+    """An InputError may quote what was `typed`, which need not parse. Its keys are struck out."""
+    try:
+        yield
+    except InputError as error:
+        named = [value for name, value in _NAMED_VALUE.findall(typed) if _is_secret(name)]
+        values = " ".join([*named, *(user.rpartition(":")[2] for user in _USER.findall(typed))])
+        # In parts too, since a parser quotes a key only as far as it has read it.
+        keys = [*re.findall(r"[^\s\"',{}\[\]]+", values), *re.findall(r"[\w-]+", values)]
+        error.args = (without_secrets(redact(str(error), known_secrets(*keys))),)
+        raise error from None
 
 
 def shown_command(arguments: list[str]) -> str:

@@ -1,5 +1,7 @@
 import itertools
+import traceback
 from pathlib import Path
+from uuid import uuid4
 
 import pytest
 from harnesses import command
@@ -7,6 +9,8 @@ from readers import perfect
 from stand_in import reading, serve
 from systems.own_system import asked, audit, correct, listing, refusal, stored_text
 
+from handover_audit import run_audit
+from handover_audit.errors import InputError
 from handover_audit.systems.secrets import shown_command
 
 answer = reading(perfect)
@@ -98,3 +102,54 @@ def test_a_long_key_is_not_left_in_a_coloured_traceback(monkeypatch):
     with serve(lambda r: refusal(400, f"bad ?key={key}") if next(count) else answer(r)) as server:
         audit("--base-url", server.url, "--model", "x")
     assert correct() == 1 and "Zq7x" not in stored_text()
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "model_args: api_key=KEY",
+        "model_args: KEY",
+        "model_args: [api_key: KEY]",
+        "model_args:\n  api_key: *KEY",
+        "model_args:\n  api_key: !KEY",
+        "model_args:\n  api_key: KEY #1",
+        "model_args:\n  default_headers:\n    X-Team: *KEY",
+        "model_args:\n  default_headers:\n    X-Team: KEY #1",
+        "generation: 'Authorization: Bearer KEY'",
+        "timeout:\n  X-Team: KEY",
+        "max_tokens: api_key=KEY",
+        "base_url: ['http://me:KEY@localhost/v1']",
+        "base_url: http://me:KEY@localhost/v1 #1",
+        "base_url: http://localhost/v1?code=KEY #1",
+        "scenario: http://me:KEY@localhost/scenario.yaml",
+        "systems:\n  - {model: x, api_key:KEY}",
+        "systems:\n  - model: x\n    model_args: [KEY]",
+        "api_key: KEY",
+    ],
+)
+def test_a_refused_config_never_prints_its_key(lines, capsys):
+    # A key that no earlier test has made known.
+    key = f"made-up-{uuid4().hex}"
+    Path("audit.yaml").write_text(f"app: readers:perfect\n{lines.replace('KEY', key)}\n")
+    assert command("run", "--config=audit.yaml", "--out=out") == 2
+    shown = "".join(capsys.readouterr())
+    with pytest.raises(InputError) as refused:
+        run_audit(config="audit.yaml", out="out")
+    shown += "".join(traceback.format_exception(refused.value))
+    assert "Error: " in shown and key[-20:] not in shown and not Path("out").exists()
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        lambda key: {"model_args": f"api_key={key}"},
+        lambda key: {"generation": [("extra_headers", {"X-Team": key})]},
+        lambda key: {"base_url": [f"http://me:{key}@localhost/v1"]},
+        lambda key: {"arms": {"api_key": key}},
+    ],
+)
+def test_nor_do_refused_keywords(options):
+    key = f"made-up-{uuid4().hex}"
+    with pytest.raises(InputError) as refused:
+        run_audit(app=perfect, **options(key))
+    assert key not in "".join(traceback.format_exception(refused.value))

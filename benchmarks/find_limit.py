@@ -16,9 +16,8 @@ from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.datasets_gen.options import Options
 from handover_audit.datasets_gen.plan import make_plan
 from handover_audit.results.journal import Journal
+from handover_audit.runner.adaptive.search import Series, ladders_of, run_series
 from handover_audit.runner.driver import Driver
-from handover_audit.runner.search.rounds import ladders_of, run_series
-from handover_audit.runner.search.series import Series
 from handover_audit.scorers.records import unanswered
 
 BAR = 0.9

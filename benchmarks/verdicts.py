@@ -17,7 +17,7 @@ from scipy.stats import binom
 
 from handover_audit.datasets_gen.options import Options
 from handover_audit.datasets_gen.plan import make_plan
-from handover_audit.runner.deciding import is_open, round_ends, with_rounds
+from handover_audit.runner.adaptive.deciding import is_open, round_ends, with_rounds
 from handover_audit.scorers.estimates import ThreadMean, fails_among
 from handover_audit.scorers.intervals import lower_bound, misses_allowed
 

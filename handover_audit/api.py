@@ -94,7 +94,7 @@ def run_audit(
 def _text_of(config: Location | None) -> str:
     """Empty if it cannot be read, which loading it then reports."""
     with suppress(InputError):
-        return read_text(config, MOST_CONFIG_BYTES, None) if config else ""
+        return read_text(Path(config), MOST_CONFIG_BYTES) if config else ""
     return ""
 
 

@@ -15,8 +15,8 @@ from handover_audit.datasets_gen.tokens import MESSAGE_TOKENS, estimate_tokens
 from handover_audit.results import load_results
 from handover_audit.results.journal import Journal
 from handover_audit.results.serving.diagnosis import diagnose
+from handover_audit.runner.adaptive.narrowing import narrow
 from handover_audit.runner.driver import Driver
-from handover_audit.runner.narrowing import narrow
 from handover_audit.scorers.records import unanswered
 from handover_audit.tasks.inspect_ai.task import ProbeWork
 

@@ -165,7 +165,9 @@ def test_rescoring_reads_whole_replies_with_a_corrected_scenario():
     Path("tools.yaml").write_text(TOOLS)
     with serve(reading(by_brand)) as server:
         options = {"base_url": server.url, "model": "m", "scenario": "tools.yaml", "threads": 3}
-        assert run_audit(out="a", **options, **SMALL).cells[0].outcomes["unclear"] == 3
+        assert (
+            run_audit(out="a", grader="none", **SMALL | options).cells[0].outcomes["unclear"] == 3
+        )
     row = probe_frame("a").iloc[0]
     assert len(row.raw_reply + (row.reasoning or "")) > 3_900 and row.prompt_hash
     assert (row.ending, row.served_model) == ("stop", "reader")
@@ -193,7 +195,7 @@ def test_adding_an_alias_costs_no_request_with_reuse(first, second):
     options = SMALL | {"only": "update_depth,tulving_watkins", "levels": "update_depth=1"}
     options |= {"variants": "update_depth=plain", "control": False, "scenario": scenario}
     with serve(reading(by_brand)) as server:
-        options |= {"base_url": server.url, "model": "m", "threads": 1}
+        options |= {"base_url": server.url, "model": "m", "threads": 1, "grader": "none"}
         scenario.write_text(TOOLS)
         assert run_audit(**options, **first).cells[0].accuracy is None
         paid = len(server.requests)

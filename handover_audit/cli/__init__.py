@@ -8,13 +8,15 @@ from typing import Annotated
 import typer
 
 from handover_audit import __version__
-from handover_audit.cli.generate_command import generate
-from handover_audit.cli.publish_command import publish
-from handover_audit.cli.report_command import compare, report, rescore
-from handover_audit.cli.run_command import run
-from handover_audit.cli.scenario_commands import check, init
-from handover_audit.cli.train_command import train_memory
-from handover_audit.cli.words_command import check_words
+from handover_audit.cli.audit_commands import compare, report, rescore, run
+from handover_audit.cli.data_commands import (
+    check,
+    check_words,
+    generate,
+    init,
+    publish,
+    train_memory,
+)
 from handover_audit.errors import BAD_INPUT, InputError
 
 # Plain help: drawing it with Rich takes longer than everything else together.

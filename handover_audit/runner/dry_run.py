@@ -14,8 +14,7 @@ from handover_audit.datasets_gen.probes import Prompt
 from handover_audit.datasets_gen.tokens import estimate_tokens
 from handover_audit.errors import InputError
 from handover_audit.handover.writer_reply import NO_CHANGE
-from handover_audit.runner.narrowing import MOST_REQUESTS
-from handover_audit.runner.pausing import PAUSED_THREADS
+from handover_audit.runner.adaptive.narrowing import MOST_REQUESTS, PAUSED_THREADS
 from handover_audit.runner.prepare import Audit, private_lines
 from handover_audit.scorers.cells import gets_verdict
 from handover_audit.scorers.intervals import recall_to_pass, threads_to_pass

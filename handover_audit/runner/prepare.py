@@ -28,12 +28,12 @@ from handover_audit.resolving import conversation_defaults, load_plan, load_tria
 from handover_audit.results.gate import check_bar, check_gate, gated_arm
 from handover_audit.results.migrations import earlier_defaults
 from handover_audit.results.schema import RunIdentity
+from handover_audit.runner.adaptive.deciding import with_rounds
+from handover_audit.runner.adaptive.search import check_searchable
 from handover_audit.runner.config import RunConfig, RunOptions
-from handover_audit.runner.deciding import with_rounds
 from handover_audit.runner.folder import RUNS_FOLDER, goes_on
 from handover_audit.runner.grading import NO_GRADER, Grader, grader_of
 from handover_audit.runner.progress import Watcher
-from handover_audit.runner.search import check_searchable
 from handover_audit.systems.consent import refusal_to_send
 from handover_audit.systems.system import System
 from handover_audit.tasks.prompts import NEEDS_ENGINE, check_fit

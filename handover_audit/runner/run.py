@@ -30,15 +30,14 @@ from handover_audit.results.schema import (
     TakenOver,
     save_results,
 )
-from handover_audit.runner.deciding import Decider
+from handover_audit.runner.adaptive.deciding import Decider
+from handover_audit.runner.adaptive.narrowing import ask_after_a_pause, narrow
+from handover_audit.runner.adaptive.search import find_limits
 from handover_audit.runner.driver import INTERRUPTED, Stopped
 from handover_audit.runner.folder import claimed, discard, stored_replies
-from handover_audit.runner.narrowing import narrow
-from handover_audit.runner.pausing import ask_after_a_pause
 from handover_audit.runner.prepare import Audit, try_arm
 from handover_audit.runner.progress import Watcher
 from handover_audit.runner.reading import ReadingDriver
-from handover_audit.runner.search import find_limits
 from handover_audit.scorers.limits import Limit
 from handover_audit.scorers.records import Record, Reply
 from handover_audit.tasks.inspect_ai.task import ProbeWork

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from handover_audit.cli.scenario_commands import check, init
+from handover_audit.cli.data_commands import check, init
 from handover_audit.errors import InputError
 
 ROOT = Path(__file__).parents[2]

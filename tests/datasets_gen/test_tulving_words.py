@@ -4,7 +4,7 @@ from itertools import permutations
 import pronouncing
 import pytest
 
-from handover_audit.cli.words_command import check_words
+from handover_audit.cli.data_commands import check_words
 from handover_audit.datasets_gen.tulving.checker import check_list, read_entries
 from handover_audit.datasets_gen.tulving.entries import SHIPPED_LIST, shipped_entries
 from handover_audit.datasets_gen.tulving.options import TulvingOptions

@@ -44,7 +44,12 @@ def stop_generating(monkeypatch):
 
 
 def spelt_out(plan, balanced=True):
-    return [(replace(p, content=None), p.content()) for p in plan.probes(balanced)]
+    return [(replace(p, content=None), rendered(p.content())) for p in plan.probes(balanced)]
+
+
+def rendered(content):
+    """`spoken` only steers how a statement is written out, which a stored row is already."""
+    return content._replace(statements=[each._replace(spoken=False) for each in content.statements])
 
 
 def plan_of(**options):
@@ -123,7 +128,7 @@ def test_lm_eval_runs_stored_trials(dataset, monkeypatch):
 
 def test_the_command_line_gives_the_generators_results(dataset, tmp_path, monkeypatch):
     monkeypatch.setattr("handover_audit.report.files.page", lambda *arguments: "")
-    monkeypatch.setattr("handover_audit.runner.narrowing.MOST_REQUESTS", 2)
+    monkeypatch.setattr("handover_audit.runner.adaptive.narrowing.MOST_REQUESTS", 2)
 
     def run(name, *data):
         shared = ["--only", "eviction,tulving_watkins", "--threads", "1", "--arms", "none"]

@@ -11,7 +11,7 @@ from handover_audit.datasets_gen.options import Options
 from handover_audit.datasets_gen.plan import make_plan
 from handover_audit.report.files import write_reports
 from handover_audit.results.failing_threads import MOST_FAILURES, failing_threads
-from handover_audit.runner.search.ladder import Ladder
+from handover_audit.runner.adaptive.steering import Ladder
 
 SECRET = "Our vault phrase is periwinkle"
 

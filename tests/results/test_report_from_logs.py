@@ -53,7 +53,7 @@ def depth_log(tmp_path_factory):
 def run_command(folder, *options):
     with pytest.MonkeyPatch.context() as patch, serve(reading(reader)) as server:
         patch.setattr("handover_audit.report.files.page", lambda *arguments: "")
-        patch.setattr("handover_audit.runner.narrowing.MOST_REQUESTS", 2)
+        patch.setattr("handover_audit.runner.adaptive.narrowing.MOST_REQUESTS", 2)
         target = (
             "--base-url",
             server.url,

@@ -16,8 +16,8 @@ from systems.own_system import audit, correct
 from handover_audit import run_audit
 from handover_audit.datasets_gen.messages import messages_tokens
 from handover_audit.errors import InputError
+from handover_audit.runner.adaptive.narrowing import MOST_REQUESTS
 from handover_audit.runner.config import load_config
-from handover_audit.runner.narrowing import MOST_REQUESTS
 from handover_audit.runner.prepare import prepare, with_consent
 from handover_audit.runner.progress import ProgressWatcher
 from handover_audit.systems.address import Endpoint

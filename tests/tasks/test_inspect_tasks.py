@@ -13,7 +13,7 @@ from handover_audit import run_audit
 from handover_audit.api import report
 from handover_audit.datasets_gen.options import Options
 from handover_audit.errors import InputError
-from handover_audit.results.logs.from_inspect import read_inspect_log
+from handover_audit.results.logs.find import read_inspect_log
 from handover_audit.tasks.inspect_ai.task import framework_task
 
 SMALL = {

@@ -28,8 +28,7 @@ from handover_audit.results.journal import Journal
 from handover_audit.results.logs.find import read_run
 from handover_audit.results.tulving.traces import build_traces
 from handover_audit.scorers.records import Reply
-from handover_audit.scorers.tulving.chat import Chat
-from handover_audit.scorers.tulving.records import TrialRecord
+from handover_audit.scorers.tulving.records import Chat, TrialRecord
 
 ENTRIES = {entry.target: entry for entry in shipped_entries()}
 ONE_LIST = {"running": True, "threads": 1, "control": False}

@@ -19,8 +19,7 @@ from handover_audit.engine.hints import Hints
 from handover_audit.resolving import load_trials
 from handover_audit.results.journal import E
 from handover_audit.results.logs.logged_plan import OPTIONS_KEY
-from handover_audit.scorers.tulving.chat import Chat
-from handover_audit.scorers.tulving.records import TrialRecord
+from handover_audit.scorers.tulving.records import Chat, TrialRecord
 from handover_audit.systems.agent import AgentAPI
 from handover_audit.systems.asking import ask, converse
 from handover_audit.systems.inspect_types import chat_messages

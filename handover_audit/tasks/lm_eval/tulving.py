@@ -18,8 +18,7 @@ from handover_audit.results.logs.logged_plan import OPTIONS_KEY
 from handover_audit.results.tulving.metrics import trace_metrics
 from handover_audit.scorers.metrics import MetricValue
 from handover_audit.scorers.records import Reply
-from handover_audit.scorers.tulving.chat import Chat
-from handover_audit.scorers.tulving.records import TrialRecord, record_trial
+from handover_audit.scorers.tulving.records import Chat, TrialRecord, record_trial
 from handover_audit.tasks.lm_eval.base_task import Answered, Doc, GeneratedTask, Request
 from handover_audit.tasks.prompts import continuations
 

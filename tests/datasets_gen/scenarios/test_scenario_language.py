@@ -11,7 +11,7 @@ from harnesses import command, probes
 from stand_in import reading, serve
 
 from handover_audit import Sheet
-from handover_audit.cli.scenario_commands import check
+from handover_audit.cli.data_commands import check
 from handover_audit.datasets_gen.filler import load_filler
 from handover_audit.datasets_gen.measurements import GENERATED, MEASUREMENTS
 from handover_audit.datasets_gen.options import Options

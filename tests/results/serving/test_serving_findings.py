@@ -11,7 +11,7 @@ from handover_audit.datasets_gen.options import Options
 from handover_audit.datasets_gen.plan import make_plan
 from handover_audit.report.serving import describe
 from handover_audit.results.serving.diagnosis import diagnose
-from handover_audit.runner.narrowing import lone_fact_probe
+from handover_audit.runner.adaptive.narrowing import lone_fact_probe
 from handover_audit.tasks.lm_eval.harness import Harness
 
 

@@ -4,7 +4,7 @@ import pytest
 from serving_simulation import WEAKNESSES, Server, audit, plan, weak
 
 from handover_audit.results.serving.diagnosis import diagnose
-from handover_audit.runner.narrowing import MOST_REQUESTS, narrow
+from handover_audit.runner.adaptive.narrowing import MOST_REQUESTS, narrow
 
 CUTS = ["start", "middle", "end", "rejects"]
 

@@ -13,9 +13,9 @@ from handover_audit.datasets_gen.options import Options
 from handover_audit.datasets_gen.plan import make_plan
 from handover_audit.errors import InputError
 from handover_audit.report.search import PADDING_NOTE, describe, notes
+from handover_audit.runner.adaptive.budget import tokens_spent
+from handover_audit.runner.adaptive.search import find_limits
 from handover_audit.runner.driver import Stopped
-from handover_audit.runner.search import find_limits
-from handover_audit.runner.search.series import tokens_spent
 from handover_audit.scorers.limits import Limit
 from handover_audit.scorers.records import Record
 

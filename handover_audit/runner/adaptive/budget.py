@@ -1,7 +1,7 @@
-"""Share a budget of prompt tokens among searches."""
+"""Count prompt tokens against --budget, and share it among searches."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -14,6 +14,15 @@ class Bid(NamedTuple):
     spent: int
     threads: Sequence[float]
     """What each thread of the search's next step would cost: nothing, if it has been run."""
+
+
+def tokens_spent(records: Iterable[Record]) -> int:
+    """A failed request may have been charged for, so it counts. A refused one was not read."""
+    return sum(
+        record.prompt_tokens or record.estimated_tokens
+        for record in records
+        if record.status in ("scored", "error")
+    )
 
 
 def pricing(seen: Sequence[Record]) -> Callable[[int], float]:

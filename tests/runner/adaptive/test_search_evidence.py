@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from handover_audit.runner.search.budget import Bid, granted
+from handover_audit.runner.adaptive.budget import Bid, granted
 from handover_audit.scorers.sequential import Crossing
 
 

@@ -8,9 +8,8 @@ from itertools import accumulate
 
 from handover_audit.datasets_gen.plan import Plan
 from handover_audit.datasets_gen.probes import Probe
+from handover_audit.runner.adaptive.budget import pricing, tokens_spent
 from handover_audit.runner.driver import Driver
-from handover_audit.runner.search.budget import pricing
-from handover_audit.runner.search.series import tokens_spent
 from handover_audit.scorers.cells import gets_verdict
 from handover_audit.scorers.estimates import ThreadMean, fails_among, thread_means
 from handover_audit.scorers.intervals import lower_bound, upper_bound

@@ -1,4 +1,4 @@
-"""Narrow in on a server's window, with lone facts in filler that even a weak reader can find."""
+"""Further probes that narrow down a failure: a server's window, or an agent's late writes."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -16,16 +16,19 @@ from handover_audit.datasets_gen.plan import Plan
 from handover_audit.datasets_gen.probes import Content, Probe, Purpose
 from handover_audit.datasets_gen.rendering import frame_tokens, render
 from handover_audit.datasets_gen.threads import Event, Question, Thread
+from handover_audit.results.findings import weakest_recent
 from handover_audit.results.serving import recall
 from handover_audit.results.serving.diagnosis import diagnose
 from handover_audit.results.serving.evidence import NARROW, Bracket, Observed
 from handover_audit.results.serving.recall import Part
 from handover_audit.runner.driver import Driver
+from handover_audit.scorers.cells import Cell
 from handover_audit.scorers.records import Record
 from handover_audit.tasks.inspect_ai.task import ProbeWork
 
 Place = Part | Literal["system"]
 MOST_REQUESTS = 250
+PAUSED_THREADS = 8
 _MOST_STEPS = 12
 _FINE = 1.06
 _CLEAR = 1.1
@@ -40,7 +43,10 @@ _CONTROL_SHARE = 0.8
 
 
 def narrow(driver: Driver, plan: Plan, records: list[Record]) -> list[Record]:
-    """The records of at most MOST_REQUESTS further probes. None is longer than a level asked."""
+    """Locate a window, with lone facts in filler that even a weak reader can find.
+
+    It asks at most MOST_REQUESTS probes, and none is longer than a level that was asked for.
+    """
     seen = Observed(records)
     nothing_dropped = seen.all_parts_seen() and not seen.by_counts() and not seen.by_refusals()
     if nothing_dropped or not (seen.answered or seen.refused):
@@ -233,3 +239,20 @@ def _in_system_message(probe: Probe, design: Design, filler: Thread) -> Content:
     content = probe.content()
     rest = render(design, probe.thread, filler).messages(probe.question)
     return content._replace(messages=[*system_messages(content.statements[0].text), *rest])
+
+
+def ask_after_a_pause(
+    driver: Driver, plan: Plan, probes: Sequence[Probe], failed: Sequence[Cell], reusing: bool
+) -> list[Record]:
+    """A failing cell's first threads are told again, and the agent then gets time to catch up."""
+    if (cell := weakest_recent(failed)) is None:
+        return []
+    again = [
+        replace(probe, id=f"paused.{probe.id}", thread=f"paused.{probe.thread}", purpose="paused")
+        for probe in probes
+        if (probe.condition, probe.arm, probe.number) == (cell.condition, cell.arm, 0)
+    ][:PAUSED_THREADS]
+    # Beside replies that were reused, new ones could differ for any change to the agent.
+    return (
+        driver.recorded(again) if reusing else driver.run(ProbeWork(plan), again, "After a pause")
+    )

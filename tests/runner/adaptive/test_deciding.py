@@ -22,7 +22,7 @@ SMALL |= {"until_decided": True, "scenario": "lockers", "layout": "message"}
 
 @pytest.fixture(scope="module")
 def sim():
-    return SimpleNamespace(**runpy.run_path(Path(__file__).parents[2] / "benchmarks/verdicts.py"))
+    return SimpleNamespace(**runpy.run_path(Path(__file__).parents[3] / "benchmarks/verdicts.py"))
 
 
 @pytest.mark.parametrize("sampling", ["FIXED", "UNTIL_DECIDED"])

@@ -1,0 +1,1 @@
+"""Runs that choose their next probes by the replies so far."""

@@ -75,7 +75,9 @@ def test_opening_results_registers_nothing_and_each_keeps_its_own_words(tmp_path
     first, second = load_results("a"), load_results("b")
     assert "reminder" in first.verdicts and "reminder" not in second.verdicts
     gate = report("logs", out="c", gate=True, gate_arm="reminder").gate
-    assert "perfect record" in gate.caveat and compare("a", "c", out="d").regressions == []
+    assert "perfect record" in gate.caveat
+    (dropped,) = compare("a", "c", out="d").regressions
+    assert dropped == "B has no figure for Repetition at 4 repeats, with a focused sheet"
     assert command("report", "a", "--out=e") == command("compare", "a", "c", "--out=f") == 0
     assert "Repetition" in capsys.readouterr().out
     scorer = handover(**log.eval.scorers[0].options)

@@ -42,7 +42,7 @@ def test_naming_a_default_is_the_same_as_leaving_it_out(system, scenario, layout
 @pytest.mark.parametrize("source", ["run", "logs"])
 def test_threads_are_made_again_after_the_defaults_have_changed(source, monkeypatch):
     if source == "run":
-        run_audit(app=readers.first_value, out="run", **SMALL)
+        run_audit(app=readers.first_value, out="run", scenario="lockers", **SMALL)
     else:
         options = SMALL | {"preset": "quick"}
         inspect_log("handover_audit", readers.first_value, "logs", task_args=options)

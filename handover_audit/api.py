@@ -4,6 +4,7 @@ import json
 import logging
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from handover_audit.disk import ELSEWHERE, make_folder, write_whole
 from handover_audit.engine import describe
 from handover_audit.engine.trained_memory import MemoryInfo
 from handover_audit.errors import InputError
+from handover_audit.inputs.text import read_text
 from handover_audit.report.comparison import COMPARISON_FILE, Compared, comparison_page
 from handover_audit.report.files import write_reports
 from handover_audit.results.compare import compare_runs
@@ -25,8 +27,8 @@ from handover_audit.results.gate import check_arm, check_bar, gated_arm, judge
 from handover_audit.results.logs.find import read_run
 from handover_audit.results.logs.stored_run import StoredRun, is_run_folder, save_report
 from handover_audit.results.rescoring import rescored
-from handover_audit.results.schema import Results
-from handover_audit.runner.config import load_config
+from handover_audit.results.schema import Results, described_by
+from handover_audit.runner.config import MOST_CONFIG_BYTES, load_config
 from handover_audit.runner.driver import INTERRUPTED
 from handover_audit.runner.dry_run import workload
 from handover_audit.runner.folder import RUNS_FOLDER, goes_on
@@ -35,7 +37,7 @@ from handover_audit.runner.prepare import Audit, get_consent, prepare, with_cons
 from handover_audit.runner.progress import ProgressWatcher, Watcher
 from handover_audit.runner.run import run_one
 from handover_audit.scorers.intervals import ALPHA
-from handover_audit.systems.secrets import without_secrets
+from handover_audit.systems.secrets import refusals_without_keys, without_secrets
 
 Location = str | os.PathLike[str]
 MEMORY_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -61,8 +63,9 @@ def run_audit(
     Returns Results, or with `dry_run` a Workload; and a list of them for several systems.
     """
     load_dotenv(find_dotenv(usecwd=True))  # As Inspect does, but before a model is opened.
-    settled = load_config(config, options)
-    audits, run = prepare(settled), settled.run
+    with refusals_without_keys(f"{_text_of(config)}\n{list(options.values())}"):
+        settled = load_config(config, options)
+        audits, run = prepare(settled), settled.run
     if run.dry_run:
         workloads = list(map(workload, audits))
         return workloads if len(audits) > 1 else workloads[0]
@@ -86,6 +89,13 @@ def run_audit(
         except InputError as error:
             logger.warning(str(error))
     return runs
+
+
+def _text_of(config: Location | None) -> str:
+    """Empty if it cannot be read, which loading it then reports."""
+    with suppress(InputError):
+        return read_text(Path(config), MOST_CONFIG_BYTES) if config else ""
+    return ""
 
 
 def _watcher(progress: bool | Watcher) -> Watcher:
@@ -152,7 +162,7 @@ def rescore(
             sources = {
                 name: run.info.options.get(name) for name in ("filler", "dataset", "transcripts")
             }
-            get_consent(Options.model_construct(None, **sources), [reader.label], watcher)
+            get_consent(Options.parse(sources), [reader.label], watcher)
         reader.check_name()
         with watcher:
             run = reader.grade_stored(run, Path(out), watcher)
@@ -164,19 +174,22 @@ def _report(
 ) -> Results:
     if bar is not None:
         check_bar(bar)
-    if arm is not None:
-        check_arm(arm, run.info.arms)
-    results = run.results(bar)
-    save_report(run, results, out)
-    try:
-        failures = [
-            f for plan in run.plans() for f in failing_threads(plan, run.records, show_filler)
-        ]
-    except InputError as error:
-        logger.warning(f"The page shows no failing threads, as they cannot be made again. {error}")
-        failures = []
-    results.folder, results.gate = out, judge(results, arm) if arm else None
-    write_reports(results, out, failures, show_filler)
+    with described_by(run.info):
+        if arm is not None:
+            check_arm(arm, run.info.arms)
+        results = run.results(bar)
+        save_report(run, results, out)
+        try:
+            failures = [
+                f for plan in run.plans() for f in failing_threads(plan, run.records, show_filler)
+            ]
+        except InputError as error:
+            logger.warning(
+                f"The page shows no failing threads, as they cannot be made again. {error}"
+            )
+            failures = []
+        results.folder, results.gate = out, judge(results, arm) if arm else None
+        write_reports(results, out, failures, show_filler)
     return results
 
 
@@ -186,13 +199,15 @@ def compare(*runs: Location | Results, out: Location | None = None) -> Compared:
         raise InputError("Give at least two runs to compare.")
     paths = [Path((run.folder or "") if isinstance(run, Results) else run) for run in runs]
     first, *later = stored = [_read([path]) for path in paths]
-    comparisons = [compare_runs(first, each, ALPHA / len(later)) for each in later]
-    compared = Compared([each.results() for each in stored], comparisons)
+    with described_by(*(each.info for each in stored)):
+        comparisons = [compare_runs(first, each, ALPHA / len(later)) for each in later]
+        compared = Compared([each.results() for each in stored], comparisons)
+        page = comparison_page(compared)
     name = f"comparison-{digest([str(path.resolve()) for path in paths])[:8]}"
     folder = RUNS_FOLDER / name if out is None else Path(out)
     try:
         make_folder(folder)
-        write_whole(folder / COMPARISON_FILE, comparison_page(compared))
+        write_whole(folder / COMPARISON_FILE, page)
     except InputError as error:
         if out is not None:
             raise
@@ -213,8 +228,11 @@ def train_memory(
     """Train what the larimar arm needs, or go on with the training that `out` holds."""
     if steps < 1:
         raise InputError(f"steps: give 1 or more, not {steps}.")
-    data = Options.parse({"scenario": os.fspath(scenario), "encoding": encoding})
-    loaded, model = load_scenario(data.scenario, data.encoding), model.removeprefix("handover/")
+    data = Options.parse({"encoding": encoding})
+    loaded, model = (
+        load_scenario(os.fspath(scenario), data.encoding),
+        model.removeprefix("handover/"),
+    )
     describe(model)  # A bad name or a missing extra is reported before the slow imports.
     from handover_audit.runner.memory_training import train
 

@@ -12,12 +12,13 @@ from harnesses import command, scored
 from handover_audit.datasets_gen.options import Options
 from handover_audit.datasets_gen.plan import make_plan
 from handover_audit.datasets_gen.tokens import MESSAGE_TOKENS, estimate_tokens
+from handover_audit.results import load_results
 from handover_audit.results.journal import Journal
-from handover_audit.results.schema import load_results
 from handover_audit.results.serving.diagnosis import diagnose
+from handover_audit.runner.adaptive.narrowing import narrow
 from handover_audit.runner.driver import Driver
-from handover_audit.runner.narrowing import narrow
 from handover_audit.scorers.records import unanswered
+from handover_audit.tasks.inspect_ai.task import ProbeWork
 
 line_tokens = cache(lambda line: estimate_tokens(line) + 1)
 
@@ -116,10 +117,10 @@ class FakeDriver(Driver):
         super().__init__(Journal())
         self.server, self.asked = server, []
 
-    def ask(self, plan, probes, waiting, stage):
+    def ask(self, work, probes, waiting, stage):
         for probe in waiting:
             self.asked.append(probe)
-            self.journal.add(self._record(probe, plan.scenario))
+            self.journal.add(self._record(probe, work.plan.scenario))
 
     def _record(self, probe, scenario):
         if len(self.asked) in self.server.fails:
@@ -167,7 +168,7 @@ class Audited:
 
 def audit(server, **options):
     driver = FakeDriver(server)
-    grid = driver.run(plan(**options), _grid(**options), "Probes")
+    grid = driver.run(ProbeWork(plan(**options)), _grid(**options), "Probes")
     return Audited(driver, grid, narrow(driver, plan(**options), grid))
 
 

@@ -1,5 +1,7 @@
 """results.json. docs/results.md describes the fields. Readers tolerate new ones."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal
@@ -24,8 +26,7 @@ from handover_audit.scorers.effects import Effect
 from handover_audit.scorers.estimates import Difference, Estimate, Verdict
 from handover_audit.scorers.grader import GraderReport
 from handover_audit.scorers.limits import Limit
-from handover_audit.scorers.outcomes import CAUSES, OUTCOMES
-from handover_audit.stored import Stored, load_file
+from handover_audit.stored import Stored
 
 RESULTS_FILE = "results.json"
 RUN_FILE = "run.json"
@@ -39,9 +40,14 @@ class Described(BaseModel):
     arms: dict[str, ArmInfo] = {}
     values: Values = {}
 
-    def model_post_init(self, context: Any) -> None:
-        MEASUREMENTS.remember(self.measurements)
-        ARMS.remember(self.arms)
+
+@contextmanager
+def described_by(*runs: Described) -> Iterator[None]:
+    """Inside it, ARMS and MEASUREMENTS also know the plugins that these runs describe."""
+    measurements = {name: each for run in runs for name, each in run.measurements.items()}
+    arms = {name: each for run in runs for name, each in run.arms.items()}
+    with MEASUREMENTS.describing(measurements), ARMS.describing(arms):
+        yield
 
 
 class TakenOver(BaseModel):
@@ -124,8 +130,9 @@ class Results(RunInfo):
     @property
     def verdicts(self) -> dict[str, Verdict]:
         """Each arm's, for the whole run."""
-        arms = ARMS.in_order([c.arm for c in self.cells] + [each.arm for each in self.limits])
-        return {arm: run_verdict(self, arm) for arm in arms if not ARMS[arm].gives_answer}
+        with described_by(self):
+            arms = ARMS.in_order([c.arm for c in self.cells] + [each.arm for each in self.limits])
+            return {arm: run_verdict(self, arm) for arm in arms if not ARMS[arm].gives_answer}
 
     def failing_in(self, arm: str) -> list[Cell]:
         failed = [cell for cell in self.cells if cell.arm == arm and cell.verdict == "fail"]
@@ -133,9 +140,10 @@ class Results(RunInfo):
 
     def examine(self, paused: Estimate | None = None) -> None:
         """Work out `untested` and `findings` from the cells."""
-        self.untested = untested_risks(self.cells, self.stateful, self.values)
-        failing = [cell.key for arm in self.verdicts for cell in self.failing_in(arm)]
-        self.findings = make_findings(self.cells, failing, self.serving, paused or Estimate())
+        with described_by(self):
+            self.untested = untested_risks(self.cells, self.stateful, self.values)
+            failing = [cell.key for arm in self.verdicts for cell in self.failing_in(arm)]
+            self.findings = make_findings(self.cells, failing, self.serving, paused or Estimate())
 
     @property
     def searched(self) -> bool:
@@ -146,17 +154,22 @@ def save_results(results: Results, folder: Path) -> None:
     write_whole(folder / RESULTS_FILE, results.model_dump_json(indent=1))
 
 
-def load_results(path: str | Path) -> Results:
-    """Read a run's folder, or its results.json."""
-    file = Path(path) / RESULTS_FILE if Path(path).is_dir() else Path(path)
-    results = load_file(Results, file)
-    results.folder = file.parent
-    for found in (*results.cells, *results.breakdown):
-        found.outcomes = dict.fromkeys(OUTCOMES, 0) | found.outcomes
-    for cell in results.cells:
-        cell.causes = cell.causes and dict.fromkeys(CAUSES, 0) | cell.causes
-        if "generated" not in cell.model_fields_set:  # Stored before the field was.
-            cell.generated = cell.estimated_tokens is not None
-    if "untested" not in results.model_fields_set:
-        results.examine()
-    return results
+class RunIdentity(Stored):
+    format_version: int = 1
+    identity: dict[str, Any]
+    """Everything that decides a probe's record."""
+    threads: dict[str, int]
+    design: str | None = None
+    """A digest of the same, less what may be corrected in place: aliases, plugins, the grader."""
+
+    since: datetime | None = None
+    """No reply that the run holds, or may take over, is older. Null in older folders."""
+    first_defaults: bool = False
+    """The first release began the run, and what was left unsaid keeps the meaning it had then."""
+    conversation_defaults: bool = False
+    """It began under the defaults that give an endpoint, application or agent real turns."""
+
+    def same_system(self, other: "RunIdentity") -> bool:
+        return all(
+            self.identity.get(k) == other.identity.get(k) for k in ("model", "model settings")
+        )

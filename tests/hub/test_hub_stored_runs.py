@@ -13,11 +13,9 @@ from handover_audit.datasets_gen.arms.focused import Focused
 from handover_audit.datasets_gen.measurements import GENERATED, MEASUREMENTS
 from handover_audit.datasets_gen.options import Options
 from handover_audit.datasets_gen.tulving import trials
-from handover_audit.datasets_gen.tulving.options import TulvingOptions
 from handover_audit.errors import InputError
 from handover_audit.hub import export
-from handover_audit.hub.stored_plan import load_plan
-from handover_audit.hub.stored_trials import load_trials
+from handover_audit.resolving import load_plan, load_trials
 from handover_audit.results import load_results
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -46,7 +44,12 @@ def stop_generating(monkeypatch):
 
 
 def spelt_out(plan, balanced=True):
-    return [(replace(p, content=None), p.content()) for p in plan.probes(balanced)]
+    return [(replace(p, content=None), rendered(p.content())) for p in plan.probes(balanced)]
+
+
+def rendered(content):
+    """`spoken` only steers how a statement is written out, which a stored row is already."""
+    return content._replace(statements=[each._replace(spoken=False) for each in content.statements])
 
 
 def plan_of(**options):
@@ -79,7 +82,7 @@ def test_the_engine_runs_cache_policies_in_place_of_eviction_as_it_would_have(da
 @pytest.mark.parametrize("asked", [{}, {"answer": "rank", "independent": True, "control": False}])
 def test_stored_trials_are_the_generated_ones(dataset, asked, monkeypatch):
     def planned(**options):
-        made = load_trials(TulvingOptions.parse(options | asked))
+        made = load_trials(options | asked)
         return [(t.id, t.messages(["x"] * t.turns[-1]), t.choices) for t in made]
 
     both, first = planned(seed=5, threads=2), planned(seed=5, threads=1)
@@ -125,7 +128,7 @@ def test_lm_eval_runs_stored_trials(dataset, monkeypatch):
 
 def test_the_command_line_gives_the_generators_results(dataset, tmp_path, monkeypatch):
     monkeypatch.setattr("handover_audit.report.files.page", lambda *arguments: "")
-    monkeypatch.setattr("handover_audit.runner.narrowing.MOST_REQUESTS", 2)
+    monkeypatch.setattr("handover_audit.runner.adaptive.narrowing.MOST_REQUESTS", 2)
 
     def run(name, *data):
         shared = ["--only", "eviction,tulving_watkins", "--threads", "1", "--arms", "none"]
@@ -169,7 +172,7 @@ def test_options_that_contradict_the_rows_are_refused(dataset, options, message)
 @pytest.mark.parametrize("options", [{"levels": 8}, {"threads": 3}, {"seed": 1}, {"words": "w"}])
 def test_so_are_the_trials_options(dataset, options):
     with pytest.raises(InputError, match="dataset"):
-        load_trials(TulvingOptions.parse({"dataset": dataset} | options))
+        load_trials({"dataset": dataset} | options)
 
 
 def test_edited_rows_and_newer_formats_are_refused(dataset, tmp_path):

@@ -19,18 +19,16 @@ from handover_audit.datasets_gen.messages import messages_tokens
 from handover_audit.datasets_gen.options import Options
 from handover_audit.datasets_gen.streams import digest, stream
 from handover_audit.datasets_gen.tulving.entries import shipped_entries
-from handover_audit.datasets_gen.tulving.options import TulvingOptions
 from handover_audit.errors import InputError
 from handover_audit.hub.export import write_dataset
-from handover_audit.hub.stored_trials import load_trials
 from handover_audit.report.trace_tables import trace_section
+from handover_audit.resolving import load_trials
 from handover_audit.results import load_results
 from handover_audit.results.journal import Journal
 from handover_audit.results.logs.find import read_run
 from handover_audit.results.tulving.traces import build_traces
 from handover_audit.scorers.records import Reply
-from handover_audit.scorers.tulving.chat import Chat
-from handover_audit.scorers.tulving.records import TrialRecord
+from handover_audit.scorers.tulving.records import Chat, TrialRecord
 
 ENTRIES = {entry.target: entry for entry in shipped_entries()}
 ONE_LIST = {"running": True, "threads": 1, "control": False}
@@ -40,7 +38,7 @@ pytestmark = pytest.mark.usefixtures("here", "no_pages")
 
 
 def plan(**options):
-    return load_trials(TulvingOptions.parse({"running": True} | options))
+    return load_trials({"running": True} | options)
 
 
 def listed(messages):

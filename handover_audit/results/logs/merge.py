@@ -10,7 +10,7 @@ from handover_audit.errors import InputError
 from handover_audit.results.logs.logged_plan import LoggedPlan
 from handover_audit.results.logs.stored_run import StoredRun
 from handover_audit.results.logs.task_log import TaskLog
-from handover_audit.results.schema import RunInfo
+from handover_audit.results.schema import RunInfo, described_by
 from handover_audit.scorers.records import JournalEntry, Record
 from handover_audit.scorers.tulving.records import TrialRecord
 
@@ -28,7 +28,8 @@ def merge(logs: Sequence[TaskLog]) -> StoredRun:
     plans = [log.plan for log in logs if log.plan]
     by_size = sorted(logs, key=lambda log: log.options.get("threads", 0))
     options = {name: log.options for log in by_size if log.plan for name in log.plan.task_versions}
-    options = {name: options[name] for name in MEASUREMENTS.in_order(options)}
+    with described_by(*(plan.described for plan in plans)):
+        options = {name: options[name] for name in MEASUREMENTS.in_order(options)}
     return StoredRun(
         info=_info(by_size, plans, options),
         records=[record for record in kept.values() if isinstance(record, Record)],
@@ -120,7 +121,7 @@ def _one_set_of(options: dict[str, dict[str, Any]]) -> dict[str, Any]:
     shared = {k: v for k, v in first.items() if all(other.get(k) == v for other in rest)}
     if all(other == first for other in rest):
         return first
-    for key in PER_MEASUREMENT:
+    for key in (*PER_MEASUREMENT, "designs"):
         each = {name: given_for(given.get(key, {}), name) for name, given in options.items()}
         shared[key] = {name: value for name, value in each.items() if value}
     return {k: v for k, v in shared.items() if v != {}} | {"only": list(options)}

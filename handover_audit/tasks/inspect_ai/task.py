@@ -4,7 +4,7 @@ import logging
 import math
 from collections import deque
 from collections.abc import Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, cast
 
 from inspect_ai import Task
@@ -15,20 +15,16 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.tool import ToolCall as InspectToolCall
 from inspect_ai.util import EarlyStopping
 
-from handover_audit.datasets_gen.options import Options, describe, task_name
+from handover_audit.datasets_gen.options import Options, task_name
 from handover_audit.datasets_gen.plan import Plan
 from handover_audit.datasets_gen.probes import Probe
 from handover_audit.errors import InputError
-from handover_audit.hub.stored_plan import as_conversations, load_plan
+from handover_audit.resolving import conversation_defaults, load_plan
 from handover_audit.results.journal import E
 from handover_audit.results.logs.logged_plan import OPTIONS_KEY, PLAN_KEY, plan_to_log
 from handover_audit.scorers.metrics import task_label
-from handover_audit.scorers.records import (
-    RECORDS_KEY,
-    Condition,
-    Record,
-    Reply,
-)
+from handover_audit.scorers.probe_scoring import ProbeScorer
+from handover_audit.scorers.records import RECORDS_KEY, Condition, JournalEntry, Record, Reply
 from handover_audit.systems.agent import AgentAPI
 from handover_audit.systems.asking import is_engine, stays_on_machine
 from handover_audit.systems.consent import holds_history, refusal_to_send
@@ -50,8 +46,8 @@ _SAMPLE_FIELDS = ("thread", "measurement", "variant", "level", "arm")
 
 def framework_task(options: Options) -> Task:
     model = active_model()  # Inspect builds a task that it is given by name once for each model.
-    settled = as_conversations(options) if model and _holds_history(model) else options
-    plan = load_plan(settled)
+    defaults = conversation_defaults(options) if model and _holds_history(model) else {}
+    plan = load_plan(options.with_defaults(**defaults))
     for name, variant, level, reason in plan.skipped:
         logger.warning(f"Not measured: {name} ({variant}) at {level:,}, because {reason}.")
     warned: set[Condition] = set()
@@ -64,8 +60,9 @@ def framework_task(options: Options) -> Task:
         return record
 
     probes = list(plan.probes())
-    task = build_task(plan, probes, probes, warn)
-    if settled != options:  # The same arguments once gave this system other threads.
+    bare_only = options.layout is None and plan.options.layout == "message"
+    task = build_task(plan, probes, probes, warn, bare_model_only=bare_only)
+    if defaults:  # The same arguments once gave this system other threads.
         task.version = int(task.version) + 1
     return task
 
@@ -80,6 +77,7 @@ def build_task(
     waiting: Sequence[Probe],
     keep: Keep,
     name: str | None = None,
+    bare_model_only: bool = False,
 ) -> Task:
     """A sample holds its question alone. The thread is written out when the sample runs."""
     options, by_id = plan.options, {probe.id: probe for probe in waiting}
@@ -101,11 +99,10 @@ def build_task(
     limits = {None: 0 if name else _MOST_LOGGED_TOKENS, True: math.inf, False: 0}
     asker = Asker(plan, waiting, keep, limits[options.log_prompts])
     logged = plan_to_log(plan, planned)
-    in_one_message = not (name or options.layout) and plan.designs[0].layout == "message"
 
     async def put(model: Model, state: TaskState) -> Record:
         _check(plan, model)
-        if in_one_message and _holds_history(model) and not isinstance(model.api, AgentAPI):
+        if bare_model_only and _holds_history(model) and not isinstance(model.api, AgentAPI):
             raise InputError(
                 f"This task was made before its model was known, and would give {model} each "
                 "thread as one message. Give it the layout chat, or message if you mean that."
@@ -130,7 +127,36 @@ def build_task(
     )
 
 
-def pooled_task(
+class ProbeWork:
+    """A plan's probes, as a run's driver asks them."""
+
+    is_graded = True
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+
+    @cached_property
+    def _scorer(self) -> ProbeScorer:
+        return ProbeScorer(self.plan.scenario.values)
+
+    def scored(self, entry: JournalEntry) -> JournalEntry:
+        """An arm's own requests are kept too, and have no score."""
+        return self._scorer.score(entry) if isinstance(entry, Record) else entry
+
+    def task(
+        self,
+        planned: Sequence[Probe],
+        waiting: Sequence[Probe],
+        keep: Keep,
+        at_once: int,
+        stopping: EarlyStopping,
+    ) -> Task:
+        if len(waiting) <= PROBES_A_SAMPLE or self.plan.options.log_prompts:
+            return build_task(self.plan, planned, waiting, keep, task_name(None))
+        return _pooled_task(self.plan, planned, waiting, keep, at_once, stopping)
+
+
+def _pooled_task(
     plan: Plan,
     planned: Sequence[Probe],
     waiting: Sequence[Probe],
@@ -165,7 +191,7 @@ def _header(plan: Plan, logged: dict[str, Any]) -> dict[str, Any]:
     return {
         # A sum, so that raising any measurement's version raises the audit's.
         "version": 1 + sum(design.version - 1 for design in plan.designs),
-        "metadata": {OPTIONS_KEY: describe(plan.options), PLAN_KEY: logged},
+        "metadata": {OPTIONS_KEY: plan.stored_options(), PLAN_KEY: logged},
     }
 
 

@@ -22,7 +22,7 @@ from handover_audit.cli import main as handover_audit
 from handover_audit.results import load_results
 
 SAMPLE = ["--only", "capacity", "--levels", "16", "--threads", "4", "--questions", "4"]
-SAMPLE += ["--arms", "none,sheet"]
+SAMPLE += ["--arms", "none,sheet", "--scenario", "lockers", "--layout", "message"]
 CONCURRENCY = {"default": [], "--max-connections 1": ["--max-connections", "1"]}
 
 

@@ -21,7 +21,7 @@ from handover_audit.datasets_gen.tokens import MESSAGE_TOKENS, estimate_tokens
 from handover_audit.datasets_gen.tools import lookup_turn, other_traffic
 from handover_audit.handover.framing import FOOTER, HEADER
 from handover_audit.handover.placing import place
-from handover_audit.handover.sheet import Sheet
+from handover_audit.handover.sheet import Gate, Sheet
 
 _LONG_TOKENS = 50_000
 
@@ -40,7 +40,7 @@ def sheet_wording(scenario: Scenario) -> dict[str, str]:
     return {attribute.name: attribute.wording.state[0] for attribute in scenario.attributes}
 
 
-def sheet_of(scenario: Scenario, facts: dict[Fact, str], focus: bool = False) -> Sheet:
+def sheet_of(scenario: Scenario, facts: dict[Fact, str], focus: Gate | bool = False) -> Sheet:
     sheet = Sheet(
         sheet_wording(scenario),
         focus=focus,

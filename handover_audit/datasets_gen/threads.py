@@ -117,6 +117,11 @@ class Thread:
 
 def replay(events: Iterable[Event]) -> dict[Fact, list[str | None]]:
     """Each fact's versions, oldest first. None marks a retraction."""
+    return [{}, *replaying(events)][-1]
+
+
+def replaying(events: Iterable[Event]) -> Iterator[dict[Fact, list[str | None]]]:
+    """The versions after each event, in one dict that goes on changing."""
     versions: dict[Fact, list[str | None]] = {}
     dates: dict[Fact, list[str]] = {}
     followers: dict[Fact, list[Fact]] = {}
@@ -133,7 +138,7 @@ def replay(events: Iterable[Event]) -> dict[Fact, list[str | None]]:
         if isinstance(event, Verbatim):
             versions |= {fact: [value] for fact, value in event.facts.items()}
         elif isinstance(event, Gap) or event.kind == "mention":
-            continue
+            pass
         elif not event.asserts:
             source = Fact(event.other or "", event.fact.attribute)
             rest = [each for each in followers.get(source, ()) if each != event.fact]
@@ -147,7 +152,7 @@ def replay(events: Iterable[Event]) -> dict[Fact, list[str | None]]:
                 known.insert(len(known) - later, event.date)
             its.insert(len(its) - later, event.value)
             pass_on(event.fact)
-    return versions
+        yield versions
 
 
 def mentioned(events: Iterable[Event]) -> dict[Fact, list[str]]:

@@ -76,6 +76,8 @@ class FactStore:
         self._lock = threading.RLock()
         self._held: dict[Key, _Held] = {}
         self._history: list[Change] = []
+        self._last_changed: dict[Key, int] = {}
+        """Each fact's last place in the history, whether or not it is still held."""
         self._spellings: dict[str, str] = {}
         self._texts: _FactTexts | None = None
 
@@ -132,7 +134,7 @@ class FactStore:
     def remove(
         self, subject: str, attribute: str, *, at: When = None, source: Source = None
     ) -> None:
-        """Take a fact off the sheet, if it is there. Its old values stay in the history."""
+        """Take a fact off the sheet, if it is there. `save` leaves out its old values."""
         self.record(Change(subject, attribute, None, at=moment(at), source=source))
 
     def doubt(
@@ -157,9 +159,8 @@ class FactStore:
     def __getstate__(self) -> dict[str, Any]:
         with self._lock:
             state = {name: value for name, value in vars(self).items() if name != "_lock"}
-            return state | {
-                name: state[name].copy() for name in ("_held", "_history", "_spellings")
-            }
+            changing = ("_held", "_history", "_last_changed", "_spellings")
+            return state | {name: state[name].copy() for name in changing}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _lock=threading.RLock())
@@ -185,8 +186,32 @@ class FactStore:
         else:
             del self._held[key]
         self._spellings.update((plain_name(name), name) for name in key)
+        self._last_changed[key] = len(self._history)
         self._history.append(replace(change, subject=key[0], attribute=key[1]))
         self._texts = None
+
+
+def without_removed(history: Sequence[Change]) -> list[Change]:
+    """A history that leads to the same facts, and has nothing that was removed or discarded."""
+    held: dict[Key, _Held] = {}
+    # The last change that took away a whole fact, or one value of it.
+    emptied: dict[Key, int] = {}
+    discarded: dict[tuple[Key, str], int] = {}
+    for index, change in enumerate(history):
+        held[change.key] = _after(held.get(change.key, _Held()), change)
+        if not held[change.key].values:
+            emptied[change.key] = index
+        elif change.kind == "discard":
+            discarded[change.key, plain_name(change.value or "")] = index
+    kept = FactStore()
+    for index, change in enumerate(history):
+        if index <= emptied.get(change.key, -1):
+            continue
+        if index > discarded.get((change.key, plain_name(change.value or "")), -1):
+            kept.record(change)
+        elif change.kind == "set":  # It still ended the values before it.
+            kept.record(replace(change, value=None))
+    return list(kept.history)
 
 
 def _after(fact: _Held, change: Change) -> _Held:

@@ -7,9 +7,10 @@ from functools import cached_property
 
 from handover_audit.errors import InputError
 
-# Stored conversations hold these two lines, so changing them would strand old sheets.
+# Stored conversations hold these lines, so changing them would strand old sheets.
 HEADER = "[Handover: current facts]"
 FOOTER = "[End of handover]"
+POINTER = "Most relevant now:"
 NOTE = "(Other facts are on record and not shown.)"
 
 _BREAKS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
@@ -37,23 +38,31 @@ class Frame:
     def line(self, text: str) -> str:
         """A team's own footer may be an everyday word, so it counts only as a whole line."""
         line = one_line(text)
-        while line in (self.header, self.footer):
+        while line in (self.header, self.footer, POINTER):
             line = f"({line})"
         return line
 
-    def around(self, lines: Sequence[str]) -> str:
-        return "\n".join([self.header, *lines, self.footer]) if lines else ""
+    def around(self, lines: Sequence[str], pointed: Sequence[str] = ()) -> str:
+        parts = (lines, [POINTER, *pointed] if pointed else [])
+        body = "\n\n".join("\n".join(part) for part in parts if part)
+        return f"{self.header}\n{body}\n{self.footer}" if body else ""
 
     def lines_in(self, sheets: str) -> list[str]:
-        frame = ("", self.header, self.footer, HEADER, FOOTER)
+        frame = ("", self.header, self.footer, HEADER, FOOTER, POINTER)
         return [line for line in sheets.split("\n") if line not in frame]
+
+    def pointed_in(self, sheets: str) -> list[str]:
+        """The lines that the last of these sheets repeats."""
+        _, found, after = sheets.rpartition(f"\n{POINTER}\n")
+        return self.lines_in(after) if found else []
 
     @cached_property
     def leading_sheets(self) -> re.Pattern[str]:
         """Default ones too: a conversation may be older than its sheet's own header."""
         frames = dict.fromkeys([(self.header, self.footer), (HEADER, FOOTER)])
+        line = rf"(?:[^\n]+|\n{re.escape(POINTER)})\n"
         sheets = "|".join(
-            rf"{header}\n(?:(?!{footer}(?:\n|\Z))[^\n]+\n)++{footer}"
+            rf"{header}\n(?:(?!{footer}(?:\n|\Z)){line})++{footer}"
             for header, footer in (map(re.escape, frame) for frame in frames)
         )
         return re.compile(rf"(?:(?:{sheets})(?:\n\n|\Z))+")
@@ -76,9 +85,3 @@ def rough_tokens(text: str) -> int:
 def fill(template: str, **slots: str) -> str:
     """Unlike `str.format`, it leaves any other braces as they are."""
     return _SLOT.sub(lambda slot: slots.get(slot[1], slot[0]), template)
-
-
-class Selection(set[tuple[str, str]]):
-    """The facts that a gate chose, and a last line for the sheet if more were wanted than fit."""
-
-    note = ""

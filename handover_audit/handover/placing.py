@@ -8,6 +8,7 @@ Messages that need no change are passed on as they are.
 
 import hashlib
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from functools import reduce
 from typing import Any
 
 from handover_audit.errors import InputError
@@ -34,8 +35,30 @@ _RESULT_ENDS = "[End of tool result "
 _TEXT_RESULTS = (None, "tool", "function", "function_call_output", "custom_tool_call_output")
 FAR_BACK = 1000
 """Tokens of conversation after which a line is said again."""
-GONE = "{subject}'s {attribute} is no longer on record."
+_IS_GONE = " is no longer on record."
+GONE = "{subject}'s {attribute}" + _IS_GONE
 _WITHDRAWN = "No longer on record: "
+# By a block's type, the ways to its signature or to its encrypted text.
+_SIGNATURES = {
+    "thinking": ["signature"],  # Anthropic, LiteLLM
+    "redacted_thinking": ["type"],
+    None: [  # Bedrock
+        "reasoningContent.reasoningText.signature",
+        "reasoningContent.redactedContent",
+    ],
+    "reasoning_content": [  # LangChain on Bedrock
+        "reasoning_content.signature",
+        "reasoning_content.redacted_content",
+    ],
+    "reasoning": [
+        "extras.signature",  # LangChain's standard blocks
+        "extras.redacted_content",
+        "encrypted_content",  # The Agents SDK
+        "redacted",  # Inspect
+        "internal.bedrock_reasoning_signature",
+    ],
+    "reasoning.text": ["signature"],  # OpenRouter
+}
 
 
 def place(messages: Iterable[AnyMessage], text: str) -> list[AnyMessage]:
@@ -45,10 +68,32 @@ def place(messages: Iterable[AnyMessage], text: str) -> list[AnyMessage]:
 
 
 def holds_signed_thinking(message: Any) -> bool:
-    """Claude refuses a request in which anything before such a message has changed."""
-    body = field(message, "content")
-    parts = body if isinstance(body, list | tuple) else ()
-    return any(field(part, "type") in ("thinking", "redacted_thinking") for part in parts)
+    """Claude refuses a request in which anything before such a message has changed.
+
+    A model may go by any name, so a signature counts unless it is known to be Gemini's or OpenAI's.
+    """
+    extras = ("provider_data", "additional_kwargs", "response_metadata")
+    holders = [message, *filter(None, (field(message, name) for name in extras))]
+    lists = (
+        field(holder, name)
+        for holder in holders
+        for name in ("content", "thinking_blocks", "reasoning_details")
+    )
+    blocks = [block for each in lists if isinstance(each, list | tuple) for block in each]
+    models = str([field(holder, name) for holder in holders for name in ("model", "model_name")])
+    return any(map(_is_signed, [message, *blocks])) and "gemini" not in models.lower()
+
+
+def _is_signed(block: Any) -> bool:
+    if (kind := field(block, "type")) == "non_standard":  # LangChain
+        return _is_signed(field(block, "value"))
+    signature = str(field(block, "signature"))
+    # Inspect keeps the id of OpenAI's item in `signature`, or all that OpenRouter sent.
+    if signature.startswith("rs_") or str(field(block, "id")).startswith("rs_"):
+        return False
+    ways = _SIGNATURES.get(kind, ()) if isinstance(kind, str | None) else ()
+    found = any(reduce(field, way.split("."), block) for way in ways)
+    return found or "anthropic-claude" in signature
 
 
 def latest_input(messages: Sequence[Any]) -> int:
@@ -178,8 +223,8 @@ def _first_sheet(message: Any, frame: Frame) -> tuple[MessageText, str, str] | N
     return None
 
 
-def lines_sent(messages: Sequence[Any], frame: Frame) -> list[tuple[str, int]]:
-    """Each line of each sheet, oldest first, with the tokens of conversation since."""
+def sheets_sent(messages: Sequence[Any], frame: Frame) -> list[tuple[str, int]]:
+    """The sheets of each message that has any, oldest first, and the tokens said since."""
     sent: list[tuple[str, int]] = []
     since = 0
     for message in reversed(messages):
@@ -187,7 +232,8 @@ def lines_sent(messages: Sequence[Any], frame: Frame) -> list[tuple[str, int]]:
         sizes = [(passage.role, rough_tokens(passage.text)) for passage in passages_of(bare)]
         # A sheet stands after its message's tool results, and before the user's words.
         since += sum(size for role, size in sizes if role != "tool")
-        sent += [(line, since) for line in reversed(frame.lines_in(sheets))]
+        if sheets:
+            sent.append((sheets, since))
         since += sum(size for role, size in sizes if role == "tool")
     return sent[::-1]
 
@@ -214,7 +260,7 @@ def news(
             last.update(dict.fromkeys(stating.get(withdrawn, ()), (line, since)))
         elif keys := stating.get(line) or facts_worded_as(line):
             last.update(dict.fromkeys(keys, (line, since)))
-        else:
+        elif not line.endswith(_IS_GONE):
             unknown[line] = None
     wrong = {key for key, (line, _) in last.items() if line != true_lines[key]}
     if wrong or unknown or any(key not in last or last[key][1] > far_back for key in wanted):

@@ -24,6 +24,7 @@ class SheetFile(Stored):
     doubt_wording: str | None = None
     wording: dict[str, str] = {}
     pinned: list[str] = []
+    token_limit: int | None = None
     history: list[Change]
 
     @classmethod

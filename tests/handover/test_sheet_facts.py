@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from handover_audit.errors import InputError
 from handover_audit.handover import Change
-from handover_audit.handover.framing import FOOTER, HEADER
+from handover_audit.handover.framing import FOOTER, HEADER, NOTE
 from handover_audit.handover.records import replay_field
 from handover_audit.handover.sheet import Sheet
 
@@ -81,7 +81,13 @@ def test_a_bad_value_is_refused_and_the_old_one_kept(value):
 
 @pytest.mark.parametrize(
     "options",
-    [{"wording": {"a": "no slot"}}, {"wording": "x"}, {"focus": 3}, {"doubt_wording": "{line}"}],
+    [
+        {"wording": {"a": "no slot"}},
+        {"wording": "x"},
+        {"focus": 3},
+        {"doubt_wording": "{line}"},
+        {"token_limit": -1},
+    ],
 )
 def test_bad_options_are_refused(options):
     with pytest.raises(InputError):
@@ -89,19 +95,14 @@ def test_bad_options_are_refused(options):
 
 
 def test_a_saved_sheet_comes_back_whole(tmp_path):
-    class Nothing:
-        def select(self, message, sheet):
-            return ()
-
-    sheet = Sheet({"allergy": "{subject} reacts to {value}."}, pinned=["allergy"])
+    sheet = Sheet({"allergy": "{subject} reacts to {value}."}, pinned=["allergy"], token_limit=0)
     sheet.set("美咲", "allergy", "nuts\n\ud800")
     sheet.set("Ravi", "locker", "kettle")
-    sheet.set("Omar", "locker", "drum")
-    sheet.remove("Omar", "locker")
+    sheet.set("Ravi", "locker", "drum")
     sheet.save(tmp_path / "sheet.json")
-    loaded = Sheet.load(tmp_path / "sheet.json", focus=Nothing())
+    loaded = Sheet.load(tmp_path / "sheet.json")
     assert (loaded.history, loaded.render()) == (sheet.history, sheet.render())
-    assert loaded.render("Hi").splitlines()[1:-1] == ["美咲 reacts to nuts \ud800."]
+    assert loaded.render().splitlines()[1:-1] == ["美咲 reacts to nuts \ud800.", NOTE]
     assert [path.name for path in tmp_path.iterdir()] == ["sheet.json"]
 
 
@@ -220,19 +221,17 @@ def test_a_doubted_fact_says_so_until_it_is_settled():
     assert sheet.doubted
 
 
-def test_every_kind_of_change_is_saved_with_its_time_and_source(tmp_path):
+def test_a_change_is_saved_and_copied_with_its_time_and_source(tmp_path):
     sheet, midnight = Sheet(doubt_wording="? {line}"), datetime(2026, 3, 5)
     sheet.set("Mei", "allergy", "nuts", at="2026-03-04", source="m1")
     sheet.add("Mei", "allergy", "dust", at=midnight, source=2)
     sheet.discard("Mei", "allergy", "nuts", at="2026-03-06T09:30Z", source="3")
     sheet.doubt("Mei", "allergy")
     sheet.save(tmp_path / "sheet.json")
-    copies = (
-        Sheet.load(tmp_path / "sheet.json"),
-        copy.deepcopy(sheet),
-        pickle.loads(pickle.dumps(sheet)),
-    )
-    for again in copies:
+    loaded = Sheet.load(tmp_path / "sheet.json")
+    assert loaded.render() == sheet.render()
+    assert [(each.at, each.source) for each in loaded.history] == [(midnight, 2), (None, None)]
+    for again in (copy.deepcopy(sheet), pickle.loads(pickle.dumps(sheet))):
         assert (again.history, again.render()) == (sheet.history, sheet.render())
         assert [(change.at, change.source) for change in again.history] == [
             (date(2026, 3, 4), "m1"),

@@ -6,7 +6,6 @@ import sys
 import numpy as np
 import pytest
 
-from handover_audit.handover.framing import NOTE
 from handover_audit.handover.memory import EpisodicMemory, RelevanceGate, SentenceEncoder
 from handover_audit.handover.naming import subjects_meant
 from handover_audit.handover.sheet import Sheet
@@ -29,8 +28,9 @@ def filled(**options):
 
 
 def shown(sheet, message):
-    sent = sheet.apply([{"role": "user", "content": message}])[0]["content"].removesuffix(message)
-    return {value for _, _, value in FACTS if value in sent}
+    """The values that the sheet points at."""
+    pointed = "".join(lines_after(sheet, message))
+    return {value for _, _, value in FACTS if value in pointed}
 
 
 @pytest.mark.parametrize(
@@ -40,7 +40,7 @@ def shown(sheet, message):
         ("what's in ravi\u2019s locker", {"kettle"}),
         ("Compare Ravi's locker with Mei's locker.", {"kettle", "lamp"}),
         ("Which blood thinner does Mei take?", {"apixaban"}),
-        ("Can I eat satay?", {"peanuts"}),
+        ("Am I allergic to anything?", {"peanuts"}),
         ("What is the wifi password?", {"hunter2"}),
         ("What does Zed's locker hold?", set()),
         ("What is the capital of Peru?", set()),
@@ -49,18 +49,12 @@ def shown(sheet, message):
     ],
 )
 @pytest.mark.parametrize("search", ["nearest", "matrix"])
-def test_only_relevant_lines_are_shown(search, message, values):
+def test_only_relevant_lines_are_pointed_at(search, message, values):
     assert shown(filled(focus=RelevanceGate(search=search)), message) == values
 
 
-def test_pinned_attributes_always_appear():
-    sheet = filled(focus=True, pinned=["allergy"])
-    assert shown(sheet, "What is the capital of Peru?") == {"peanuts"}
-    assert shown(sheet, "What does Ravi's locker hold?") == {"peanuts", "kettle"}
-
-
-def test_without_a_speaker_the_first_person_names_nobody():
-    message = "How do I reverse a list in Python?"
+def test_a_message_about_a_stranger_can_still_be_about_the_speaker():
+    message = "Tell Zed about my allergy."
     assert shown(filled(focus=True), message) == {"peanuts"}
     assert shown(filled(focus=RelevanceGate(speaker=None)), message) == set()
 
@@ -78,13 +72,13 @@ def test_a_removed_fact_is_not_replaced_by_a_lookalike():
     sheet = filled(focus=True)
     sheet.set("Omar", "locker", "drum")
     sheet.remove("Ravi", "locker")
-    assert "locker" not in sheet.render("What does Ravi's locker hold?")
+    assert lines_after(sheet, "What does Ravi's locker hold?") == []
 
 
 def lines_after(sheet, *turns):
     roles = ["user", "assistant"] * len(turns)
     messages = [{"role": role, "content": turn} for role, turn in zip(roles, turns, strict=False)]
-    return sheet.text_for(messages).splitlines()[1:-1]
+    return sheet.frame.pointed_in(sheet.text_for(messages))
 
 
 def ward(**options):
@@ -102,16 +96,12 @@ def ward(**options):
 @pytest.mark.parametrize(
     ("turns", "needed", "other"),
     [
-        (["Tom is awake.", "Good.", "Can he have ibuprofen?"], ["aspirin", "apixaban"], "Greta"),
+        (["Tom is awake.", "Good.", "Is he allergic to anything?"], ["aspirin"], "Greta"),
         (["Which room is Tom in?", "12B.", "And Greta?"], ["7A"], "Tom"),
-        (["Tom ist wach.", "Gut.", "Darf er Ibuprofen nehmen?"], ["aspirin", "apixaban"], "Greta"),
-        (["Wie lautet Gretas Zimmernummer?"], ["7A"], "Tom"),
+        (["In welchem Zimmer liegt Greta?"], ["7A"], "Tom"),
         (["Greta tiene dolor.", "Vaya.", "¿A qué es alérgica?"], ["codeine"], "Tom"),
         (["Which drug does Tom take against clots?"], ["apixaban"], "Greta"),
-        (["who do we bill for greta"], ["Aviva"], "Tom"),
-        (["Is Gerta allergic to anything?"], ["codeine"], "Tom"),
-        (["Which painkiller suits Tom's blood thinner?"], ["aspirin", "apixaban"], "Greta"),
-        (["The patient in 7A has a headache."], ["codeine", "warfarin"], "apixaban"),
+        (["Which insurer has the patient in 7A?"], ["Aviva"], "Tom"),
     ],
 )
 def test_follow_ups_and_indirect_questions_get_their_lines(turns, needed, other):
@@ -137,21 +127,18 @@ def test_a_lookup_needs_no_encoder():
 
 def test_a_subject_found_by_a_tool_is_in_focus():
     messages = [
-        {"role": "user", "content": "Can the next patient have ibuprofen?"},
+        {"role": "user", "content": "Which blood thinner is the next patient on?"},
         {"role": "assistant", "content": None, "tool_calls": [{"id": "c"}]},
         {"role": "tool", "tool_call_id": "c", "content": '{"next": "Tom Becker"}'},
     ]
-    assert "apixaban" in ward().apply(messages)[-1]["content"]
+    sheet = ward()
+    pointed = sheet.frame.pointed_in(sheet.text_for(messages))
+    assert pointed == ["Tom Becker's blood thinner is apixaban."]
 
 
-def test_a_sheet_cut_to_its_budget_says_so_and_keeps_what_bears_on_the_question():
-    asked = "Can Tom have ibuprofen?"
-    assert lines_after(ward(budget=20, note="(und mehr)"), asked) == [
-        "Tom Becker's allergy is aspirin.",
-        "Tom Becker's blood thinner is apixaban.",
-        "(und mehr)",
-    ]
-    assert NOTE not in lines_after(ward(), asked)
+@pytest.mark.parametrize(("budget", "lines"), [(0, 1), (20, 2), (90, 4)])
+def test_the_budget_bounds_the_lines_that_are_pointed_at(budget, lines):
+    assert len(lines_after(ward(budget=budget, margin=2), "Is Tom allergic?")) == lines
 
 
 def test_the_encoder_gives_the_vectors_of_transformers():

@@ -4,7 +4,7 @@ from handover_audit.datasets_gen.arms.base import SHIPPING, SheetSized
 from handover_audit.datasets_gen.messages import Message
 from handover_audit.datasets_gen.probes import Prompt
 from handover_audit.datasets_gen.rendering import sheet_of
-from handover_audit.datasets_gen.threads import replay
+from handover_audit.datasets_gen.threads import replaying
 from handover_audit.handover.changes import Change
 from handover_audit.handover.framing import rough_tokens
 from handover_audit.handover.placing import FAR_BACK
@@ -24,18 +24,21 @@ class AppendOnly(SheetSized):
     def apply(self, prompt: Prompt, replies: Sequence[str]) -> Prompt:
         sheet, statements = sheet_of(prompt.scenario, {}), prompt.content.statements
         sent: list[Message] = []
-        since = told = 0
+        versions = replaying(statements)
+        since = told = latest = 0
         for message in prompt.earlier:
             sent.append(message)
             since += rough_tokens(message["content"])
             if states := told < len(statements) and statements[told].text == message["content"]:
                 told += 1
-                now = replay(statements[:told]).items()
+                now = next(versions).items()
                 sheet.record(*(Change(*fact, values[-1]) for fact, values in now))
-            # At any other turn `apply` adds nothing, and would read the whole chat to find that.
+            # At any other turn `apply` adds nothing.
             if states or (since > FAR_BACK and message["role"] != "assistant"):
-                before, sent = sent[-1], sheet.apply(sent, append_only=True)
-                since = since if sent[-1] == before else 0
+                # Each sheet is whole, so `apply` need not read what came before the latest.
+                sent[latest:] = sheet.apply(sent[latest:], append_only=True)
+                if sent[-1] != message:
+                    since, latest = 0, len(sent) - 1
         sheet.record(*(Change(*fact, value) for fact, value in prompt.content.facts.items()))
         asked: Message = {"role": "user", "content": prompt.probe.question}
         *sent, asked = sheet.apply([*sent, asked], append_only=True)

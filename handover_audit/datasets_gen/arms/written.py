@@ -65,7 +65,7 @@ class WrittenFocused(Written):
     label = "with a model-written, focused sheet"
     short = "written, focused"
     title = "The model-written, focused sheet"
-    adds = "The lines of a sheet that the model keeps which bear on the question."
+    adds = "A sheet that the model keeps, and then again the few lines that bear on the question."
     code = SHIPPING.format("focus=True")
     focus = True
 

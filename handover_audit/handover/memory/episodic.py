@@ -10,11 +10,13 @@ from handover_audit.errors import InputError
 from handover_audit.handover.changes import Key, ReadableSheet
 from handover_audit.handover.memory.encoder import Array, Encoder, Encodings, encodings_of
 from handover_audit.handover.memory.matrix import MemoryMatrix, gaussian, pseudo_inverse
+from handover_audit.text.sentences import sentences
 
 Addressing = Literal["gaussian", "pseudo_inverse"]
 ROWS = 512
 # For MiniLM. benchmarks/memory.py derives it from its calibration set.
 SCOPE = 0.75
+_MOST_PASSAGES = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -187,3 +189,16 @@ def episodes_of(sheet: ReadableSheet, keys: Sequence[Key], encodings: Encodings)
     cues = encodings([cue(*key) for key in keys])
     contents = encodings([sheet.line(*key, sheet.facts[key]) for key in keys])
     return list(map(Episode, keys, cues, contents))
+
+
+def passages(message: str) -> list[str]:
+    """The message and each sentence, as a long message blurs its topics and is cut short.
+
+    Of a very long one, only the two ends and the last questions are read.
+    """
+    each = list(dict.fromkeys(sentences(message)))
+    if len(each) > _MOST_PASSAGES:
+        third = _MOST_PASSAGES // 3
+        questions = [sentence for sentence in each if sentence.endswith("?")]
+        each = [*each[:third], *questions[-third:], *each[-third:]]
+    return list(dict.fromkeys([message.strip(), *each]))

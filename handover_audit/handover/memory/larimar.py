@@ -6,9 +6,8 @@ import numpy as np
 
 from handover_audit.handover.changes import Key
 from handover_audit.handover.memory.encoder import Array, Encodings
-from handover_audit.handover.memory.episodic import cue
+from handover_audit.handover.memory.episodic import cue, passages
 from handover_audit.handover.memory.matrix import MemoryMatrix, gaussian
-from handover_audit.handover.memory.phrasing import passages
 
 
 class LarimarMemory:

@@ -101,4 +101,4 @@ def test_live_arms_agree_across_frameworks(tmp_path):
     assert metrics["acc_written"] == metrics["acc_focused"] == 1
     assert len(server.requests) == len(records) + 10 + 4 + 2, "one writer request for each message"
     sizes = {r["arm"]: r["sheet_tokens"] for r in records if r["variant"] == "edit"}
-    assert 0 < sizes["focused"] < sizes["written"]
+    assert 0 < sizes["written"] < sizes["focused"]

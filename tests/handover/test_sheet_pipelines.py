@@ -16,7 +16,7 @@ from lm_eval.tasks import TaskManager
 from stand_in import reading, serve
 
 from handover_audit.errors import InputError
-from handover_audit.handover.framing import DEFAULT_FRAME, FOOTER, HEADER
+from handover_audit.handover.framing import DEFAULT_FRAME, HEADER
 from handover_audit.tasks.inspect_ai.sheet_solver import handover_sheet as sheet_solver
 from handover_audit.tasks.lm_eval.sheet_docs import handover_sheet
 
@@ -96,7 +96,10 @@ def test_facts_come_nested_or_as_json_or_as_records(column):
 def test_a_task_can_be_focused_by_its_question():
     row = {"facts": {"Ravi": {"city": "York"}, "Mei": {"city": "Bath"}}, "q": "Where is Mei?"}
     [doc] = handover_sheet(focus=True, question="q")(Dataset.from_list([row]))
-    assert doc["handover_sheet"] == f"{HEADER}\nMei's city is Bath.\n{FOOTER}\n\n"
+    assert DEFAULT_FRAME.pointed_in(doc["handover_sheet"]) == ["Mei's city is Bath."]
+    assert "York" in doc["handover_sheet"]
+    [doc] = handover_sheet(focus=True, question="q", token_limit=5)(Dataset.from_list([row]))
+    assert "York" not in doc["handover_sheet"]
 
 
 @pytest.mark.parametrize("facts", ["Ravi is in York", ["York"], {"Ravi": "York"}, 3])

@@ -17,6 +17,7 @@ def handover_sheet(
     wording: Mapping[str, str] | None = None,
     focus: Gate | bool = False,
     pinned: Sequence[str] = (),
+    token_limit: int | None = None,
     header: str = HEADER,
     footer: str = FOOTER,
 ) -> Solver:
@@ -26,7 +27,14 @@ def handover_sheet(
     """
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
-        sheet = Sheet(wording, focus=focus, pinned=pinned, header=header, footer=footer)
+        sheet = Sheet(
+            wording,
+            focus=focus,
+            pinned=pinned,
+            token_limit=token_limit,
+            header=header,
+            footer=footer,
+        )
         replay_field(sheet, state.metadata, field, f"Sample {state.sample_id}'s metadata")
         before = {id(message) for message in state.messages}
         state.messages = [

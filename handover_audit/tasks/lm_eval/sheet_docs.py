@@ -18,14 +18,15 @@ def handover_sheet(
     wording: Mapping[str, str] | None = None,
     focus: Gate | bool = False,
     pinned: Sequence[str] = (),
+    token_limit: int | None = None,
     header: str = HEADER,
     footer: str = FOOTER,
     question: str = "question",
 ) -> Callable[["Dataset"], "Dataset"]:
     """Add a `handover_sheet` column: the facts in `field` as a sheet, and then a blank line.
 
-    Put `{{handover_sheet}}` in the task's `doc_to_text`. With `focus`, the lines are chosen
-    by the text in the `question` column.
+    Put `{{handover_sheet}}` in the task's `doc_to_text`. With `focus`, the sheet points at
+    what bears on the text in the `question` column.
     """
 
     def process_docs(dataset: "Dataset") -> "Dataset":
@@ -33,7 +34,14 @@ def handover_sheet(
             raise InputError(f"focus needs the question, and there is no column {question!r}.")
         sheets = []
         for number, doc in enumerate(dataset, start=1):
-            sheet = Sheet(wording, focus=focus, pinned=pinned, header=header, footer=footer)
+            sheet = Sheet(
+                wording,
+                focus=focus,
+                pinned=pinned,
+                token_limit=token_limit,
+                header=header,
+                footer=footer,
+            )
             replay_field(sheet, doc, field, f"Row {number}")
             text = sheet.render(str(doc[question]) if focus else None)
             sheets.append(text and f"{text}\n\n")

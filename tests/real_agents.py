@@ -103,7 +103,7 @@ def play(request):
         if len(texts) > 1 and request["messages"][-2]["role"] == "user" and "?" in texts[-2]:
             summary += f"\nUnanswered: {' '.join(texts[-2].split())}"
         return summary
-    question = texts[-1].rpartition("Unanswered: ")[2]
+    question = texts[-1].rpartition("Unanswered: ")[2].rpartition("[End of handover]")[2]
     if "?" not in question:
         return "Noted."
     shown = "\n".join(texts).replace("'s locker is ", "'s locker holds a ")  # A sheet's wording.

@@ -1,4 +1,6 @@
-# Model-written and model-labelled, in the layout of focus_tuning.yaml. Nothing is tuned on these.
+# Model-written and model-labelled cases for benchmarks/focus.py. Nothing is tuned on these.
+# A case is "turns => needed facts". Turns are set apart by " >> " and end with the user's.
+# A needed fact is "subject: attribute", or "attribute" alone on a sheet with one subject.
 nursery:
   attributes: [allergies, medication, group, pick-up person, nap time, comfort toy, home language, fee status]
   subjects:

@@ -25,7 +25,7 @@ def gaps(model, level=300, **variants):
 
 
 def sheets(model):
-    arms = {"none": "no sheet", "sheet": "whole sheet", "focused": "focused sheet"}
+    arms = {"none": "no sheet", "sheet": "whole sheet", "restate": "asked line"}
     return {label: recall(f"sheet-{model}", "updated", arm) for arm, label in arms.items()}
 
 

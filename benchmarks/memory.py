@@ -1,6 +1,6 @@
 """Episodic memory and the relevance gate, on the shipped scenarios, with the real encoders.
 
-python benchmarks/memory.py [calibration] [capacity] [forgetting] [scope] [gate] [times]
+python benchmarks/memory.py [calibration] [capacity] [forgetting] [scope] [times]
 """
 
 import copy
@@ -164,34 +164,6 @@ def answered(memory: EpisodicMemory, texts: list[str]) -> float:
     return fmean(memory.recall(text) is not None for text in texts)
 
 
-def gate() -> None:
-    kinds = ("question", "paraphrase", "indirect")
-    title = "Gate, 32 facts: share with the needed line, or with any line (mean lines shown)"
-    heading(title, "Scenario", "Method", *kinds, "unknown, direct", "unknown, indirect", "talk")
-    gates = {search: RelevanceGate(search=search) for search in ("nearest", "matrix")}
-    for name in BUILT_IN:
-        scenario, rng = load_scenario(name), random.Random(f"gate {name}")
-        cases: list[list[tuple[Sheet, Question]]] = [[] for _ in range(6)]
-        for _ in range(6):
-            sheet, strangers = scenario_sheet(scenario, 32, rng)
-            for key, stranger in zip(sheet.facts, strangers, strict=False):
-                asked = [ask(scenario, key, kind, rng) for kind in kinds]
-                asked += [ask(scenario, (stranger, key[1]), kind, rng) for kind in kinds[::2]]
-                for case, question in zip(cases, asked, strict=False):
-                    case.append((sheet, question))
-            cases[5] += [(sheet, Question(text, ("", ""))) for text in data.small_talk(rng)[::3]]
-        for method, relevance in gates.items():
-            cells = []
-            for case in cases:
-                hits, lines = [], []
-                for sheet, question in case:
-                    keys = relevance.select(question.text, sheet)
-                    hits.append(question.key in keys if question.key in sheet.facts else bool(keys))
-                    lines.append(len(keys))
-                cells.append(f"{fmean(hits):.3f} ({fmean(lines):.1f})")
-            row(name, method, *cells)
-
-
 def times() -> None:
     def timed(label: str, work: Callable[[], object], repeats: int = 15) -> None:
         taken = []
@@ -224,7 +196,7 @@ def times() -> None:
 
 
 if __name__ == "__main__":
-    parts = {f.__name__: f for f in (calibration, capacity, forgetting, scope, gate, times)}
+    parts = {f.__name__: f for f in (calibration, capacity, forgetting, scope, times)}
     if unknown_parts := set(sys.argv[1:]) - set(parts):
         sys.exit(f"No part {', '.join(unknown_parts)}. Choose from {', '.join(parts)}.")
     for part in sys.argv[1:] or parts:

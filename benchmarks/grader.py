@@ -1,6 +1,6 @@
-"""How a grader reads the known replies, and the real ones that name several values or are unclear.
+"""How a grader reads the known replies, and the real ones that the rules leave unclear.
 
-python benchmarks/grader.py REPLIES.jsonl MODEL [--base-url URL] [-M NAME=VALUE ...]
+python benchmarks/grader.py REPLIES.jsonl MODEL [--base-url URL] [-M NAME=VALUE ...] [--generate]
 
 Each line of the file has `question`, `values`, `reply` and `offers` (a value, `several` or `none`).
 The real replies are asked even of a grader that is not trusted.
@@ -11,6 +11,7 @@ import json
 import time
 from collections import Counter
 from pathlib import Path
+from unittest.mock import patch
 
 import anyio
 import yaml
@@ -20,18 +21,14 @@ from handover_audit.results.journal import Journal
 from handover_audit.scorers.grader import KNOWN_REPLIES, ReplyToGrade
 from handover_audit.systems.grading import Grading
 from handover_audit.systems.system import System
-from handover_audit.text.words import Vocabulary
 
 
-def real_replies(path):
-    """Each with its label, and whether the rules leave it unclear."""
+def unclear_replies(path):
+    """Each with its label."""
     for row in map(json.loads, path.read_text(encoding="utf-8").splitlines()):
-        candidates = dict.fromkeys(row["values"], ())
-        named = {mention.value for mention in Vocabulary(candidates).find(row["reply"])}
-        by_rules = read_reply(row["reply"], question=row["question"], values=row["values"])
-        if len(named) > 1 or by_rules.kind == "unclear":
-            case = ReplyToGrade(row["question"], row["reply"], candidates)
-            yield case, row["offers"], by_rules.kind == "unclear"
+        if read_reply(row["reply"], row["question"], row["values"]).kind == "unclear":
+            candidates = dict.fromkeys(row["values"], ())
+            yield ReplyToGrade(row["question"], row["reply"], candidates), row["offers"]
 
 
 def label(offered):
@@ -45,22 +42,23 @@ def main():
     parser.add_argument("--base-url")
     parser.add_argument("-M", action="append", default=[], metavar="NAME=VALUE")
     parser.add_argument("--store", type=Path, help="a folder that keeps the calls, to resume from")
+    parser.add_argument("--generate", action="store_true", help="do not rank, on the engine")
     given = parser.parse_args()
+    if given.generate:
+        patch("handover_audit.systems.grading.Hints", return_value=None).start()
     pairs = (each.partition("=") for each in given.M)
     arguments = {name: yaml.safe_load(value) for name, _, value in pairs}
 
     if given.store:
         given.store.mkdir(parents=True, exist_ok=True)
-    real = list(real_replies(given.replies))
     groups = {
         "Known replies": [(case, label(right)) for case, right in KNOWN_REPLIES],
-        "Real, several values named or unclear": [(case, right) for case, right, _ in real],
-        "Real, unclear to the rules": [(case, right) for case, right, unclear in real if unclear],
+        "Real, unclear to the rules": list(unclear_replies(given.replies)),
     }
     # A few at once, so that an interrupted run has stored most of its calls.
     few = {"max_connections": 6}
     system = System(given.model, given.base_url, model_args=arguments, generation=few)
-    grading, journal = Grading(system.label, arguments), Journal(given.store)
+    grading, journal = Grading(system.label, [arguments, given.generate]), Journal(given.store)
     if missing := grading.missing((case for each in groups.values() for case, _ in each), journal):
         model, started = system.open(), time.monotonic()
         anyio.run(grading.ask, model, missing, journal)

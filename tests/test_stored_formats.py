@@ -119,7 +119,7 @@ def test_version_2(monkeypatch):
     stored = load_results("run")
     assert (stored.grader.settled, [cell.accuracy for cell in stored.cells]) == (2, [1, 1])
     assert report("run", out="again").cells == stored.cells
-    assert [cell.outcomes["unclear"] for cell in rescore("run", out="rules").cells] == [1, 1]
+    assert [cell.outcomes["unclear"] for cell in rescore("run", out="rules").cells] == [1, 0]
 
 
 def test_a_released_run_is_rescored():

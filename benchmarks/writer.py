@@ -1,183 +1,178 @@
-"""How right the sheet writer's sheets are on WOZ 2.0 dialogues in which a wish changes.
+"""How right the sheet writer's sheets are on dialogues that people labelled.
 
-python benchmarks/writer.py WOZ_FOLDER [--half report] [--model ideal] [--base-url URL]
+python benchmarks/writer.py FOLDER [--part report] [--model ideal] [--base-url URL]
 
-The dialogues alternate between a `develop` and a `report` half; `steady` are those with no change.
-`ideal` replies with each turn's true changes, `flaky` fails on every fifth call instead, `silent`
-says NONE to every replacement and `rubbish` garbles it. Any other name is a local or served model.
+FOLDER holds WOZ 2.0 or Schema-Guided Dialogue. Every third dialogue is in the `develop` part.
+`ideal` replies with each turn's true changes, and `silent` leaves out those that replace a value.
+Any other name is a model served at `--base-url`, which is asked for structured output.
 """
 
 import argparse
-import hashlib
 import json
 import os
+import time
 from collections import Counter
-from contextlib import suppress
-from functools import cache
-from itertools import count, pairwise
+from datetime import date
 from pathlib import Path
+from typing import NamedTuple
 
-from handover_audit.handover import SheetWriter
-from handover_audit.handover.sheet import Sheet
+from handover_audit.handover import Sheet, SheetWriter
+from handover_audit.text.dates import anchored
 
 SPEAKER = "user"
-SCRIPTED = ("ideal", "flaky", "silent", "rubbish")
+SGD_TODAY = date(2019, 3, 1)
 
 
-def true_sheet(turn):
-    informed = (each for each in turn["belief_state"] if each["act"] == "inform")
-    return {slot: value.strip() for each in informed for slot, value in each["slots"]}
+class Turn(NamedTuple):
+    before: str
+    message: str
+    truth: dict[str, list[str]]
+    """Each attribute's value, in every wording that the labels allow."""
 
 
-def holds_a_change(turns):
-    sheets = pairwise(map(true_sheet, turns))
-    return any(new.get(slot) != value for old, new in sheets for slot, value in old.items())
-
-
-def load(folder, half):
+def woz(folder):
     ontology = json.loads((folder / "ontology_dstc2_en.json").read_text())["informable"]
     values = {slot: [*ontology[slot], "dontcare"] for slot in ("food", "area", "price range")}
-    files = sorted(folder.glob("woz_*.json"))
-    dialogues = [each["dialogue"] for file in files for each in json.loads(file.read_text())]
-    changing = list(filter(holds_a_change, dialogues))
-    steady = [turns for turns in dialogues if not holds_a_change(turns)]
-    return values, {"develop": changing[::2], "report": changing[1::2], "steady": steady}[half]
+    for file in sorted(folder.glob("woz_*.json")):
+        for dialogue in json.loads(file.read_text()):
+            turns = []
+            for turn in dialogue["dialogue"]:
+                informed = (each for each in turn["belief_state"] if each["act"] == "inform")
+                truth = {slot: [v.strip()] for each in informed for slot, v in each["slots"]}
+                turns.append(Turn(turn["system_transcript"], turn["transcript"], truth))
+            yield values, turns
 
 
-def scripted(name):
-    calls = count(1)
+def sgd(folder):
+    def attribute(service, slot):
+        return f"{service.partition('_')[0]} {slot}".replace("_", " ").lower()
 
-    def reply(request, old, new):
-        changed = [slot for slot in {**old, **new} if old.get(slot) != new.get(slot)]
-        if name == "flaky" and next(calls) % 5 == 0:
-            return None
-        if name in ("silent", "rubbish") and any(slot in old for slot in changed):
-            return "NONE" if name == "silent" else "Certainly! Here you are."
-        lines = (f"{SPEAKER} | {slot} | {new.get(slot, 'REMOVED')}" for slot in changed)
-        return "\n".join(lines) or "NONE"
-
-    return lambda turns: [reply(*turn) for turn in turns]
-
-
-def local(name):
-    """Our engine, which reads the prompt's fixed part once and answers the dialogues together."""
-    from handover_audit.engine import Request
-    from handover_audit.engine.chat import Chat
-    from handover_audit.engine.core import Engine
-
-    engine = Engine.load(name, cache_mb=2048)
-    chat = Chat(engine.tokenizer, enable_thinking=False)
-    return lambda requests: [
-        result.text
-        for result in engine.answer([Request(chat.render(r), max_tokens=32) for r in requests])
-    ]
+    schema = json.loads((folder / "schema.json").read_text())
+    slots = {service["service_name"]: service["slots"] for service in schema}
+    for file in sorted(folder.glob("dialogues_*.json")):
+        for dialogue in json.loads(file.read_text()):
+            values = {
+                attribute(service, slot["name"]): [*slot["possible_values"], "dontcare"]
+                if slot["is_categorical"]
+                else []
+                for service in dialogue["services"]
+                for slot in slots[service]
+            }
+            turns, states, before = [], {}, ""
+            for turn in dialogue["turns"]:
+                if turn["speaker"] == "USER":
+                    states |= {f["service"]: f["state"]["slot_values"] for f in turn["frames"]}
+                    truth = {attribute(s, n): v for s in states for n, v in states[s].items()}
+                    turns.append(Turn(before, turn["utterance"], truth))
+                before = turn["utterance"]
+            yield values, turns
 
 
-def served(given, schema):
+def true_changes(old, new):
+    """A value in new words is no change. A removal is None."""
+    changed = {name: its[0] for name, its in new.items() if not {*its} & {*old.get(name, ())}}
+    return changed | dict.fromkeys(old.keys() - new.keys())
+
+
+def scripted(changes, message, quotes):
+    """The labels do not say which words support a change, so the quote is the whole message."""
+    quote = f' | "{message}"' if quotes else ""
+    lines = [f"{SPEAKER} | {name} | {value or 'REMOVED'}{quote}" for name, value in changes.items()]
+    return "\n".join(lines) or "NONE"
+
+
+def served(given):
     from openai import OpenAI
 
     client = OpenAI(base_url=given.base_url, api_key=os.environ.get("OPENAI_API_KEY", "none"))
-    options = {"model": given.model, "temperature": 0, "max_tokens": 200}
-    if schema:
+
+    def model(messages, schema):
         wrapped = {"name": "changes", "schema": schema, "strict": True}
-        options["response_format"] = {"type": "json_schema", "json_schema": wrapped}
-    return lambda requests: [
-        client.chat.completions.create(messages=request, **options).choices[0].message.content
-        for request in requests
-    ]
-
-
-def real(given, schema):
-    """Replies are stored, so a stopped run goes on where it was."""
-    lines = given.store.read_text().splitlines() if given.store.exists() else []
-    stored = dict(map(json.loads, lines))
-    model = cache(lambda: served(given, schema) if given.base_url else local(given.model))
-
-    def key(request):
-        return hashlib.sha256(json.dumps([given.model, request]).encode()).hexdigest()
-
-    def replies(turns):
-        new = {key(request): request for request, _, _ in turns if key(request) not in stored}
-        for pair in zip(new, model()(list(new.values())) if new else (), strict=True):
-            stored.update([pair])
-            with given.store.open("a") as file:
-                print(json.dumps(pair), file=file)
-        return [stored[key(request)] for request, _, _ in turns]
-
-    return replies
-
-
-def faults(sheet, truth, past):
-    """What is wrong with a sheet. A doubted value is not asserted, so it is only doubted."""
-    found = {"missing" for slot in truth if sheet.get(SPEAKER, slot) is None}
-    for (subject, slot), text in sheet.facts.items():
-        if (subject, slot) in sheet.doubted:
-            found.add("doubted")
-            if subject == SPEAKER and text == truth.get(slot):
-                found.add("doubted needlessly")
-        elif subject != SPEAKER:
-            found.add("invented")
-        else:
-            wrong = set(text.split(", ")) - {truth.get(slot)}
-            found.update("stale" if (slot, value) in past else "invented" for value in wrong)
-    return found
-
-
-def follow(turns, values, given, after_each):
-    """Yields each turn's request, is sent the reply, and notes the sheet's faults after it."""
-    writer = SheetWriter(Sheet(), values, values=values, speaker=SPEAKER)
-    earlier, truth, past, shown = [], {}, set(), []
-    for turn in turns:
-        if turn["system_transcript"]:
-            earlier.append({"role": "assistant", "content": turn["system_transcript"]})
-        message, before, truth = turn["transcript"], truth, true_sheet(turn)
-        request = writer.request(message, earlier=earlier, structured=given.structured)
-        reply = yield request, before, truth
-        writer.accept(message, reply, earlier=earlier)
-        earlier.append({"role": "user", "content": message})
-        past |= before.items()
-        after_each.append(faults(writer.sheet, truth, past))
-        shown.append(
-            f"{turn['system_transcript']} >> {message}\n    {reply!r} {after_each[-1] or ''}"
+        reply = client.chat.completions.create(
+            model=given.model,
+            messages=messages,
+            temperature=0,
+            max_tokens=200,
+            response_format={"type": "json_schema", "json_schema": wrapped},
         )
-    if given.show:
-        print(*shown, "", sep="\n")
+        return reply.choices[0].message.content
+
+    return model
 
 
-def in_step(dialogues, model):
-    replies = [None] * len(dialogues)
-    while dialogues:
-        asking = {}
-        for dialogue, reply in zip(dialogues, replies, strict=True):
-            with suppress(StopIteration):
-                asking[dialogue] = dialogue.send(reply)
-        dialogues, replies = list(asking), model(list(asking.values()))
+def wordings(values, at):
+    """A relative date is right as the day that it means, or with when it was said."""
+    return {form.lower() for v in values for form in (v, anchored(v, at), anchored(v, None))}
+
+
+def follow(values, turns, given, at, model):
+    """Counts what became of each true change, and what the last sheet holds."""
+    listed = {} if given.unlisted else {name: its for name, its in values.items() if its}
+    writer = SheetWriter(Sheet(), values, values=listed, speaker=SPEAKER)
+    sheet, counts = writer.sheet, Counter()
+    earlier, old, past, right = [], {}, {}, {}
+    for before, message, truth in turns:
+        earlier += [{"role": "assistant", "content": before, "timestamp": at}] if before else []
+        changes, asked = true_changes(old, truth), {"role": "user", "content": message}
+        asked["timestamp"] = at
+        if model:
+            reply = model(writer.request(asked, earlier=earlier, structured=True), writer.schema)
+        else:
+            told = {n: v for n, v in changes.items() if given.model == "ideal" or n not in old}
+            reply = scripted(told, message, not given.no_quotes)
+        writer.accept(asked, reply, earlier=earlier)
+        earlier.append(asked)
+        for name in changes:
+            past.setdefault(name, set()).update(right.pop(name, ()))
+        for name, its in truth.items():
+            right.setdefault(name, set()).update(wordings(its, at))
+        for name in changes:
+            shown = (sheet.get(SPEAKER, name) or "").lower()
+            fate = "applied" if shown in right.get(name, {""}) else "lost"
+            fate = "unconfirmed" if sheet.is_doubted(SPEAKER, name) else fate
+            counts["changes", fate] += 1
+            counts["replacements", fate] += name in old
+            if given.show and fate != "applied":
+                print(f"{fate}: {name} = {changes[name]}: {before} >> {message} >> {shown}")
+        if given.show and model:
+            print(f"{message} >> {reply}", flush=True)
+        old = truth
+    counts["final facts", "missing"] = sum(not sheet.get(SPEAKER, name) for name in old)
+    for (subject, name), text in sheet.facts.items():
+        is_right = subject == SPEAKER and text.lower() in right.get(name, ())
+        if sheet.is_doubted(subject, name):
+            state = "doubted needlessly" if is_right else "doubted"
+        else:
+            wrong = "stale" if text.lower() in past.get(name, ()) else "wrong"
+            state = "right" if is_right else wrong
+        counts["final facts", state] += 1
+    return counts + Counter({("read", "dialogues"): 1, ("read", "turns"): len(turns)})
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--half", choices=("develop", "report", "steady"), default="report")
+    parser.add_argument("--part", choices=("develop", "report"), default="report")
     parser.add_argument("--model", default="ideal")
     parser.add_argument("--base-url")
-    parser.add_argument("--store", type=Path, default=Path("writer-replies.jsonl"))
-    parser.add_argument("--structured", action="store_true")
-    parser.add_argument("--dialogues", type=int, help="only the first so many")
-    parser.add_argument("--show", action="store_true", help="print every turn")
+    parser.add_argument("--no-quotes", action="store_true", help="scripted replies give no quote")
+    parser.add_argument("--unlisted", action="store_true", help="give the writer no `values`")
+    parser.add_argument("--seconds", type=float, help="start no dialogue after so long")
+    parser.add_argument("--show", action="store_true", help="print each change not applied")
     given = parser.parse_args()
-    if given.structured and not given.base_url:
-        parser.error("--structured needs --base-url")
-    values, dialogues = load(given.folder, given.half)
-    schema = SheetWriter(Sheet(), values).schema if given.structured else None
-    model = scripted(given.model) if given.model in SCRIPTED else real(given, schema)
-    found = [(turns, []) for turns in dialogues[: given.dialogues]]
-    in_step([follow(turns, values, given, sheets) for turns, sheets in found], model)
-    final = [sheets[-1] for _, sheets in found]
-    every = [sheet for _, sheets in found for sheet in sheets]
-    for label, sheets in (("final sheets", final), ("sheets, one a turn", every)):
-        counts = Counter(fault for found in sheets for fault in found or ["right"])
-        names = ("right", "stale", "invented", "missing", "doubted", "doubted needlessly")
-        print(f"{len(sheets)} {label}:", ", ".join(f"{counts[name]} {name}" for name in names))
+    if (given.model in ("ideal", "silent")) == bool(given.base_url):
+        parser.error("--base-url goes with a real model, and only with one")
+    is_sgd = (given.folder / "schema.json").exists()
+    model = served(given) if given.base_url else None
+    counts, start = Counter(), time.monotonic()
+    for index, (values, turns) in enumerate((sgd if is_sgd else woz)(given.folder)):
+        if given.seconds and time.monotonic() - start > given.seconds:
+            break
+        if (index % 3 == 0) == (given.part == "develop"):
+            counts += follow(values, turns, given, SGD_TODAY if is_sgd else None, model)
+    for group in ("read", "changes", "replacements", "final facts"):
+        own = sorted((name, count) for (each, name), count in counts.items() if each == group)
+        print(f"{group}:", ", ".join(f"{count} {name}" for name, count in own))
 
 
 if __name__ == "__main__":

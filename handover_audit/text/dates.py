@@ -1,17 +1,20 @@
-"""A sheet that says "tomorrow" is wrong a day later, so such a value is resolved or refused.
+"""A sheet that says "tomorrow" is wrong a day later, so such a value is tied to its own day.
 
 Cue words find the phrase, and dateparser reads it only if it has a form that means one day to
 everybody. Left to search, dateparser takes "for two days" and "Guten Morgen" for dates.
 """
 
 import re
-from datetime import date, datetime
+from contextlib import suppress
+from datetime import UTC, date, datetime
 from functools import cache
 from typing import cast
 
 from handover_audit.text.cues import pattern
+from handover_audit.text.messages import field
 
 _LANGUAGES = ("en", "de", "es")
+_TIME_FIELDS = ("timestamp", "created_at")
 # The first that fits counts. Each <name> stands for the cue words of writer_date_name.
 _FORMS = {
     "no_date": "<none>",
@@ -32,6 +35,26 @@ _SHORTHAND = {
 }
 
 
+def time_of(message: object) -> date | None:
+    """When a message says that it was written. LangChain keeps extra fields apart."""
+    holders = (message, field(message, "additional_kwargs"), field(message, "metadata"))
+    for given in (field(holder, name) for holder in holders for name in _TIME_FIELDS):
+        if isinstance(given, date):
+            return given
+        with suppress(TypeError, ValueError):
+            return datetime.fromisoformat(given)
+        with suppress(TypeError, ValueError, OverflowError, OSError):
+            seconds = float(given)
+            # As seconds, JavaScript's milliseconds would be thousands of years away.
+            return datetime.fromtimestamp(seconds / 1000 if seconds > 1e11 else seconds, UTC)
+    return None
+
+
+def anchored(value: str, at: date | None) -> str:
+    """`value` with its relative date resolved, or else marked as relative to when it was said."""
+    return resolved(value, at) or f"{value} (as said {f'on {at:%Y-%m-%d}' if at else 'earlier'})"
+
+
 def resolved(value: str, at: date | None) -> str | None:
     """`value` with its relative date as an ISO date, or None if that day cannot be known."""
     # A capital inside a value marks a name, as in "USA Today".
@@ -46,7 +69,7 @@ def resolved(value: str, at: date | None) -> str | None:
         return None
     before, after = value[: found[0].start()], value[found[0].end() :]
     # "Tomorrow week" is not tomorrow, and "two or three days ago" not three days ago.
-    more_numbers = re.search(r"\d\W*(?:\w+ )?$", _in_digits(before[-40:], "en"))
+    more_numbers = re.search(r"\d\W*(?:\w+ )?$", in_digits(before[-40:]))
     if (more_numbers and found[0]["counted"]) or _compiled("<unit>").search(f"{before} {after}"):
         return None
     day = _day(found[0], datetime(at.year, at.month, at.day))
@@ -73,7 +96,7 @@ def _compiled(form: str) -> re.Pattern[str]:
 
 def _day(found: re.Match[str], today: datetime) -> datetime | None:
     for language in _LANGUAGES:
-        phrase = _in_digits(found[0], language)
+        phrase = in_digits(found[0], language)
         # dateparser would also read "in the second week" as in two weeks.
         is_sure = found["named_day"] or (found["counted"] and _compiled(_COUNTED).fullmatch(phrase))
         if is_sure and (day := _parsed(phrase, language, today, "relative-time")):
@@ -92,7 +115,7 @@ def _parsed(phrase: str, language: str, today: datetime, parser: str) -> datetim
     return cast(datetime | None, parse(phrase, languages=[language], settings=settings))
 
 
-def _in_digits(text: str, language: str) -> str:
+def in_digits(text: str, language: str = "en") -> str:
     from text_to_num import alpha2digit
 
     return str(alpha2digit(text.encode(errors="replace").decode(), language, 0))

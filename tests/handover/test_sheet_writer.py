@@ -2,6 +2,7 @@ import asyncio
 import json
 from datetime import date, datetime
 from itertools import cycle
+from pathlib import Path
 
 import jsonschema
 import pytest
@@ -13,7 +14,9 @@ from handover_audit.handover import Change, SheetWriter
 from handover_audit.handover.changes import source_of
 from handover_audit.handover.framing import fill
 from handover_audit.handover.sheet import Sheet
+from handover_audit.handover.writer.checks import NOT_KNOWN
 
+SAFETY_CASES = Path(__file__).parents[1] / "cases" / "sheet-safety-writer.json"
 STATINS = {"atorvastatin": ["Lipitor"], "simvastatin": [], "pravastatin": []}
 MESSAGE = "Ravi moved from Leeds to New York. He swapped simvastatin for Lipitor. Mei is in Bath."
 
@@ -63,8 +66,13 @@ def writer():
             "Here:\n| name | attribute | value |\n|-|-|-|\n| Mei | city | Bath |",
             [("Mei", "city", "Bath")],
         ),
-        ("Mei | city | REMOVED", []),
+        ("Sure, here it is: Mei | city | Bath\nAnything else?", [("Mei", "city", "Bath")]),
+        (
+            'Sure:\n{"changes": [{"name": "Mei", "attribute": "city", "value": "Bath"}]}\nDone.',
+            [("Mei", "city", "Bath")],
+        ),
         ("None.", []),
+        ("[]", []),
     ],
 )
 def test_a_usable_reply_is_applied(writer, reply, changes):
@@ -91,10 +99,6 @@ def test_a_usable_reply_is_applied(writer, reply, changes):
         " | city | Bath",
         "He | city | Bath",
         "Ravi | mood | Bath",
-        "Ravi | statin | pravastatin",
-        "Ravi | statin | Bath",
-        "Ravi | statin | simvastatin or Lipitor",
-        "Ravi | city | Leeds",
         '{"changes": [{"name": "Ravi", "attribute": "city", "value": "New Y',
         '{"changes": [{"name": "Ravi", "attribute": "city", "value": ["Bath"]}]}',
         '{"changes": 3}',
@@ -178,7 +182,7 @@ ORDER = ("Where is order 12?", "A: On its way.")
 DRUG, ALLERGY, HOBBY = ("Ravi Rao", "drug"), ("user", "allergy"), ("user", "hobby")
 PRICE, ADDRESS, DAY = ("user", "price"), ("order 12", "address"), ("order 12", "day")
 MITTEL = ("Frau Weber", "Medikament")
-DOUBTED = "?"
+MEI, DOSE = ("Mei", "drug"), ("Ravi Rao", "dose")
 
 
 def ward(**options):
@@ -191,76 +195,86 @@ def ward(**options):
 
 
 def differences(sheet):
-    now = dict(sheet.facts) | dict.fromkeys(sheet.doubted, DOUBTED)
+    """A doubted fact's text ends in a question mark."""
+    now = {key: text + "?" * sheet.is_doubted(*key) for key, text in sheet.facts.items()}
     return {key: now.get(key) for key in {*now, *WARD} if now.get(key) != WARD.get(key)}
 
 
 SWITCHED = (*RAVI, "He was switched to apixaban.")
 ALSO = ("I'm also allergic to penicillin.",)
+BUDGET = ("Something easy on the wallet.",)
+ALL_OF_RAVI = {DRUG: "warfarin?", DOSE: "5 mg?"}
 CONVERSATIONS = [
-    # Lists
-    (ALSO, "user | allergy | penicillin", {ALLERGY: "peanuts, penicillin"}),
-    (ALSO, "user | allergy | ADD penicillin", {ALLERGY: "peanuts, penicillin"}),
-    (ALSO, "user | allergy | peanuts and penicillin", {ALLERGY: "peanuts, penicillin"}),
-    (ALSO, "user | allergy | REMOVED", {ALLERGY: DOUBTED}),
-    (ALSO, "user | allergy | REMOVED peanuts\nI | allergy | penicillin", {ALLERGY: DOUBTED}),
-    (["Latex gives me hives."], "user | allergy | Latex", {ALLERGY: "peanuts, Latex"}),
-    (["It's walnuts, not peanuts."], "user | allergy | walnuts", {ALLERGY: "walnuts"}),
-    (["I've outgrown peanuts."], "user | allergy | REMOVED peanuts", {ALLERGY: None}),
-    (["I play golf too."], "user | hobby | golf", {HOBBY: "chess, golf"}),
-    (["Ich spiele auch Golf."], "user | hobby | Golf", {HOBBY: "chess, Golf"}),
-    (["I play golf and polo."], "I | hobby | golf\nI | hobby | polo", {HOBBY: DOUBTED}),
-    (["Also, my hobby is golf."], "user | hobby | golf", {HOBBY: DOUBTED}),
-    (["Also change my hobby to golf."], "user | hobby | golf", {HOBBY: "golf"}),
-    (["Make it cheap, and also send the bill."], "user | price | cheap", {PRICE: "cheap"}),
-    (["Cheap, please."], "user | price | ADD cheap", {PRICE: DOUBTED}),
-    (ALSO, "NONE", {ALLERGY: DOUBTED}),
-    (["I'm not allergic to latex."], "user | allergy | latex", {ALLERGY: DOUBTED}),
-    (["I'm not allergic to peanuts after all."], "NONE", {ALLERGY: DOUBTED}),
-    (["Können Sie Golf eintragen?"], "user | hobby | Golf", {HOBBY: "Golf"}),
-    # Pronouns and short names
-    (SWITCHED, "Ravi Rao | drug | apixaban", {DRUG: "apixaban"}),
-    (SWITCHED, "Ravi | drug | apixaban", {DRUG: "apixaban"}),
-    (SWITCHED, "He | drug | apixaban", {DRUG: DOUBTED}),
-    (SWITCHED, "Mei | drug | apixaban", {DRUG: DOUBTED}),
-    (SWITCHED, "Ravi Rao | drug | heparin", {DRUG: DOUBTED, ("Ravi Rao", "dose"): DOUBTED}),
-    (SWITCHED, "Ravi Rao | dose | 5 mg", {DRUG: DOUBTED, ("Ravi Rao", "dose"): DOUBTED}),
-    (SWITCHED, "user | drug | apixaban", {DRUG: DOUBTED}),
+    # Quotes
+    (SWITCHED, 'Ravi Rao | drug | apixaban | "Switched ... apixaban!"', {DRUG: "apixaban"}),
     (
-        ["Ravi and Mei both had their drug changed to heparin."],
-        "Mei | drug | heparin",
-        {DRUG: DOUBTED, ("Mei", "drug"): "heparin"},
+        [*RAVI, "Apixaban, maybe."],
+        'Ravi Rao | drug | apixaban | "he takes apixaban"',
+        {DRUG: "warfarin, apixaban?"},
     ),
-    (SWITCHED, "Ravi Rao | drug | UNSURE", {DRUG: DOUBTED}),
-    (["Mr Rao is now on heparin."], "Mr Rao | drug | heparin", {DRUG: "heparin"}),
-    ([*RAVI, "Omar's drug is heparin."], "Omar | drug | heparin", {("Omar", "drug"): "heparin"}),
-    ([*RAVI, "New for Omar: heparin."], "Ravi Rao | drug | heparin", {DRUG: DOUBTED}),
-    (["Stop the warfarin."], "Ravi Rao | drug | REMOVED", {DRUG: None}),
+    (["Omar had tea."], 'Omar | drug | tea | "takes tea"', {("Omar", "drug"): "tea?"}),
+    # Values that nobody said
+    (["Mei waved."], 'Mei | drug | heparin | "Mei waved"', {MEI: "aspirin?"}),
+    (["Mei waved."], "Mei | dose | 2 mg", {("Mei", "dose"): f"{NOT_KNOWN}?"}),
+    (["Mei waved."], "Mei | dose | UNSURE", {("Mei", "dose"): f"{NOT_KNOWN}?"}),
+    (["Mei waved."], "Mei | drug | warfarin", {MEI: "aspirin, warfarin?"}),
+    (["Thanks, goodbye!"], "user | price | cheap", {PRICE: "expensive?"}),
+    # Listed values in other words
+    (BUDGET, 'user | price | cheap | "easy on the wallet"', {PRICE: "cheap"}),
+    (BUDGET, 'user | price | cheap | "on a budget"', {PRICE: "expensive?"}),
+    (["A: What price?", *BUDGET], "user | price | cheap", {PRICE: "cheap"}),
+    (["Moderately priced."], 'user | price | cheap | "Moderately"', {PRICE: "expensive?"}),
+    (["Make it free."], "user | price | free", {PRICE: "expensive, free?"}),
+    (["Mei settled up."], 'Mei | day | yes | "settled up"', {("Mei", "day"): "yes"}),
+    # Adding and replacing
+    (ALSO, "user | allergy | penicillin", {ALLERGY: "peanuts, penicillin"}),
+    (ALSO, "user | allergy | peanuts and penicillin", {ALLERGY: "peanuts, penicillin"}),
+    (["I play golf too."], "user | hobby | golf", {HOBBY: "golf"}),
+    (["I play golf."], "user | hobby | ADD golf", {HOBBY: "chess, golf"}),
+    (["Golf and polo."], "I | hobby | golf\nI | hobby | polo", {HOBBY: "chess, golf, polo?"}),
+    (["It's walnuts, not peanuts."], "user | allergy | walnuts", {ALLERGY: "peanuts, walnuts?"}),
     (
-        [*ORDER, "Send it to 9 Elm Road."],
-        "order 12 | address | 9 Elm Road",
-        {ADDRESS: "9 Elm Road"},
+        ["It's walnuts, not peanuts."],
+        "user | allergy | walnuts\nuser | allergy | REMOVED peanuts",
+        {ALLERGY: "walnuts"},
+    ),
+    (["Just one for Mei."], "Mei | dose | 1", {("Mei", "dose"): "1"}),
+    # Removals
+    (["Mei is on heparin."], "Mei | drug | heparin\nMei | drug | REMOVED", {MEI: "heparin"}),
+    (["I've outgrown peanuts."], "user | allergy | REMOVED peanuts", {ALLERGY: None}),
+    (ALSO, 'user | allergy | REMOVED | "also allergic"', {ALLERGY: "peanuts?"}),
+    (["Stop the warfarin."], "Ravi Rao | drug | REMOVED", {DRUG: None}),
+    (["Mei takes nothing."], 'Mei | drug | REMOVED | "takes nothing"', {MEI: None}),
+    (["Mei waved."], "Mei | drug | REMOVED", {MEI: "aspirin?"}),
+    (["Mei rang.", "Omar's drug ran out."], "Mei | drug | REMOVED", {MEI: "aspirin?"}),
+    (
+        ["Omar's drug is heparin, and he had lunch with Mei."],
+        'Omar | drug | heparin\nMei | drug | REMOVED | "lunch with Mei"',
+        {("Omar", "drug"): "heparin", MEI: "aspirin?"},
+    ),
+    ([*RAVI, "What is his dose?"], "Ravi Rao | dose | REMOVED", {DOSE: "5 mg?"}),
+    # Whose fact it is
+    (SWITCHED, "Ravi | drug | apixaban", {DRUG: "apixaban"}),
+    (SWITCHED, "He | drug | apixaban", ALL_OF_RAVI),
+    (SWITCHED, "Mei | drug | apixaban", ALL_OF_RAVI | {MEI: "aspirin, apixaban?"}),
+    (SWITCHED, "user | drug | apixaban", ALL_OF_RAVI | {("user", "drug"): "apixaban?"}),
+    (["Mr Rao is now on heparin."], "Ravi Rao | drug | heparin", {DRUG: "heparin"}),
+    (["Ravi Shah is on heparin."], "Ravi Rao | drug | heparin", {DRUG: "warfarin, heparin?"}),
+    (
+        [*RAVI, "Omar's drug is heparin."],
+        "Ravi Rao | drug | heparin",
+        {DRUG: "warfarin, heparin?"},
     ),
     (
         ["Frau Weber ist da.", "Sie nimmt jetzt Eliquis."],
         "Frau Weber | Medikament | Eliquis",
         {MITTEL: "Eliquis"},
     ),
-    # Offers, corrections and tools
+    # Offers and tools
     (
         [*ORDER, "A: Is 9 Elm Road better?", "Yes, that one."],
-        "order 12 | address | 9 Elm Road",
+        'order 12 | address | 9 Elm Road | "Yes"',
         {ADDRESS: "9 Elm Road"},
-    ),
-    (
-        [*RAVI, "Sorry, I meant 3 mg, not 5 mg."],
-        "Ravi Rao | dose | 3 mg",
-        {("Ravi Rao", "dose"): "3 mg"},
-    ),
-    (
-        [*RAVI, "Sorry, I meant 3 mg, not 5 mg."],
-        "Ravi Rao | dose | 5 mg",
-        {("Ravi Rao", "dose"): DOUBTED},
     ),
     (
         [*ORDER, 'T: {"to": "9 Elm Road"}'],
@@ -268,29 +282,22 @@ CONVERSATIONS = [
         {ADDRESS: "9 Elm Road"},
     ),
     (
-        [*ORDER, "A: I have moved it to 9 Elm Road."],
-        "order 12 | address | 9 Elm Road",
+        ['T: [{"id": "order 12", "to": "9 Elm Road"}]'],
+        'order 12 | address | 9 Elm Road | [{"id": "order 12", "to": "9 Elm Road"}]',
         {ADDRESS: "9 Elm Road"},
     ),
-    # Listed values in other words
-    (["Something easy on the wallet."], "user | price | cheap", {PRICE: "cheap"}),
-    (["Moderately priced, please."], "user | price | cheap", {PRICE: DOUBTED}),
-    (["Thanks, goodbye!"], "user | price | cheap", {}),
-    (["A: Ola is cheap.", "Can I get the number?"], "user | price | cheap", {PRICE: DOUBTED}),
-    (["A: Only cheap ones are left.", "Thanks, bye."], "user | price | cheap", {PRICE: DOUBTED}),
-    # A model that overlooks a change
-    (SWITCHED, "NONE", {DRUG: DOUBTED, ("Ravi Rao", "dose"): DOUBTED}),
-    (["Mei no longer takes aspirin."], "NONE", {("Mei", "drug"): DOUBTED}),
-    (["Anything cheap?"], "NONE", {PRICE: DOUBTED}),
-    (["Frau Weber wurde auf Eliquis umgestellt."], "NONE", {MITTEL: DOUBTED}),
+    # A model that misses a change
+    (SWITCHED, "NONE", ALL_OF_RAVI),
+    (ALSO, "NONE", {ALLERGY: "peanuts?"}),
+    (["Mei no longer takes aspirin."], "NONE", {MEI: "aspirin?"}),
+    (["Mei is on warfarin."], "NONE", {MEI: "aspirin?"}),
+    (["Anything cheap?"], "NONE", {PRICE: "expensive?"}),
+    (["Frau Weber nimmt jetzt Eliquis."], "NONE", {MITTEL: "Marcumar?"}),
+    ([*RAVI, "Give him 3 mg, not 5 mg."], "Ravi Rao | dose | 5 mg", {DOSE: "5 mg?"}),
     # Talk that changes nothing
-    ([*RAVI, "Can he have ibuprofen?"], "NONE", {}),
-    ([*RAVI, "Can he have ibuprofen?"], "Ravi Rao | drug | ibuprofen", {DRUG: DOUBTED}),
-    ([*RAVI, "He slept well and had his warfarin."], "NONE", {}),
-    ([*RAVI, "It was windy today."], "Odile | drug | amber", {}),
-    ([*RAVI, "What is his dose?"], "Ravi Rao | dose | REMOVED", {}),
-    ([*RAVI, "What is his dose?"], "It is 5 mg.", {}),
-    ([*RAVI, "Thanks, goodbye."], None, {}),
+    ([*RAVI, "What is his dose?"], "NONE", {}),
+    ([*RAVI, "He slept well."], "NONE", {}),
+    ([*RAVI, "He had his warfarin."], "Ravi Rao | drug | warfarin", {}),
     (["A: There are cheap ones too."], "NONE", {}),
     # The good lines of a reply
     (
@@ -299,9 +306,9 @@ CONVERSATIONS = [
         {DRUG: "heparin"},
     ),
     (
-        ["Ravi is on heparin, 2 ml."],
+        [*RAVI, "He is on heparin."],
         "Ravi | drug | heparin\nRavi | do",
-        {DRUG: "heparin", ("Ravi Rao", "dose"): DOUBTED},
+        {DRUG: "heparin", DOSE: "5 mg?"},
     ),
 ]
 
@@ -311,81 +318,98 @@ def test_a_conversation_changes_or_doubts_these_facts_and_no_others(lines, reply
     writer, (*earlier, message) = ward(), turns(*lines)
     writer.accept(message, reply, earlier=earlier)
     assert differences(writer.sheet) == expected
-    if lines == ALSO:
-        assert "peanuts" in writer.sheet.values(*ALLERGY)
 
 
-@pytest.mark.parametrize("values", [None, {"has  paid": ["yes", "no"]}])
-def test_yes_and_no_are_values_that_need_not_be_said(values):
-    writer = SheetWriter(Sheet(), ["has  paid"], values=values)
-    writer.accept("Ravi settled the bill.", "Ravi | has paid | yes")
-    writer.accept("No, Ravi left early.", "NONE")
-    assert asserted(writer.sheet) == {("Ravi", "has paid"): "yes"}
+@pytest.mark.parametrize("case", json.loads(SAFETY_CASES.read_text("utf-8")))
+def test_a_right_reply_is_applied_whatever_the_grammar(case):
+    sheet, key = Sheet(), ("Mei", case["attribute"])
+    for value in case["held"]:
+        sheet.add(*key, value)
+    SheetWriter(sheet, [case["attribute"]]).accept(case["message"], case["reply"])
+    assert (list(sheet.values(*key)), sheet.doubted) == (case["right"], set())
 
 
-def test_a_sample_copied_from_the_prompt_is_no_paraphrase():
-    colours = [f"shade {letter}" for letter in "abcdefghijklm"]
-    writer = SheetWriter(Sheet(), ["colour"], values={"colour": colours}, speaker="user")
-    assert not writer.accept("You were very kind.", "user | colour | shade b")
-    assert writer.accept("The darkest one.", "user | colour | shade m")
+@pytest.mark.parametrize(
+    ("known", "new", "may_be_the_same"),
+    [
+        ("Unit4401", "Unit4402", False),
+        ("Unit 4401", "Unit 4402", False),
+        ("Marian", "Marion", False),
+        ("Omar Haddad", "Omar Lindqvist", False),
+        ("Omar Haddad", "Omar", True),
+        ("Omar", "Omar Lindqvist", True),
+    ],
+)
+def test_a_similar_name_overwrites_nothing(known, new, may_be_the_same):
+    sheet = Sheet()
+    sheet.set(known, "room", "Cedar")
+    SheetWriter(sheet, ["room"]).accept(f"{new}'s room is Birch.", f"{new} | room | Birch")
+    assert sheet.facts == {(known, "room"): "Cedar", (new, "room"): "Birch"}
+    assert sheet.is_doubted(known, "room") == may_be_the_same
 
 
-def test_a_literal_writer_refuses_other_words():
+def test_a_literal_writer_needs_the_value_itself():
     writer = ward(literal=True)
-    writer.accept("Something easy on the wallet.", "user | price | cheap")
-    assert differences(writer.sheet) == {PRICE: DOUBTED}
+    writer.accept(BUDGET[0], 'user | price | cheap | "easy on the wallet"')
+    assert differences(writer.sheet) == {PRICE: "expensive?"}
 
 
-def test_a_pronoun_is_followed_without_earlier_turns():
-    writer = ward()
-    writer.accept(RAVI[0], "NONE")
-    writer.accept("He was switched to apixaban.", "Ravi Rao | drug | apixaban")
-    assert differences(writer.sheet) == {DRUG: "apixaban"}
-
-
-def test_an_old_value_returns_only_if_somebody_goes_back_to_it():
-    writer, earlier = ward(), turns("Ravi was on warfarin.", "He is on heparin now.")
+def test_an_old_value_copied_from_an_old_turn_is_unconfirmed():
+    writer, earlier = ward(), turns("Ravi Rao was on warfarin.", "He is on heparin now.")
     writer.accept(earlier[1], "Ravi | drug | heparin", earlier=earlier[:1])
     writer.accept("He feels well.", "Ravi | drug | warfarin", earlier=earlier)
-    assert writer.sheet.get(*DRUG) == "heparin"
-    writer.accept("He is back on the old one.", "Ravi | drug | warfarin", earlier=earlier)
+    assert differences(writer.sheet) == {DRUG: "heparin, warfarin?"}
+    writer.accept("He is back on warfarin.", "Ravi | drug | warfarin", earlier=earlier)
     assert differences(writer.sheet) == {}
 
 
 def test_a_doubt_ends_when_the_value_is_said_again_and_not_when_it_is_copied():
     writer = ward()
     writer.sheet.doubt(*DRUG)
-    writer.accept("Ravi slept well.", "Ravi | drug | warfarin")
+    writer.accept("Ravi slept well.", "Ravi Rao | drug | warfarin")
     assert writer.sheet.doubted == {DRUG}
-    writer.accept("Yes.", "Ravi | drug | warfarin", earlier=turns("A: Is Ravi still on warfarin?"))
+    asked = turns("A: Is Ravi still on warfarin?")
+    writer.accept("Yes.", "Ravi Rao | drug | warfarin", earlier=asked)
     assert not writer.sheet.doubted
 
 
 @pytest.mark.parametrize(
-    ("said", "written", "day"),
+    ("said", "written", "dated", "undated"),
     [
-        ("tomorrow", "tomorrow", "2026-03-05"),
-        ("tomorrow", "2026-03-05", "2026-03-05"),
-        ("tomorrow at 3 pm", "tomorrow at 3 pm", "2026-03-05 at 3 pm"),
-        ("the day after tomorrow", "tomorrow", "2026-03-06"),
-        ("übermorgen", "übermorgen", "2026-03-06"),
-        ("in two weeks", "in two weeks", "2026-03-18"),
-        ("3 days ago", "3 days ago", "2026-03-01"),
-        ("this Friday", "Friday", "2026-03-06"),
-        ("9 March", "9 March", "9 March"),
-        ("tomorrow", "2026-03-06", DOUBTED),
-        ("next Friday", "Friday", DOUBTED),
-        ("nächste Woche", "nächste Woche", DOUBTED),
-        ("a week from tomorrow", "a week from tomorrow", DOUBTED),
-        ("a week from tomorrow", "tomorrow", DOUBTED),
-        ("two days later", "two days later", DOUBTED),
+        ("tomorrow", "tomorrow", "2026-03-05", "tomorrow (as said earlier)"),
+        ("tomorrow", "2026-03-05", "2026-03-05", "2026-03-02?"),
+        ("tomorrow", "2026-03-06", "2026-03-02?", "2026-03-02?"),
+        ("this Friday", "Friday", "2026-03-06", "this Friday (as said earlier)"),
+        (
+            "next week",
+            "next week",
+            "next week (as said on 2026-03-04)",
+            "next week (as said earlier)",
+        ),
+        ("9 March", "9 March", "9 March", "9 March"),
     ],
 )
-def test_a_relative_date_is_resolved_or_refused(said, written, day):
-    for at, expected in ((datetime(2026, 3, 4, 23), day), (None, day if day == said else DOUBTED)):
+def test_a_relative_date_is_tied_to_its_own_day(said, written, dated, undated):
+    for at, expected in ((datetime(2026, 3, 4, 23), dated), (None, undated)):
         writer = ward()
         writer.accept(f"Deliver order 12 {said}.", f"order 12 | day | {written}", at=at)
-        assert differences(writer.sheet) == {DAY: expected}
+        assert writer.sheet.get(*DAY) + "?" * writer.sheet.is_doubted(*DAY) == expected
+
+
+@pytest.mark.parametrize(
+    "stamp", ["2024-03-04T09:00:00Z", date(2024, 3, 4), 1709542800, 1709542800_000]
+)
+def test_each_message_is_dated_by_its_own_timestamp(stamp):
+    text, reply = "Order 12 comes tomorrow.", "order 12 | day | tomorrow"
+    stamped = {"role": "assistant", "content": text, "timestamp": stamp}
+    for message, options in (
+        (stamped, {}),
+        (HumanMessage(text, additional_kwargs={"timestamp": stamp}), {}),
+        ("Fine.", {"earlier": [stamped], "at": "2024-03-09"}),
+    ):
+        writer = ward()
+        writer.update(message, lambda request: reply, **options)
+        assert writer.sheet.get(*DAY) == "2024-03-05"
 
 
 @pytest.mark.parametrize(
@@ -444,9 +468,8 @@ def test_a_failed_or_cancelled_call_doubts_the_facts_concerned():
 def test_a_model_with_a_schema_parameter_is_asked_for_json(writer, form):
     def model(request, schema):
         jsonschema.validate(json.loads(request[4]["content"]), schema)
-        reply = {
-            "changes": [{"name": "Ravi", "attribute": "city", "action": "add", "value": "York"}]
-        }
+        change = {"name": "Ravi", "attribute": "city", "action": "add", "value": "York"}
+        reply = {"changes": [change | {"quote": "a flat in York"}]}
         jsonschema.validate(reply, schema)
         return form(reply)
 

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 
 from handover_audit.handover.framing import one_line
 from handover_audit.handover.sheet import Sheet
-from handover_audit.handover.writer import cues
 from handover_audit.handover.writer.context import Said, Tracked, WriterContext
 from handover_audit.handover.writer.reply import ADD, REMOVE, SET, Claim, written
 
@@ -13,12 +12,13 @@ You keep a record of facts. Read the latest message and write each fact that it 
 Notes may come before it. Use them only to see who and what it means. Never copy a fact from them.
 What a person wants or agrees to is a fact. What is only offered is not.
 Use the message's own words for a value or a date, or the listed value that means the same.
+Write a name as it is on record. With each fact, quote the few words of the message that show it.
 """
 _LINES = """\
-Write one line for each fact: name | attribute | current value
-One more value beside the old ones: name | attribute | ADD value
-A fact or a value is withdrawn: name | attribute | REMOVED value
-It changed, but you cannot tell to what: name | attribute | UNSURE
+Write one line for each fact: name | attribute | current value | "quote"
+One more value beside the old ones: name | attribute | ADD value | "quote"
+A fact or a value is withdrawn: name | attribute | REMOVED value | "quote"
+It changed, but you cannot tell to what: name | attribute | UNSURE | "quote"
 If the message gives no such fact, write: NONE
 """
 _JSON = """\
@@ -28,7 +28,8 @@ Answer in JSON. The action is "set" for a current value, "add" for one more besi
 _GO_ON = "And the message?"
 _PLACEHOLDERS = ("amber", "cedar", "maple", "slate")
 _LABELS = {"user": "User", "assistant": "Assistant", "tool": "Tool result"}
-_MOST_FACTS_SHOWN = 12
+_MOST_FACTS_SHOWN = _MOST_VALUES_SHOWN = 12
+_TURNS_SHOWN = _SAMPLE_VALUES = 4
 _MOST_CHARACTERS = {"user": 400, "assistant": 600, "tool": 1200}
 
 
@@ -47,37 +48,31 @@ def prefix(
         Said("system", f"{_TASK}{form}{who}Write nothing else. The attributes are:\n{attributes}")
     ]
     for facts, earlier, message, claims in _examples(sheet, list(tracked.values()), speaker):
-        listed: dict[str, list[str]] = {}
-        for attribute in tracked.values():
-            for mention in attribute.find(message):
-                listed.setdefault(mention.value, []).append(attribute.name)
-        turns += _turns(facts, earlier, listed, Said("user", message))
+        turns += _turns(facts, earlier, tracked, Said("user", message))
         turns.append(Said("assistant", written(claims, structured)))
     return turns
 
 
 def question(context: WriterContext) -> list[Said]:
     """The facts concerned and the turns before, and then the message by itself."""
-    text, sheet = context.folded, context.sheet
-    looks_back = cues.has(text, "he_or_she", "refers_back")
-    earlier = list(context.earlier[-4 if looks_back else -2 :])
-    if context.antecedent and context.antecedent not in earlier and not context.named(context.text):
+    text, sheet, tracked = context.message.text, context.sheet, context.tracked
+    earlier = list(context.earlier[-_TURNS_SHOWN:])
+    if context.antecedent and context.antecedent not in earlier and not context.named(text):
         earlier.insert(0, context.antecedent)
-    likely = {name for names in context.listed.values() for name in names}
-    likely.update(name for name in context.tracked if context.names_attribute(name, text))
+    likely = {name for name, its in tracked.items() if its.is_named_in(text) or its.listed_in(text)}
     keys = sorted(context.concerned, key=lambda key: key[1] not in likely)[:_MOST_FACTS_SHOWN]
     facts = [sheet.line(*key, sheet.facts[key]) for key in keys]
-    return _turns(facts, earlier, context.listed, Said(context.role, context.text))
+    return _turns(facts, earlier, tracked, context.message)
 
 
 def _turns(
-    facts: Sequence[str], earlier: Sequence[Said], listed: Mapping[str, list[str]], message: Said
+    facts: Sequence[str], earlier: Sequence[Said], tracked: Mapping[str, Tracked], message: Said
 ) -> list[Said]:
     notes = [f"On record: {' '.join(facts)}"] if facts else []
-    notes += [f"{_LABELS[role]}: {_short(text, _MOST_CHARACTERS[role])}" for role, text in earlier]
+    notes += [f"{_LABELS[t.role]}: {_short(t.text, _MOST_CHARACTERS[t.role])}" for t in earlier]
+    listed = [f"{name}: {v}" for name, its in tracked.items() for v in its.listed_in(message.text)]
     if listed:
-        named = (f"{' or '.join(dict.fromkeys(names))}: {value}" for value, names in listed.items())
-        notes.append(f"Next message names {'; '.join(named)}")
+        notes.append(f"Next message names {'; '.join(listed)}")
     label = "" if message.role == "user" else f"{_LABELS.get(message.role, message.role)}: "
     opening = [Said("user", "\n".join(notes)), Said("assistant", _GO_ON)] if notes else []
     return [*opening, Said("user", label + message.text)]
@@ -91,7 +86,8 @@ def _short(text: str, most: int) -> str:
 
 def _described(attribute: Tracked) -> str:
     values = attribute.listed
-    shown = ", ".join([*attribute.samples, "..."] if attribute.samples else values)
+    too_many = len(values) > _MOST_VALUES_SHOWN
+    shown = ", ".join([*values[:_SAMPLE_VALUES], "..."] if too_many else values)
     several = " (can have several)" if attribute.several else ""
     return f"- {attribute.name}{several}" + (f": {shown}" if values else "")
 
@@ -114,24 +110,34 @@ def _examples(
     both = {a: a2} | {b: b2}
     opening = "Hello, I need" if speaker else "Isolde needs"
     return [
-        ([], [], sheet.line("Odile", a, a1), [Claim("Odile", a, SET, a1)]),
+        ([], [], sheet.line("Odile", a, a1), [Claim("Odile", a, SET, a1, a1)]),
         ([], [], "It was windy on the walk home.", []),
         (
             fact("Wendell", b, b1),
             [Said("user", "I spoke to Wendell.")],
             f"His {b} was {b1}, but now it is {b2}.",
-            [Claim("Wendell", b, SET, b2)],
+            [Claim("Wendell", b, SET, b2, f"now it is {b2}")],
         ),
         (fact("Wendell", b, b2), [], f"Is he allowed {b1}?", []),
-        (fact("Bram", c, c1), [], f"Forget Bram's {c}.", [Claim("Bram", c, REMOVE)]),
-        (fact("Odile", a, a1), [], f"Odile's {a} is also {a2}.", [Claim("Odile", a, ADD, a2)]),
+        (fact("Bram", c, c1), [], f"Forget Bram's {c}.", [Claim("Bram", c, REMOVE, "", "Forget")]),
+        (
+            fact("Odile", a, a1),
+            [],
+            f"Odile's {a} is also {a2}.",
+            [Claim("Odile", a, ADD, a2, f"also {a2}")],
+        ),
         (
             [],
             [],
             f"{opening} {' and '.join(both.values())}. Who can help?",
-            [Claim(me, name, SET, value) for name, value in both.items()],
+            [Claim(me, name, SET, value, value) for name, value in both.items()],
         ),
-        (fact(me, c, c1), [Said("assistant", offer)], "Yes, that one.", [Claim(me, c, SET, c2)]),
+        (
+            fact(me, c, c1),
+            [Said("assistant", offer)],
+            "Yes, that one.",
+            [Claim(me, c, SET, c2, "Yes, that one")],
+        ),
         (
             fact(me, a, a1),
             [Said("assistant", f"I found one, and its {b} is {b1}. Anything else?")],
@@ -142,6 +148,6 @@ def _examples(
             fact(me, d, d1),
             [Said("assistant", f"Sorry, {d1} is not possible.")],
             f"Could we try {d2}?",
-            [Claim(me, d, SET, d2)],
+            [Claim(me, d, SET, d2, f"try {d2}")],
         ),
     ]

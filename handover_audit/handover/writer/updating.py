@@ -12,7 +12,7 @@ from handover_audit.handover.changes import Change, source_of
 from handover_audit.handover.facts import Source, When, moment, tidy
 from handover_audit.handover.sheet import Sheet
 from handover_audit.handover.writer import prompt
-from handover_audit.handover.writer.checks import ReplyCheck
+from handover_audit.handover.writer.checks import EvidenceCheck, changes_for, spelt_as_known
 from handover_audit.handover.writer.context import (
     AllowedValues,
     Said,
@@ -22,7 +22,8 @@ from handover_audit.handover.writer.context import (
     recent,
     said,
 )
-from handover_audit.handover.writer.reply import read_claims, schema
+from handover_audit.handover.writer.missed import close_facts
+from handover_audit.handover.writer.reply import WriterReply, read_claims, schema
 
 Request = list[dict[str, str]]
 ModelReply = str | Mapping[str, Any] | None
@@ -32,7 +33,7 @@ _SEVERAL_BY_DEFAULT = re.compile(r"all?erg|intoleran|unverträglich", re.IGNOREC
 
 
 class SheetWriter:
-    """Asks a model what a message changes, and checks the reply against the conversation.
+    """Asks a model what a message changes, and checks that the words it quotes were said.
 
     `values` maps an attribute to the values it can take, or to {value: other names}.
     `speaker` is the subject that "I" and "my" refer to.
@@ -62,13 +63,12 @@ class SheetWriter:
             raise InputError(f"several names {min(untracked)!r}, which is not a tracked attribute.")
         self.sheet = sheet
         self.rejected = 0
-        """Failed calls, and replies of which any part was unusable."""
+        """Failed calls, and replies of which any part was unusable or unconfirmed."""
         self._tracked = {
             tidy(name): Tracked(tidy(name), values.get(name, ()), name in lists) for name in names
         }
         self._speaker, self._literal = speaker, literal
         self._prefixes: dict[bool, list[Said]] = {}
-        self._last_named: set[str] = set()
         self._lock = threading.Lock()
 
     @property
@@ -89,8 +89,11 @@ class SheetWriter:
         if structured not in self._prefixes:
             fixed = prompt.prefix(self.sheet, self._tracked, self._speaker, structured)
             self._prefixes[structured] = fixed
-        turns = self._prefixes[structured] + prompt.question(self._context(message, earlier))
-        return [{"role": role, "content": content} for role, content in turns]
+        sheet = self.sheet.snapshot()
+        spoken = said(message, sheet.frame), recent(earlier, sheet.frame)
+        context = WriterContext(*spoken, sheet, self._tracked, self._speaker)
+        turns = self._prefixes[structured] + prompt.question(context)
+        return [{"role": turn.role, "content": turn.text} for turn in turns]
 
     def accept(
         self,
@@ -102,17 +105,13 @@ class SheetWriter:
         source: Source = None,
     ) -> tuple[Change, ...]:
         """Apply the reply, which is None if the call failed. Gives the changes, less any doubts."""
-        when, usable = moment(at), isinstance(reply, str | Mapping | None)
+        usable, turn = isinstance(reply, str | Mapping | None), said(message, self.sheet.frame)
+        turn = turn._replace(at=moment(at) or turn.at)
+        turns = recent(earlier, self.sheet.frame)
+        source = source_of(turn.text) if source is None else source
         with self._lock:
-            context = self._context(message, earlier)
-            check = ReplyCheck(context, when, self._literal)
-            changes = check.changes(read_claims(reply if usable else None))
-            source = source_of(context.text) if source is None else source
-            made = self.sheet.record(*(replace(c, at=when, source=source) for c in changes))
-            self.rejected += check.refused
-            written = {change.subject for change in made if change.kind != "doubt"}
-            named = (context.named(context.text) | written) - {self._speaker}
-            self._last_named = named or self._last_named
+            changes = self._changes(turn, turns, read_claims(reply if usable else None))
+            made = self.sheet.record(*(replace(c, at=turn.at, source=source) for c in changes))
         if not usable:
             raise InputError(f"The model must return text or a dict, not {type(reply).__name__}.")
         return tuple(change for change in made if change.kind != "doubt")
@@ -156,20 +155,28 @@ class SheetWriter:
 
     def _prepared(
         self, model: Callable[..., object], earlier: Iterable[Spoken]
-    ) -> tuple[list[Spoken], dict[str, Any]]:
+    ) -> tuple[list[Said], dict[str, Any]]:
         """The earlier turns as they are now, and the schema if the model has a parameter for it."""
-        turns = recent(earlier, self.sheet.frame)
         try:
             structured = "schema" in inspect.signature(model).parameters
         except ValueError:
             structured = False
-        keywords = {"schema": self.schema} if structured else {}
-        return [{"role": role, "content": text} for role, text in turns], keywords
+        return recent(earlier, self.sheet.frame), {"schema": self.schema} if structured else {}
 
-    def _context(self, message: Spoken, earlier: Iterable[Spoken]) -> WriterContext:
+    def _changes(self, message: Said, earlier: list[Said], reply: WriterReply) -> list[Change]:
         sheet = self.sheet.snapshot()
-        turns = said(message, sheet.frame), recent(earlier, sheet.frame)
-        return WriterContext(*turns, sheet, self._tracked, self._speaker, self._last_named)
+        subjects = {subject for subject, _ in sheet.facts}
+        claims = [spelt_as_known(c, subjects, self._speaker, message.text) for c in reply.claims]
+        context = WriterContext(message, earlier, sheet, self._tracked, self._speaker, claims)
+        by_claim = list(map(EvidenceCheck(context, self._literal).verdicts, claims))
+        verdicts = [verdict for each in by_claim for verdict in each]
+        changes = list(changes_for(verdicts, context))
+        failed = not reply.complete or (bool(claims) and not verdicts)
+        self.rejected += failed or not all(by_claim) or any(c.kind == "doubt" for c in changes)
+        doubts = set(close_facts(context, verdicts))
+        if failed:
+            doubts |= set(context.concerned) - {each.key for each in verdicts if each.confirmed}
+        return changes + [Change(*key, None, "doubt") for key in sorted(doubts)]
 
 
 def _names(given: Iterable[str]) -> list[str]:

@@ -34,39 +34,10 @@ pronoun: [er, sie, es]
 common: [ich, von, auf, mit, für, bitte, ja, wo, welche, welches]
 
 writer_first_person: [ich, mich, mir, mein, meine, meinem, meinen, meiner, meines, meins, wir]
-writer_second_person: [du]
-writer_he_or_she: [er, ihm, ihn, sein, seine, seinem, seinen, seiner, seines, sie, ihr, ihre, ihrem,
-  ihren, ihrer, ihres]
-writer_it_or_they: [es]
-writer_possessive: [sein, seine, seinem, seinen, seiner, seines, ihre, ihrem, ihren, ihrer, ihres]
-writer_determiner: [der, die, das, dem, den, des, ein, eine, einem, einen, einer, eines, mein, meine,
-  meinem, meinen, meiner, meines, dein, deine, deinem, deinen, deiner, deines, sein, seine, seinem,
-  seinen, seiner, seines, kein, keine, keinem, keinen, keiner, keines, ihr, ihre, ihrem, ihren, ihrer,
-  ihres, neue, neuem, neuen, neuer, neues, am, im, vom, zum, zur]
-writer_no_name: [was]
-writer_several_people: [beide]
-writer_and: [und]
-writer_but: [aber]
-writer_adds: [auch, außerdem, zusätzlich, zusätzliche, zusätzlichen, zusätzlicher, zusätzliches,
-  ebenfalls, dazu]
-writer_switches: [umgestellt, wechsel, wechsle, wechseln, wechselt, wechselte, gewechselt, ändere,
-  ändern, ändert, änderte, geändert, änderung, ersetze, ersetzen, ersetzt, ersetzte, umgezogen,
-  verschoben]
-writer_corrects: [statt, anstatt, stattdessen, nicht mehr, abgesetzt, korrektur, storno, storniere,
-  stornieren, storniert, stornierung, doch, lieber]
-writer_denies: [nicht, nicht allergisch gegen, kein, keine, keinem, keinen, keiner, keines, statt, anstatt]
-writer_from: [von]
-writer_to: [auf, nach, zu]
-writer_refers_back: [erste, ersten, erster, erstes, zweite, zweiten, zweiter, zweites, letzte, letzten,
-  letzter, letztes, selbe, selben, gleiche, gleichen, gleicher, gleiches, zurück, wieder, alte, alten,
-  alter, altes]
-writer_agrees: [ja, genau, gut, richtig, stimmt, gern, gerne, passt]
-writer_declines: [nein]
+writer_he_or_she: [er, ihm, ihn]
+writer_other_pronoun: [du, sie, es]
 writer_yes_or_no: [ja, nein]
-writer_question_word: [welche, welchem, welchen, welcher, welches, wo, wann, wer, warum, wie]
-writer_goodbye: [tschüss, wiedersehen]
-writer_pleasantry: [hallo, danke, vielen dank, schön, tschüss, auf wiedersehen, guten tag, guten morgen,
-  guten abend]
+writer_and: [und]
 
 writer_date_day: [heute, morgen, gestern, übermorgen, vorgestern]
 writer_date_unsure: [heute morgen, gestern morgen]

@@ -113,46 +113,13 @@ pointer: [that, this]
 common: [i, you, me, we, of, to, for, from, by, with, as, do, does, did, there, here, what, which, where, who,
   when, how, either, both, definitely, just, also, otherwise, unfortunately, am, well, hmm]
 
-# The writer's checks. The model does the reading, and these only catch its worst slips.
+# The writer: names that are no subject, and values that people seldom say in so many words.
 writer_first_person: [i, i'm, i've, i'd, i'll, me, my, mine, myself, we, we're, we've, we'd, we'll,
   us, our]
-writer_second_person: [you, your]
 writer_he_or_she: [he, he's, he'd, he'll, him, his, she, she's, she'd, she'll, her]
-writer_it_or_they: [it, it's, it'd, it'll, its, they, they're, they've, they'd, they'll, them, their]
-writer_possessive: [his, its, their]
-writer_determiner: [the, a, an, my, his, her, their, our, your, this, that, new]
-writer_no_name: [i, ok, dr, what, which, who, how, here, there, where, anything, everything, nothing,
-  something, yes, no, now, please, actually, let]
-writer_several_people: [both, everyone, everyone's, everybody, everybody's, all of them]
-writer_and: [and]
-writer_but: [but]
-writer_adds: [also, as well, in addition, additional, additionally, besides, plus, on top of, another,
-  add, added]
-writer_switches: [switch, switches, switched, switching, change, changes, changed, changing, swap,
-  swaps, swapped, swapping, replace, replaces, replaced, replacing, replacement, move, moved, moving,
-  update, updates, updated, updating]
-writer_corrects: [instead, rather, actually, correction, meant, stop, stops, stopped, stopping, cancel,
-  cancels, canceled, cancelled, canceling, cancelling, cancellation, no longer, any more, anymore,
-  forget, how about, what about, make it, make that, discontinue, discontinues, discontinued,
-  discontinuing, withdraw, withdraws, withdrew, withdrawn, withdrawing, withdrawal]
-writer_denies: [no, instead of, rather than, no longer, stopped, off, not, not allergic, not want,
-  not take, not taking, n't, n't allergic, n't want, n't take, n't taking]
-writer_from: [from]
-writer_to: [to]
-writer_refers_back: [that, that's, that'd, that'll, those, first, second, third, last, former, latter,
-  same, back, again, original, old, previous, before]
-writer_agrees: [yes, yeah, yep, sure, ok, okay, fine, right, correct, good, great, perfect, still, do,
-  go ahead]
-writer_declines: [no]
+writer_other_pronoun: [you, it, they]
 writer_yes_or_no: [yes, no, true, false]
-writer_question_word: [what, what's, which, where, where's, when, when's, who, who's, why, how, how's]
-writer_goodbye: [bye, goodbye]
-writer_pleasantry: [hi, hello, hey, thank, thanks, you, so, very, much, a lot, many, for, your, the,
-  all, help, bye, goodbye, good bye, good-bye, cheers, and, good morning, good evening, good night,
-  have a good day, have a good one, have a nice day, have a nice one, have a great day,
-  have a great one, a good day, a nice day, a great day, see you, oh, that's all, that is all,
-  that will be all, that'll be all, that's it, that is it, that will be it, that'll be it,
-  that's all i need, that is all i need, that's all i needed, that is all i needed, how are you, please]
+writer_and: [and]
 
 # Relative dates. dateparser reads the sure ones.
 writer_date_day: [today, tomorrow, yesterday, day after tomorrow, the day after tomorrow,

@@ -31,8 +31,8 @@ def test_a_value_is_found_in_another_spelling(value, said, other):
 def test_the_writer_takes_another_spelling_for_the_value(value, said, other, listed):
     values = {"entry": [value, other]} if listed else {}
     writer = SheetWriter(Sheet(), ["entry"], values=values, literal=True)
-    writer.accept(f"Mei's entry is not {said}.", f"Mei | entry | {value}")
-    assert not writer.sheet.facts
+    writer.accept(f"Mei's entry is {other}.", f"Mei | entry | {value}")
+    assert value not in writer.sheet.values("Mei", "entry")
     writer.accept(f"Mei's entry is {said}.", f"Mei | entry | {value}")
     assert writer.sheet.facts == {("Mei", "entry"): value}
 

@@ -498,3 +498,12 @@ def test_right_replies_keep_a_right_sheet_in_every_wording_of_the_audit(name):
 def test_bad_keywords_are_refused(writer, keywords):
     with pytest.raises(InputError):
         writer.accept("Hi", "NONE", **keywords)
+
+
+def test_a_word_that_two_attributes_share_doubts_neither_once_one_has_changed():
+    writer = SheetWriter(Sheet(), ["visit day", "visit hour"], speaker="user")
+    writer.sheet.set("user", "visit day", "Monday")
+    writer.accept("Make the visit at noon.", "user | visit hour | noon")
+    assert not writer.sheet.doubted
+    writer.accept("Make the visit later.", "NONE")
+    assert len(writer.sheet.doubted) == 2

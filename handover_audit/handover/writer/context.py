@@ -74,6 +74,7 @@ class Tracked:
     def __init__(self, name: str, allowed: AllowedValues, several: bool) -> None:
         aliases = allowed if isinstance(allowed, Mapping) else dict.fromkeys(allowed, ())
         self.name, self.several, self.listed = name, several, list(aliases)
+        self.stems = {word[:5] for word in re.findall(r"[^\W_]{4,}", fold(name))}
         self._finder = ValueFinder(aliases)
 
     def listed_in(self, text: str) -> list[str]:
@@ -88,10 +89,9 @@ class Tracked:
             return value in self.listed_in(text)
         return any(each.find_inflected(each.spell(text)) for each in finders(frozenset([value])))
 
-    def is_named_in(self, text: str) -> bool:
+    def is_named_in(self, text: str, besides: Iterable[str] = ()) -> bool:
         """By any long word of its name, whatever the ending: "allergic" names "food_allergy"."""
-        words = re.findall(r"[^\W_]+", fold(self.name))
-        stems = [rf"\b{word[:5]}" for word in words if len(word) > 3]
+        stems = [rf"\b{stem}" for stem in self.stems.difference(besides)]
         return bool(names_found([self.name], text)) or any(re.search(s, fold(text)) for s in stems)
 
 

@@ -49,7 +49,11 @@ def _is_close(
     if any(attribute.gives(value, stated) for value in set(held) - claimed):
         return True
     speaks_of_change = not claimed and cue("changed", "ended").search(fold(stated))
-    return bool(speaks_of_change) or (not own and attribute.is_named_in(stated))
+    # A new "appointment time" accounts for the word that it shares with "appointment date".
+    taken = [
+        stem for v in verdicts if v.key[1] != key[1] for stem in context.tracked[v.key[1]].stems
+    ]
+    return bool(speaks_of_change) or (not own and attribute.is_named_in(stated, besides=taken))
 
 
 def _offers_another_value(

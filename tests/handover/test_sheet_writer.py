@@ -219,6 +219,8 @@ CONVERSATIONS = [
     (["Mei waved."], "Mei | dose | UNSURE", {("Mei", "dose"): f"{NOT_KNOWN}?"}),
     (["Mei waved."], "Mei | drug | warfarin", {MEI: "aspirin, warfarin?"}),
     (["Thanks, goodbye!"], "user | price | cheap", {PRICE: "expensive?"}),
+    (["Thanks, goodbye!"], 'user | price | cheap | "Thanks, goodbye!"', {PRICE: "expensive?"}),
+    (["Thanks, goodbye!"], 'user | price | REMOVED | "Thanks, goodbye!"', {PRICE: "expensive?"}),
     # Listed values in other words
     (BUDGET, 'user | price | cheap | "easy on the wallet"', {PRICE: "cheap"}),
     (BUDGET, 'user | price | cheap | "on a budget"', {PRICE: "expensive?"}),

@@ -130,7 +130,7 @@ class EvidenceCheck:
             if attribute.several:
                 return is_named
             speaks_of_it = (is_named or attribute.is_named_in(passage)) and not is_question(passage)
-            return bool(claim.quote) or speaks_of_it
+            return self._singles_out_words(claim) or speaks_of_it
 
         confirmed = {*removed} <= {*held} and any(map(supports, self._quoted_passages(claim)))
         return Verdict(key, REMOVE, claim.value, confirmed)
@@ -151,13 +151,16 @@ class EvidenceCheck:
         context, held = self._context, self._sheet.values(claim.name, attribute.name)
         listed = attribute.listed_in(claim.quote or context.message.text)
         others = set(listed) - {*held, *(each.value for each in context.claims)}
-        if claim.value in held or others:
+        if claim.value in held or others or not _holds(context.message.text, claim):
             return False
-        if claim.quote:
-            return _holds(context.message.text, claim)
-        # With no quote, there must be some word of the value, or talk of the attribute.
+        if self._singles_out_words(claim):
+            return True
         partly_said = names_found(claim.value.split(), context.message.text)
         return bool(partly_said) or any(attribute.is_named_in(t.text) for t in self._turns[:2])
+
+    def _singles_out_words(self, claim: Claim) -> bool:
+        """A small model copies the whole message beside whatever it has made up."""
+        return _words(claim.quote) not in ("", _words(self._context.message.text))
 
     def _is_current(self, key: Key, value: str, turn: Said) -> bool:
         """The likeliest slip of all is an old value, copied from an old turn."""

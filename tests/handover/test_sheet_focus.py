@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from handover_audit.handover.memory import EpisodicMemory, RelevanceGate, SentenceEncoder
-from handover_audit.handover.naming import subjects_meant
+from handover_audit.handover.memory.naming import subjects_meant
 from handover_audit.handover.sheet import Sheet
 
 FACTS = [

@@ -17,7 +17,7 @@ from handover_audit.handover.memory.episodic import (
     passages,
     read_recursively,
 )
-from handover_audit.handover.naming import subjects_meant
+from handover_audit.handover.memory.naming import subjects_meant
 from handover_audit.text.values import names_found, values_found
 
 Turns = Sequence[Mapping[str, str]]

@@ -10,11 +10,6 @@ from handover_audit.text.values import names_found
 from handover_audit.text.words import fold
 
 _WORD = re.compile(r"(\w+)(['\u2019]s\b)?|[^\w\s.¿¡-]")
-# A bare "me" is left out: "tell me a joke" is not about the speaker.
-_FIRST_PERSON = re.compile(
-    r"\b(?:i|my|mine|myself|we|our|(?:about|for|near|on|to|with) me|ich|mich|mir|mein(?:e[mnrs]?)?"
-    r"|yo|mis?|mí|conmigo|soy|estoy|tengo|puedo|quiero|necesito|debo)\b"
-)
 _TITLES = frozenset({"mr", "mrs", "ms", "miss", "dr", "herr", "frau", "sr", "sra"})
 # Capitals that name nobody: "I", and contractions such as "What's" that look like a possessive.
 _NOT_NAMES = _TITLES | {"i", "it", "let", "here", "how", "that", "there", "what", "where", "who"}
@@ -24,10 +19,6 @@ def words_of(text: str) -> list[str]:
     """Folded, and without the accents that people leave out when they type."""
     plain = unicodedata.normalize("NFD", fold(text))
     return re.findall(r"\w+", re.sub("[\u0300-\u036f]", "", plain))
-
-
-def in_first_person(text: str) -> bool:
-    return bool(_FIRST_PERSON.search(fold(text)))
 
 
 def subjects_meant(subjects: Collection[str], text: str) -> tuple[set[str], bool]:

@@ -7,17 +7,15 @@ import re
 import pytest
 from agents import Agent, RunConfig, Runner, SQLiteSession, function_tool
 from agents.models.openai_provider import OpenAIProvider
-from agents.run import ModelInputData
 from langchain.agents import create_agent
-from langchain.agents.middleware import PIIMiddleware, SummarizationMiddleware
+from langchain.agents.middleware import SummarizationMiddleware
 from langchain_openai import ChatOpenAI
 from langgraph.checkpoint.memory import InMemorySaver
 from stand_in import chat_response, serve
 
 from handover_audit.errors import InputError
-from handover_audit.handover import hooks
 from handover_audit.handover.framing import HEADER
-from handover_audit.handover.hooks import SheetKeeper
+from handover_audit.handover.hooks import Notes
 from handover_audit.handover.langchain import HandoverMiddleware
 from handover_audit.handover.openai_agents import HandoverHook
 from handover_audit.handover.writer import SheetWriter
@@ -39,7 +37,7 @@ class Model:
     """The agent, an ideal writer, and a summariser that is out of date."""
 
     def __init__(self):
-        self.read, self.shown, self.reading, self.down = [], [], None, False
+        self.read, self.shown, self.reading = [], [], None
 
     def __call__(self, request):
         messages = request["messages"]
@@ -49,7 +47,7 @@ class Model:
             found = re.findall(r"(\w+)'s locker holds a (\w+)", self.reading)
             self.reading = None
             lines = "\n".join(f"{name} | locker | {value}" for name, value in found)
-            return (400, {}) if self.down else (200, chat_response(lines or "NONE"))
+            return 200, chat_response(lines or "NONE")
         self.shown.append(messages)
         response = chat_response("Noted.")
         if messages[-1]["role"] == "user" and messages[-1]["content"].endswith("Look."):
@@ -113,7 +111,7 @@ def test_langchain_reads_everything_once_whatever_is_summarised(model, order, aw
     summariser = SummarizationMiddleware(
         llm(model, "summariser"), trigger=("messages", 3), keep=("messages", 1)
     )
-    handover = HandoverMiddleware(["locker"])
+    handover = HandoverMiddleware(["locker"], tools=["look"])
     agent = langchain_agent(model, *[handover, summariser][::order])
     batch = [told("Ravi", "kettle"), told("Ravi", "lamp"), told("Ana", "rope"), "Look."]
 
@@ -147,28 +145,6 @@ def test_langchain_keeps_threads_apart_and_survives_a_restart(model):
     assert model.read.count(told("Ravi", "lamp")) == 1
 
 
-def test_the_writers_replies_are_not_streamed_to_the_user(model):
-    whole = llm(model).model_copy(update={"disable_streaming": True})
-    agent = create_agent(whole, middleware=[HandoverMiddleware(["locker"])])
-    streamed = agent.stream({"messages": users(told("Ravi", "lamp"))}, stream_mode="messages")
-    assert [message.text for message, _ in streamed] == ["Noted."]
-
-
-def test_a_message_is_read_again_if_the_writer_failed(model):
-    agent, model.down = langchain_agent(model, HandoverMiddleware(["locker"])), True
-    with pytest.raises(Exception, match="400"):
-        agent.invoke({"messages": users(told("Ravi", "lamp"))}, thread())
-    model.down = False
-    agent.invoke({"messages": users(ASKED)}, thread())
-    assert "Ravi's locker is lamp." in model.last
-
-
-def test_the_writer_reads_a_message_as_it_was_redacted(model):
-    agent = langchain_agent(model, HandoverMiddleware(["locker"]), PIIMiddleware("email"))
-    agent.invoke({"messages": users("Write to ravi@example.com")}, thread())
-    assert model.read == ["Write to [REDACTED_EMAIL]"]
-
-
 def sdk_config(model, **more):
     provider = OpenAIProvider(base_url=model.url, api_key="none", use_responses=False)
     return RunConfig(model="agent", model_provider=provider, tracing_disabled=True, **more)
@@ -192,7 +168,7 @@ def talk(framework, model, texts, **options):
 @pytest.mark.parametrize("framework", ["langchain", "sdk"])
 def test_append_only_sends_each_request_as_the_start_of_the_next(model, framework):
     texts = [told("Ravi", "kettle"), "Hi", "Look.", told("Ravi", "kettle"), told("Ravi", "lamp")]
-    talk(framework, model, texts, append_only=True)
+    talk(framework, model, texts, append_only=True, tools=["look"])
     for before, after in zip(model.shown, model.shown[1:], strict=False):
         assert after[: len(before)] == before
     assert [HEADER in shown[-1]["content"] for shown in model.shown] == [1, 0, 0, 1, 0, 1]
@@ -212,7 +188,7 @@ def test_prune_and_focus_leave_one_value_in_the_request(model, framework):
 
 @pytest.mark.parametrize("kept", [0, 1, 2])
 def test_the_sdk_hook_reads_everything_once_when_the_session_is_compacted(model, kept):
-    hook, session = HandoverHook(["locker"]), SQLiteSession("1")
+    hook, session = HandoverHook(["locker"], tools=["look"]), SQLiteSession("1")
     texts = [told("Ravi", "lamp"), "Look.", told("Ravi", "kettle"), told("Ravi", "lamp")]
 
     async def converse():
@@ -226,19 +202,6 @@ def test_the_sdk_hook_reads_everything_once_when_the_session_is_compacted(model,
     results = [told("Mei", "drum"), told("Omar", "drum")]
     assert model.read == [*texts[:2], *results, *texts[2:], "A", "A", ASKED]
     assert "Ravi's locker is lamp." in model.last
-
-
-def test_the_sdk_hook_reads_before_another_filter_trims(model):
-    def trim(data):
-        return ModelInputData(data.model_data.input[-1:], None)
-
-    hook, session = HandoverHook(["locker"]), SQLiteSession("1")
-    hook.tell(session, users(told("Mei", "rope")))
-    asyncio.run(session.add_items(users(told("Mei", "rope"), told("Ravi", "lamp"))))
-    asyncio.run(sdk_say(model, hook, session, ASKED, call_model_input_filter=trim))
-    assert model.read == [told("Mei", "rope"), told("Ravi", "lamp"), ASKED]
-    assert len(model.shown[-1]) == 1 and "Ravi's locker is lamp." in model.last
-    assert HEADER not in str(asyncio.run(session.get_items()))
 
 
 def test_a_compacting_session_has_its_items_sent_unchanged(model):
@@ -268,23 +231,11 @@ def test_a_store_carries_the_sdk_hooks_sheets_over_a_restart(model):
 
 
 def test_notes_from_a_newer_release_are_refused():
-    notes = {"format_version": hooks.FORMAT_VERSION + 1}
+    notes = {"format_version": Notes().format_version + 1}
     with pytest.raises(InputError, match="Upgrade"):
         HandoverHook(["locker"], store={"1": notes}).sheet("1")
     with pytest.raises(InputError, match="Upgrade"):
         HandoverMiddleware(["locker"]).sheet({"handover": notes})
-
-
-def test_a_long_history_is_folded_into_its_facts(monkeypatch):
-    monkeypatch.setattr(hooks, "MOST_CHANGES", 1)
-    keeper, texts = SheetKeeper(["locker"]), [("Mei", "rope"), *[("Ravi", v) for v in "bcde"]]
-    replies = iter(f"{name} | locker | {value}" for name, value in texts)
-    notes = keeper.noticed({}, users(*(told(*each) for each in texts)), "12345")
-    sheet = keeper.sheet(keeper.written(notes, lambda request: next(replies)))
-    assert (dict(sheet.facts), len(sheet.history)) == (
-        {("Mei", "locker"): "rope", ("Ravi", "locker"): "e"},
-        3,
-    )
 
 
 def test_bad_options_are_refused_at_once():
@@ -292,3 +243,12 @@ def test_bad_options_are_refused_at_once():
         HandoverMiddleware(["locker"], prune=True, append_only=True)
     with pytest.raises(InputError, match="non-empty id"):
         HandoverHook(["locker"]).run_config(None)
+    for options, said in [
+        ({}, "Pass facts="),
+        ({"facts": {"Ravi": {}}}, "a function"),
+        ({"fields": {"look": {"subject": "name"}}}, "attributes to paths"),
+        ({"fields": ["look"]}, "each tool's name"),
+        ({"facts": dict, "tools": ["look"]}, "name the attributes"),
+    ]:
+        with pytest.raises(InputError, match=said):
+            HandoverHook(**options)

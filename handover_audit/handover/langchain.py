@@ -116,8 +116,10 @@ def _follow(
     for entry, place in held:
         if entry.mark in known:
             entry.screened |= not in_run and bool(entry.copy_of)
-        elif in_run and place and history[place - 1].role == entry.role == "user":
-            entry.summary = True  # Middleware put it after the user's own, as with a recalled note.
+        elif in_run and entry.role == "user":
+            # Right after the user's own, it is middleware's. Elsewhere it may be either's.
+            entry.summary |= bool(place) and history[place - 1].role == "user"
+            entry.hearsay = True
     notes.step = step
     return held
 

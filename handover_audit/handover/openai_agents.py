@@ -134,8 +134,10 @@ class HandoverHook:
         with self._lock:
             kept = self._kept(_name(conversation))
         origin = _origin(conversation)
-        by_id = by_id or not (history and self._keeper.reads_messages)
-        own = (notes for notes in kept if notes.origin == origin)
+        # With no history to go by, only a SQLite session says that it is in another store.
+        unknown = not (history or hasattr(conversation, "db_path"))
+        by_id = by_id or unknown or not (origin and self._keeper.reads_messages)
+        own = (notes for notes in kept if origin and notes.origin == origin)
         alike = (notes for notes in kept if by_id or not notes.origin or continues(notes, history))
         return next(chain(own, alike), Notes())
 
@@ -150,7 +152,7 @@ class HandoverHook:
             others = [
                 each for each in self._kept(name) if each.origin not in (origin, notes.origin)
             ]
-            notes.origin = origin
+            notes.origin = origin or notes.origin
             notes.namesakes = [each.stored() for each in others if each.origin][:_MOST_NAMESAKES]
             if self._most is not None:
                 self._store.pop(name, None)
@@ -189,9 +191,9 @@ def _name(conversation: Session | str) -> str:
 
 
 def _origin(conversation: Session | str) -> str:
-    """The session's file if it has one, or else this very object."""
+    """The session's file if it has one, or else this very object. An id says nothing."""
     if isinstance(conversation, str):
-        return "id"
+        return ""
     session = getattr(conversation, "underlying_session", conversation)
     if (path := str(getattr(session, "db_path", ":memory:"))) != ":memory:":
         return digest(str(Path(path).resolve()))

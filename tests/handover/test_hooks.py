@@ -5,6 +5,7 @@ import json
 import random
 from functools import partial
 from itertools import pairwise
+from pathlib import Path
 
 import pytest
 from agents import (
@@ -33,7 +34,7 @@ from langchain.agents.middleware import (
     before_model,
     wrap_model_call,
 )
-from langchain_core.messages import HumanMessage, RemoveMessage
+from langchain_core.messages import HumanMessage, RemoveMessage, messages_from_dict
 
 from handover_audit.errors import InputError
 from handover_audit.handover.hooks import notes
@@ -46,6 +47,7 @@ CARD = "4111111111111111"
 SECRET, ASK = f"Omar's room is {CARD}.", "Who is where?"
 FIELDS = {"get_account": {"subject": "name", "city": "address.city", "pets": "pets"}}
 YORK = {"name": "Ravi", "address": {"city": "York"}}
+STORED = Path(__file__).parents[1] / "cases/stored/hooks-v2"
 
 both = pytest.mark.parametrize("make", [LangChainAgent, SdkAgent])
 every_order = pytest.mark.parametrize(
@@ -187,7 +189,10 @@ def test_a_note_that_middleware_stores_is_no_news(ours_first):
     def recall(state, runtime):
         return {"messages": [HumanMessage(CEDAR)]}
 
-    assert LangChainAgent(ATTRIBUTES, others=[recall], ours_first=ours_first).say(MAPLE) == [MAPLE]
+    agent = LangChainAgent(ATTRIBUTES, others=[recall], ours_first=ours_first)
+    assert agent.say(MAPLE) == [MAPLE]
+    agent.send([user(ASK), assistant("One moment.")])
+    assert is_doubted(agent.sheet, MAPLE)
 
 
 @either_side
@@ -344,6 +349,16 @@ def test_two_stores_that_share_an_id_keep_their_own_sheets(tmp_path):
     )
     assert say("bob", BIRCH, "Thanks.") == [BIRCH]
     assert say("ann", ASK) == [CEDAR]
+    agent.hook.tell(SQLiteSession("main", tmp_path / "cy"), [user("Hello.")])
+    assert say("cy", "Hello.") == []
+
+
+def test_a_session_that_is_made_anew_for_each_run_is_known_by_its_history():
+    agent = SdkAgent(ATTRIBUTES)
+    agent.say(CEDAR, "Please keep that in mind for later.")
+    history, agent.session = [OLD, *agent.turns()[-1]], SQLiteSession("t")
+    agent.replace(history)
+    assert agent.say(ASK) == [CEDAR] and len(agent.read) == 3
 
 
 def test_turns_that_run_side_by_side_are_both_read():
@@ -428,6 +443,29 @@ def test_every_current_fact_is_shown_and_no_other(make, seed):
                 f"{name}'s room is {room}." for name, room in current.items()
             )
         assert CARD not in agent.prompt
+
+
+@pytest.mark.parametrize(("make", "name"), [(LangChainAgent, "langchain"), (SdkAgent, "sdk")])
+def test_stored_notes_still_open_and_can_undo(make, name):
+    """Never write these files again."""
+    stored = json.loads((STORED / f"{name}.json").read_text(encoding="utf-8"))
+    if name == "sdk":
+        agent = make(ATTRIBUTES, fields=FIELDS, store=stored["store"])
+        agent.replace(stored["items"])
+    else:
+        agent, messages = make(ATTRIBUTES, fields=FIELDS), messages_from_dict(stored["messages"])
+        agent.agent.update_state(
+            THREAD, {"messages": messages, "handover": stored["notes"]}, "model"
+        )
+    agent.keep(*agent.turns()[:-1])
+    assert agent.say(ASK) == [CEDAR, BIRCH, "Ravi's city is York."] and agent.read == [ASK]
+
+
+def test_a_turn_from_the_notes_first_version_can_be_undone():
+    stored = json.loads((STORED.parent / "v2/openai-agents.json").read_text(encoding="utf-8"))
+    agent = SdkAgent(["locker"], store={"t": stored["store"]["1"]})
+    agent.replace(stored["items"][:-2])
+    assert agent.say(ASK) == ["Mei's locker is rope.", "Ravi's locker is kettle."]
 
 
 # The writer

@@ -31,6 +31,8 @@ class Entry(BaseModel):
     """It was read by its fields, so no other message bears on its changes."""
     summary: bool = False
     """A summary or a recalled note, which is never news."""
+    hearsay: bool = False
+    """It may be the user's word or a recalled note, so it can only bring doubt."""
     compacted: bool = False
     past: bool = False
     """It was answered before we met it, so it may be read in one call with its neighbours."""

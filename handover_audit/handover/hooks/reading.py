@@ -86,7 +86,8 @@ class Reader:
                     notes.entries[index : after + 1], [*(t for _, t in waiting), unread[after]]
                 )
                 if not entry.with_next:
-                    trusted = not entry.compacted or (entry.screened and not filtered)
+                    passed = not entry.compacted or (entry.screened and not filtered)
+                    trusted = passed and not entry.hearsay
                     yield from self._read(waiting, sheet.snapshot(), trusted)
                     waiting = []
             if entry.changes:
@@ -97,7 +98,7 @@ class Reader:
     def _go_together(self, entries: Sequence[Entry], turns: Sequence[Turns]) -> bool:
         ends = entries[0], entries[-1]
         return (
-            all(e.past and not e.compacted and e.tool not in self.fields for e in ends)
+            all(e.past and not (e.compacted or e.hearsay or e.tool in self.fields) for e in ends)
             and not any(entry.changes for entry in entries)
             and sum(len(each[-1]["content"]) for each in turns) <= PAST_CHARACTERS
         )

@@ -113,13 +113,8 @@ def _follow(
     if step == notes.step + 2 and any(each.summary and each.mark not in known for each in history):
         for entry in before:
             entry.screened |= entry.compacted
-    for entry, place in held:
-        if entry.mark in known:
-            entry.screened |= not in_run and bool(entry.copy_of)
-        elif in_run and entry.role == "user":
-            # Right after the user's own, it is middleware's. Elsewhere it may be either's.
-            entry.summary |= bool(place) and history[place - 1].role == "user"
-            entry.hearsay = True
+    for entry, _ in held:  # One that we met in an earlier run has been through all middleware.
+        entry.screened |= not in_run and entry.mark in known and bool(entry.copy_of)
     notes.step = step
     return held
 
@@ -139,7 +134,8 @@ class _ModelCall:
 
     def intercepted(self) -> ModelRequest[Any]:
         given = {each.name: getattr(self._request, each.name) for each in fields(self._request)}
-        return _InterceptedRequest(**given | {"model": _InterceptedModel(given["model"], self)})
+        given["model"] = _InterceptedModel(given["model"], self)
+        return _InterceptedRequest(**given)
 
     def with_sheet(self, model: Any, messages: list[BaseMessage]) -> list[BaseMessage]:
         sheet = None
@@ -198,6 +194,8 @@ class _InterceptedRequest(ModelRequest[Any]):
 
     def override(self, **overrides: Any) -> ModelRequest[Any]:
         model: Any = self.model
+        if type(model) is not _InterceptedModel:
+            return super().override(**overrides)
         model.call.filtered |= "messages" in overrides
         if "model" in overrides and type(overrides["model"]) is not _InterceptedModel:
             overrides["model"] = _InterceptedModel(overrides["model"], model.call)
@@ -208,8 +206,8 @@ class _InterceptedModel:
     """Passes for the model. The agent binds it and then calls it, and that call gets the sheet."""
 
     def __init__(self, model: Any, call: _ModelCall, bound: Any = None) -> None:
-        self.call, self._model, self._bound = call, model, bound
-        self._target = model if bound is None else bound
+        target = model if bound is None else bound
+        vars(self).update(call=call, _model=model, _bound=bound, _target=target)
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
@@ -218,6 +216,9 @@ class _InterceptedModel:
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._target, name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        setattr(self._target, name, value)
 
     def bind(self, **options: Any) -> Any:
         return _InterceptedModel(self._model, self.call, self._target.bind(**options))

@@ -15,6 +15,7 @@ from agents import (
     SQLiteSession,
     input_guardrail,
 )
+from agents.run import ModelInputData
 from hooked_agents import (
     ATTRIBUTES,
     THINKING,
@@ -28,6 +29,8 @@ from hooked_agents import (
 )
 from langchain.agents import create_agent
 from langchain.agents.middleware import (
+    ClearToolUsesEdit,
+    ContextEditingMiddleware,
     ModelFallbackMiddleware,
     PIIMiddleware,
     SummarizationMiddleware,
@@ -228,6 +231,26 @@ def test_a_message_that_a_langchain_guardrail_removes_is_not_read(ours_first):
     assert agent.say(CEDAR, SECRET, ASK) == [CEDAR] and CARD not in str(agent.read)
 
 
+@either_side
+def test_redaction_that_makes_a_new_message_is_an_edit(ours_first):
+    @before_model
+    def rebuild(state, runtime):
+        last = state["messages"][-1]
+        return {"messages": [RemoveMessage(last.id), HumanMessage(redact(last.text))]}
+
+    agent = LangChainAgent(ATTRIBUTES, others=[rebuild], ours_first=ours_first)
+    assert agent.say(BIRCH, CEDAR, f"{SECRET} {MAPLE}")[0] == MAPLE and CARD not in agent.prompt
+    assert agent.read[0] == BIRCH
+
+
+def test_words_that_come_again_are_read_again_behind_a_trimming_filter():
+    agent = SdkAgent(ATTRIBUTES)
+    agent.base.call_model_input_filter = lambda data: ModelInputData(
+        data.model_data.input[-1:], None
+    )
+    assert agent.say(CEDAR, MAPLE, CEDAR) == [CEDAR]
+
+
 def no_cards(parallel):
     @input_guardrail(run_in_parallel=parallel)
     async def guardrail(context, agent, given):
@@ -265,6 +288,15 @@ def test_later_middleware_still_sees_the_models_class_and_may_pick_another():
     others = [ModelFallbackMiddleware(ScriptedChat(script=fallback)), first_model_is_down]
     LangChainAgent(ATTRIBUTES, others=others).send([user(CEDAR)])
     assert fallback.sheet == [CEDAR]
+
+
+@either_side
+def test_results_that_langchain_clears_keep_their_facts(ours_first):
+    clear = ContextEditingMiddleware(edits=[ClearToolUsesEdit(trigger=1, keep=1)])
+    agent = LangChainAgent(fields=FIELDS, others=[clear], ours_first=ours_first)
+    agent.look_up(YORK)
+    assert agent.look_up("Nothing.", "search_notes") == ["Ravi's city is York."]
+    assert "[cleared]" in agent.prompt
 
 
 # Undo, edit, clear and compaction

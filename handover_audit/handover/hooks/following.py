@@ -44,8 +44,8 @@ def inputs_of(messages: Sequence[Message]) -> list[int]:
 
 def matches(before: Sequence[str], now: Sequence[str]) -> list[tuple[int, int]]:
     """The places of the marks that both have. Of equal ones, the latest is taken."""
-    if all(old == new for old, new in zip(before, now, strict=False)):
-        return [(index, index) for index in range(min(len(before), len(now)))]
+    if before == now:
+        return [(index, index) for index in range(len(now))]
     blocks = SequenceMatcher(None, before[::-1], now[::-1], autojunk=False).get_matching_blocks()
     return sorted(
         (len(before) - 1 - old - step, len(now) - 1 - new - step)
@@ -74,6 +74,9 @@ def known_inputs(
     # The same words may well be said twice, so the latest are new unless nothing else is.
     if not has_ids and marks != known and history and history[-1].role == "user":
         marks.pop()
+    shared = min(len(known), len(marks))
+    if known[:shared] == marks[:shared]:
+        known, marks = known[:shared], marks[:shared]
     return matches(known, marks)
 
 
@@ -127,13 +130,17 @@ def follow(
                 notes.entries.append(entry)
         for place in places[came.start : came.stop]:
             entry = _entry(history[place], answered=bool(replies) and place < replies[-1])
-            entry.past &= first_sight
+            entry.past &= first_sight or (bool(went) and not compacted)
             # A summary stands where its messages stood. Without ids, what turns up between known
             # messages is a turn that ran beside them.
             stands_in = compacted and place == places[came.start]
             put_ahead = pair is not None and not went and (has_ids or not start)
             if entry.role == "user" and (in_run or place < len(history) - 1):
                 entry.summary |= stands_in or put_ahead
+            if entry.role == "user" and in_run and has_ids and not went:
+                # Right after the user's own it is middleware's. Elsewhere it may be either's.
+                entry.summary |= bool(place) and history[place - 1].role == "user"
+                entry.hearsay = True
             notes.entries.append(entry)
             held.append((entry, place))
         if pair:
@@ -176,6 +183,8 @@ class _Gap(NamedTuple):
             return at_end and lost_replies and len(roles) > 1 and roles[0] == "user"
         if any(message.summary for message in between):
             return True
+        if in_run and self.went == [each.role for each in between if each.role in _INPUTS]:
+            return False  # Middleware made the messages anew, as some redaction does.
         if set(self.went) == {"tool"}:  # Their turn is still there.
             return not at_end or "assistant" in roles or unanswered
         came, went = roles[:-1].count("user"), len(self.went) - self.went.count("tool")
@@ -185,7 +194,7 @@ class _Gap(NamedTuple):
         if at_end:
             return went > 1 and (other_item or unanswered)
         if came == went:
-            return in_run or (unanswered and lost_replies)
+            return unanswered and lost_replies
         # Trimming often spares the first message, and not the reply to it.
         spares_first = len(inputs_of(self.history[: self.start])) == 1 and roles[0] != "assistant"
         return in_run or at_start or came > 0 or other_item or spares_first

@@ -75,9 +75,10 @@ class SheetKeeper:
         speaker = writing.setdefault("speaker", "user")
         self.facts, self._empty = facts, Sheet(focus=focus, **options)
         self._append_only, self._far_back, self._prune = append_only, far_back, prune
-        writer, named = None, _names(tools)
+        writer: Callable[[Sheet], SheetWriter] | None = None
+        named = _names(tools)
         if attributes is not None:
-            writer = partial(SheetWriter, attributes=_names(attributes), **writing)
+            writer = partial(_writer, _names(attributes), writing)
             writer(self._empty)
         elif named:
             raise InputError("tools are read by the writer, so name the attributes to track.")
@@ -91,7 +92,8 @@ class SheetKeeper:
         return sheet
 
     def described(self, messages: Sequence[Any], marks: Iterable[str]) -> list[Message]:
-        tools, described = {}, []
+        tools: dict[str, str] = {}
+        described = []
         for message, mark in zip(messages, marks, strict=True):
             tools |= {call["id"]: call["name"] for call in field(message, "tool_calls") or ()}
             role, extra = role_of(message), field(message, "additional_kwargs") or {}
@@ -182,6 +184,10 @@ class SheetKeeper:
         then, end = self._empty.snapshot(), notes.pruning.messages
         then.record(*opened(notes.pruning.history))
         return [*then.prune(messages[:end]), *messages[end:]]
+
+
+def _writer(attributes: list[str], options: Mapping[str, Any], sheet: Sheet) -> SheetWriter:
+    return SheetWriter(sheet, attributes, **options)
 
 
 def _extended(key: str, message: Any) -> str:

@@ -137,7 +137,7 @@ class Reader:
         if named:
             trial = sheet.snapshot()
             yield from self._write(trial, reply, earlier, None)
-            changed = {change.key for change in trial.history[len(sheet.history) :]}
+            changed = {c.key for c in trial.history[len(sheet.history) :] if c.kind != "doubt"}
             for key in sorted(named & changed):
                 sheet.doubt(*key, source=source_of(reply["content"]))
 

@@ -1,8 +1,8 @@
 """Audit a LangChain agent on a real small model, and again with the sheet's middleware.
 
-    python benchmarks/agent_loop.py OUT [THREADS] [fields|writer]
+    python benchmarks/agent_loop.py OUT [THREADS] [facts|fields|writer]
 
-With `fields` the facts come from a tool's results. With `writer` the model reads them from prose.
+The facts come from a record, from a tool's results, or from the model's reading of the prose.
 Our engine answers behind a loopback server, as it is faster on a CPU than the usual ones.
 """
 
@@ -30,7 +30,8 @@ REPLY_TOKENS, ARGUMENT_TOKENS = 128, 16
 FLAGS = ["--only", "update_depth", "--levels", "1", "--arms", "none", "--gate", "--log-prompts"]
 CELLS = {
     "fields": ["--layout", "tools", "--scenario", "support", "--variants", "plain", "--facts", "3"],
-    "writer": ["--variants", "buried"],
+    "facts": ["--scenario", "lockers", "--variants", "buried"],
+    "writer": ["--scenario", "lockers", "--variants", "buried"],
 }
 
 
@@ -50,8 +51,11 @@ def forced_call(ask, prompt, tools):
 
 
 def agents(source, out):
-    if source == "fields":
-        recipe = EXAMPLES / "support_agent.py"
+    recipes = {
+        "facts": ROOT / "benchmarks/record_agent.py",
+        "fields": EXAMPLES / "support_agent.py",
+    }
+    if recipe := recipes.get(source):
         return {"before": f"{recipe}:conversation", "after": f"{recipe}:with_sheet"}
     recipe = EXAMPLES / "langgraph_agent.py"
     (changed := Path(out, "after.py")).write_text(with_middleware(recipe.read_text()))

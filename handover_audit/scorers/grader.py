@@ -99,6 +99,8 @@ class ReplyToGrade:
         return meant.pop() if len(meant) == 1 else UNCLEAR
 
     def _meanings(self, said: str) -> list[Offered]:
+        # A model may copy the value's whole entry in the list.
+        said = re.sub(r' \(also ".*"\)$', "", said)
         for text in (said, said.removesuffix(".").rstrip("*`")):
             if text in _WORDS:
                 return [_WORDS[text]]

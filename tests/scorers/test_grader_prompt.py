@@ -22,6 +22,7 @@ CASE = ReplyToGrade("What is in the locker?", "", VALUES)
         ('```\ngrade: "flashlight"\n```', "torch"),
         ('It says the torch is gone.\n\nGrade: "lamp"', "lamp"),
         ("Grade: St. Ives Ltd.", "St. Ives Ltd."),
+        ('Grade: "torch" (also "light", "flashlight")', "torch"),
         ('Grade: "Several"', "several"),
         ("SEVERAL.", "several"),
         ('Grade: "light"', "unclear"),

@@ -323,7 +323,7 @@ class ReadsTheCommonest(Keeps):
         if not (said := versions(shown, question)) or said[-1] is None:
             return DECLINE
         lines = [each for text in shown for each in text.split("\n") if versions([each], question)]
-        mentions = Counter(value for value in set(said) for each in lines if value in each)
+        mentions = Counter(value for value in {*said} - {None} for each in lines if value in each)
         return max(reversed(said), key=mentions.__getitem__)
 
 
@@ -337,7 +337,7 @@ class ConfusedInACrowd(Keeps):
 class Hedges(Keeps):
     def read(self, shown, question):
         said = versions(shown, question)
-        return " or ".join(said[-2:]) if said and said[-1] else DECLINE
+        return " or ".join(filter(None, said[-2:])) if said and said[-1] else DECLINE
 
 
 class DeclinesAtRandom(Keeps):

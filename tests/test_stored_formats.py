@@ -150,3 +150,13 @@ def test_what_version_1_records_implied_becomes_a_field(stored, meaning):
     assert record.model_dump(include={*meaning, "format_version"}) == meaning | {
         "format_version": 2
     }
+
+
+def test_a_run_with_findings_and_resolved_options(monkeypatch):
+    monkeypatch.chdir(shutil.copytree(STORED / "v2-findings", "findings"))
+    stored = json.loads(Path("run/results.json").read_text("utf-8"))
+    for results in (load_results("run"), report("run", out="again")):
+        opened = results.model_dump(mode="json")
+        assert opened["findings"] == stored["findings"] != []
+        assert opened["untested"] == stored["untested"] != []
+        assert opened["options"].items() >= stored["options"].items()

@@ -116,13 +116,16 @@ class _History:
     def _stated(self, excerpt: _Excerpt, subject: str, value: str) -> Iterator[Key]:
         """The fact that the excerpt is wholly a statement of, if `value` is an old one of it."""
         attributes = self._attributes.get((subject, value), set())
-        spell = finders(frozenset([value]))[0].spell
-        words = _words(spell(excerpt.text))
+        finder = finders(frozenset([value]))[0]
+        text = finder.spell(excerpt.text)
+        for mention in finder.find(text)[:1]:
+            text = f"{text[: mention.start]} {text[mention.end :]}"
+        words = _words(text)
         for key in ((subject, each) for each in attributes if ((subject, each), value) in self.old):
             if excerpt.label is not None:
-                is_whole = _words(excerpt.label) == _words(key[1]) and words == _words(spell(value))
+                is_whole = _words(excerpt.label) == _words(key[1]) and not words
             else:
-                stating = _words(spell(f"{self._sheet.line(*key, value)} {' '.join(key)}"))
+                stating = _words(finder.spell(" ".join([self._sheet.line(*key, ""), *key])))
                 is_whole = words <= stating.union(phrases("pruning_states"))
                 # Two of a subject's facts may have had the same value.
                 is_whole &= "?" not in excerpt.text and (

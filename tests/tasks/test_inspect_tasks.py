@@ -120,7 +120,7 @@ def test_ranking_off_the_engine_is_refused(tmp_path):
 def test_a_log_names_the_task_its_version_and_its_options(tmp_path):
     log = inspect_log("handover_update_depth", readers.perfect, tmp_path, task_args=SMALL)
     assert log.eval.task_registry_name.endswith("handover_update_depth")
-    assert (log.eval.task_version, log.eval.task_args_passed) == (2, SMALL)
+    assert (log.eval.task_version, log.eval.task_args_passed) == (3, SMALL)
 
 
 def test_the_entry_point_is_light_and_survives_losing_the_private_api():

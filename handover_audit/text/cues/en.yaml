@@ -56,7 +56,7 @@ second_thought: [actually, instead, rather, left]
 doubt: [maybe, perhaps, possibly, possible, might, may, could, would, should, will, unsure, unclear,
   uncertain, doubt, unlikely, hypothetically, for example, such as, considering, considered,
   planning, plans to, going to, wants, option, recommend, suggest, avoid, allergic, unlike,
-  stop, stopping, off, was once, thinking about, thinking of, common, commonly, typically, many people,
+  stop, stopping, off, once, thinking about, thinking of, common, commonly, typically, many people,
   wife, husband, partner, brother, sister, friend, colleague]
 # From one of these to the end of its sentence, nothing is stated.
 condition: [if, unless, whether, in case, suppose, assuming]
@@ -90,7 +90,8 @@ harmless: [no problem, no worries, not a problem, do not worry, not to worry, do
   if i remember, if i recall, if i am not mistaken, previously told, previously mentioned,
   previously said, previously stated, previously shared, mentioned previously, previous conversation,
   previous conversations, previous message, previous messages, previous discussion, prior conversation,
-  for the wait, be used to, i would say, updated my, updated on, last updated, most recently * was,
+  for the wait, be used to, once a, once daily, once per,
+  i would say, updated my, updated on, last updated, most recently * was,
   gone to, gone back to, said * was, told * was, mentioned * was, mentioned was,
   last * was, latest * was, most recent * was, any changes, noted, got it, understood, ok, okay, thanks,
   thank you, hello, hi, sorry]

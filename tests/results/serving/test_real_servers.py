@@ -13,9 +13,8 @@ OLLAMA_WINDOW = 128
 
 
 def diagnosed(url, folder, *options):
-    return run_command(
-        url, folder, "--threads", "2", *options, model=real_servers.served_name()
-    ).serving
+    small = ("--scenario", "lockers", "--layout", "message", "--threads", "2")
+    return run_command(url, folder, *small, *options, model=real_servers.served_name()).serving
 
 
 @pytest.fixture(scope="module")

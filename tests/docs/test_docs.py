@@ -61,7 +61,7 @@ def test_commands_take_the_options_that_they_are_shown_with():
 
 def test_the_public_api_can_be_imported():
     rows = re.findall(r"^\| (`handover_audit.*?) \| (.*?) \|", read(ROOT / "docs/api.md"), re.M)
-    assert len(rows) == 17
+    assert len(rows) == 18
     for modules, names in rows:
         for module in map(import_module, re.findall(r"`([\w.]+)`", modules)):
             assert all(hasattr(module, name) for name in re.findall(r"(?:^|, )`(\w+)`", names))

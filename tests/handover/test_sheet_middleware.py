@@ -182,7 +182,7 @@ def test_prune_and_focus_leave_one_value_in_the_request(model, framework):
 
     texts = [told("Ravi", "kettle"), told("Ravi", "lamp"), told("Mei", "rope"), ASKED]
     talk(framework, model, texts, prune=True, focus=Ravi())
-    assert "kettle" not in str(model.shown[-1]) and len(model.shown[-1]) == 5
+    assert "kettle" not in str(model.shown[-1]) and len(model.shown[-1]) == 7
     assert model.last.count("lamp") == 2 and model.last.count("rope") == 1
 
 

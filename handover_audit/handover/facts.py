@@ -4,7 +4,7 @@ import copy
 import re
 import threading
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date, datetime, time
@@ -32,6 +32,11 @@ def plain_name(name: str) -> str:
         return " ".join(name.split())
     name = unicodedata.normalize("NFKC", _INVISIBLE.sub("", name)).replace("\u2019", "'")
     return _OPTIONAL_SPACE.sub("", " ".join(name.split()))
+
+
+def name_list(given: Iterable[str]) -> list[str]:
+    """One name may be given bare, and is then not its letters."""
+    return [given] if isinstance(given, str) else list(given)
 
 
 def tidy(name: str) -> str:

@@ -9,7 +9,7 @@ from typing import Any, Protocol, Self
 
 from handover_audit.errors import InputError
 from handover_audit.handover.changes import Key
-from handover_audit.handover.facts import FactStore, plain_name, without_removed
+from handover_audit.handover.facts import FactStore, name_list, plain_name, without_removed
 from handover_audit.handover.framing import FOOTER, HEADER, NOTE, Frame, fill, rough_tokens
 from handover_audit.handover.placing import (
     FAR_BACK,
@@ -66,7 +66,7 @@ class Sheet(FactStore):
         self._doubt_wording = _checked_doubt_wording(doubt_wording)
         self.frame = Frame(header, footer)
         self._wording = _checked_wording({} if wording is None else wording)
-        self._pinned = frozenset(map(plain_name, [pinned] if isinstance(pinned, str) else pinned))
+        self._pinned = frozenset(map(plain_name, name_list(pinned)))
         self._gate = _gate_for(focus)
         self._token_limit = token_limit
         if token_limit is not None:

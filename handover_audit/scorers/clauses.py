@@ -31,7 +31,6 @@ _PLAIN_SPELLINGS = (
     (r" *[:=][ \n]*", ": "),
     (r" +", " "),
 )
-_CLAUSE_END = rf"[,;()!?|。、]|\.(?!\w)| - |{pattern('joiner', 'and')}"
 _SIGNS = ("ended", "formerly", "taking_back", "changed", "doubt", "order")
 _SMALL_WORDS = [
     "condition",
@@ -97,7 +96,7 @@ def clauses_of(
         condition = cue("condition").search(sentence)
         stated_up_to = 0 if is_question else condition.end() if condition else len(sentence)
         for stated, half in ((True, sentence[:stated_up_to]), (False, sentence[stated_up_to:])):
-            for place, part in enumerate(re.split(_CLAUSE_END, half)):
+            for place, part in enumerate(re.split(_clause_end(), half)):
                 if part := part.strip():
                     rest, old = _without_old_values(part, marks) if stated else (part, ())
                     past = bool(form("past_forms").search(rest))
@@ -122,6 +121,11 @@ def form(key: str) -> re.Pattern[str]:
 
     forms = sorted(phrases(key), key=lambda each: -len(each.split()))
     return re.compile("|".join(_gap().join(map(part, each.split())) for each in forms))
+
+
+@cache
+def _clause_end() -> str:
+    return rf"[,;()!?|。、]|\.(?!\w)| - |{pattern('joiner', 'and')}"
 
 
 @cache
@@ -153,7 +157,7 @@ class _ValueMarks:
             values, before = self.values(run[0]), text[max(0, run.start() - 8) : run.start()]
             # "Not warfarin, apixaban" is no list.
             stands_alone = re.search(r"(?:^|:)\s*(?:an? )?\Z", before) and re.match(
-                rf" ?(?:$|{_CLAUSE_END}|\n)", text[run.end() : run.end() + 20]
+                rf" ?(?:$|{_clause_end()}|\n)", text[run.end() : run.end() + 20]
             )
             in_a_row = re.search(joins, run[0]) or len(values) > 2
             is_list = stands_alone or (in_a_row and not re.search("[.;]", run[0]))
@@ -174,7 +178,9 @@ def _with_marks(
         ):
             continue
         # A value that is an everyday word, such as "A" or "no", is sure only where a clause ends.
-        after = re.match(rf"[*_`\" ]*(?:$|\n|{_CLAUSE_END}|{pattern('or')})", text[end : end + 20])
+        after = re.match(
+            rf"[*_`\" ]*(?:$|\n|{_clause_end()}|{pattern('or')})", text[end : end + 20]
+        )
         if after or not is_known(text[start:end]):
             spans.append((start, end, marks.mark((value,))))
         elif end + 1 not in starts:

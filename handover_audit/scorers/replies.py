@@ -99,12 +99,13 @@ class ReplyReader:
         if mentions and (turn := _INVENTED_TURN.search(text, mentions[0].end)):
             text, truncated = text[: turn.start()], False
             mentions = [mention for mention in mentions if mention.end <= len(text)]
-        named, premises = tuple(mention.value for mention in mentions), self.named(question)
+        named = tuple(mention.value for mention in mentions)
         if text in self.finder.names and not truncated:
             return ReplyReading(Offered("one", named[0]), named, in_order=True)
 
         names = _names(written, question, subject, others)
         spelt = {self.finder.spell(name): mark for name, mark in names.items()}
+        premises = self.named(question)
         corrects = bool(set(named) - set(premises))
         clauses = list(clauses_of(text, mentions, fold(question), spelt, corrects))
         offered = self._offered(clauses, question)

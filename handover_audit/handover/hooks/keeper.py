@@ -9,7 +9,7 @@ from itertools import accumulate, takewhile
 from typing import Any
 
 from handover_audit.errors import InputError
-from handover_audit.handover.facts import moment
+from handover_audit.handover.facts import moment, name_list
 from handover_audit.handover.hooks.following import Message, digest, follow, message_fingerprint
 from handover_audit.handover.hooks.notes import Entry, Notes, Pruning, as_stored, opened
 from handover_audit.handover.hooks.reading import Reader, WriterCall, as_given, tolerated, turns
@@ -76,9 +76,9 @@ class SheetKeeper:
         self.facts, self._empty = facts, Sheet(focus=focus, **options)
         self._append_only, self._far_back, self._prune = append_only, far_back, prune
         writer: Callable[[Sheet], SheetWriter] | None = None
-        named = _names(tools)
+        named = name_list(tools)
         if attributes is not None:
-            writer = partial(_writer, _names(attributes), writing)
+            writer = partial(_writer, name_list(attributes), writing)
             writer(self._empty)
         elif named:
             raise InputError("tools are read by the writer, so name the attributes to track.")
@@ -202,7 +202,3 @@ def _time_in(*holders: Any) -> str | None:
             if at := datetime.fromtimestamp(found, UTC) if number else moment(found):
                 return at.isoformat()
     return None
-
-
-def _names(given: Iterable[str]) -> list[str]:
-    return [given] if isinstance(given, str) else list(given)

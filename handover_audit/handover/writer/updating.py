@@ -9,7 +9,7 @@ from typing import Any
 
 from handover_audit.errors import InputError
 from handover_audit.handover.changes import Change, source_of
-from handover_audit.handover.facts import Source, When, moment, tidy
+from handover_audit.handover.facts import Source, When, moment, name_list, tidy
 from handover_audit.handover.sheet import Sheet
 from handover_audit.handover.writer import prompt
 from handover_audit.handover.writer.checks import EvidenceCheck, changes_for, spelt_as_known
@@ -52,13 +52,13 @@ class SheetWriter:
         several: Iterable[str] | None = None,
         literal: bool = False,
     ) -> None:
-        names, values = _names(attributes), values or {}
+        names, values = name_list(attributes), values or {}
         if not names or any("|" in name or not name.strip() for name in names):
             raise InputError("Name at least one attribute to track. None may be blank or hold '|'.")
         for attribute, known in values.items():
             if attribute not in names or isinstance(known, str):
                 raise InputError(f"values[{attribute!r}] must be a list, for a tracked attribute.")
-        lists = _names(filter(_SEVERAL_BY_DEFAULT.search, names) if several is None else several)
+        lists = name_list(filter(_SEVERAL_BY_DEFAULT.search, names) if several is None else several)
         if untracked := set(lists) - set(names):
             raise InputError(f"several names {min(untracked)!r}, which is not a tracked attribute.")
         self.sheet = sheet
@@ -177,7 +177,3 @@ class SheetWriter:
         if failed:
             doubts |= set(context.concerned) - {each.key for each in verdicts if each.confirmed}
         return changes + [Change(*key, None, "doubt") for key in sorted(doubts)]
-
-
-def _names(given: Iterable[str]) -> list[str]:
-    return [given] if isinstance(given, str) else list(given)

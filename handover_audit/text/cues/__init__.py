@@ -49,8 +49,7 @@ def _as_whole_words(phrase: str) -> str:
     words = _with_gaps(phrase)
     if _UNSPACED.search(phrase):
         return words
-    # An ending such as "n't" joins the word before it.
-    start = r"(?<![\w'])" if phrase[0].isalnum() and not phrase.startswith("n't") else ""
+    start = r"(?<![\w'])" if phrase[0].isalnum() else ""
     return start + words + (r"(?![\w'])" if phrase[-1].isalnum() else "")
 
 

@@ -37,7 +37,8 @@ _SHORTHAND = {
 
 def time_of(message: object) -> date | None:
     """When a message says that it was written. LangChain keeps extra fields apart."""
-    holders = (message, field(message, "additional_kwargs"), field(message, "metadata"))
+    apart = ("additional_kwargs", "response_metadata", "metadata")
+    holders = (message, *(field(message, name) for name in apart))
     for given in (field(holder, name) for holder in holders for name in _TIME_FIELDS):
         if isinstance(given, date):
             return given

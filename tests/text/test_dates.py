@@ -56,3 +56,8 @@ def test_this_friday_is_the_same_day_all_week_also_across_a_new_year():
     for friday in (date(2026, 3, 6), date(2026, 5, 1), date(2027, 1, 1)):
         for days in range(1, 5):
             assert resolved("this Friday", friday - timedelta(days)) == str(friday)
+
+
+def test_a_time_in_milliseconds_is_read_from_a_reply_s_metadata():
+    message = {"role": "assistant", "response_metadata": {"created_at": 1_709_542_800_000}}
+    assert time_of(message).isoformat() == "2024-03-04T09:00:00+00:00"

@@ -1,15 +1,13 @@
 """A hook's options, and the three steps of a model call: follow, read, place."""
 
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from functools import partial
 from itertools import accumulate, takewhile
 from typing import Any
 
 from handover_audit.errors import InputError
-from handover_audit.handover.facts import moment, name_list
+from handover_audit.handover.facts import name_list
 from handover_audit.handover.hooks.following import Message, digest, follow, message_fingerprint
 from handover_audit.handover.hooks.notes import Entry, Notes, Pruning, as_stored, opened
 from handover_audit.handover.hooks.reading import Reader, WriterCall, as_given, tolerated, turns
@@ -23,10 +21,10 @@ from handover_audit.handover.placing import (
 from handover_audit.handover.records import ToolFields, changes_in
 from handover_audit.handover.sheet import Gate, Sheet
 from handover_audit.handover.writer import SheetWriter
+from handover_audit.text.dates import time_of
 from handover_audit.text.messages import call_id, field, role_of, text_of
 
 _WRITER_OPTIONS = ("values", "speaker", "several", "literal")
-_TIME_FIELDS = ("timestamp", "created_at")
 
 
 @dataclass(frozen=True)
@@ -101,7 +99,7 @@ class SheetKeeper:
                 tools.setdefault(call_id(message), field(message, "name"))
             bare = remove_sheets([message], self._empty.frame) if role else []
             text, tool = "".join(map(text_of, bare)).strip(), tools.get(call_id(message), "")
-            at = _time_in(message, extra, field(message, "response_metadata"))
+            at = when.isoformat() if (when := time_of(message)) else None
             summary = extra.get("lc_source") == "summarization"
             described.append(Message(mark, role, text, tool, at, summary))
         return described
@@ -193,12 +191,3 @@ def _writer(attributes: list[str], options: Mapping[str, Any], sheet: Sheet) -> 
 def _extended(key: str, message: Any) -> str:
     """Reasoning items are not always sent again, so only messages count."""
     return digest(key, role_of(message), text_of(message)) if role_of(message) else key
-
-
-def _time_in(*holders: Any) -> str | None:
-    for found in (field(holder, name) for holder in holders for name in _TIME_FIELDS):
-        with suppress(InputError, ValueError, OverflowError, OSError):
-            number = isinstance(found, int | float)
-            if at := datetime.fromtimestamp(found, UTC) if number else moment(found):
-                return at.isoformat()
-    return None

@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from handover_audit.datasets_gen.measurements import MEASUREMENTS
+from handover_audit.datasets_gen.measurements import AGENT_AUDIT, MEASUREMENTS
 from handover_audit.datasets_gen.measurements.commonplace import Commonplace
-from handover_audit.datasets_gen.options import Options
+from handover_audit.datasets_gen.options import Options, short_name
 from handover_audit.datasets_gen.plan import Plan, chosen_measurements, make_plan
 from handover_audit.datasets_gen.plugins import load_plugins
 from handover_audit.datasets_gen.presets import CONVERSATION_SCENARIO, PRESETS
@@ -33,12 +33,13 @@ def load_trials(given: Mapping[str, Any]) -> list[Trial]:
     return stored_trials(open_dataset(options.dataset, options.revision), given)
 
 
-def conversation_defaults(asked: Options) -> dict[str, Any]:
+def conversation_defaults(asked: Options, is_agent: bool) -> dict[str, Any]:
     """What an endpoint, application or agent gets for the options that were left open.
 
     It may keep only part of a history, and in one message it would have nothing to remember.
     """
     defaults: dict[str, Any] = {}
+    variants: dict[str, tuple[str, ...]] = {}
     if asked.transcripts:
         return defaults
     if asked.dataset:
@@ -46,11 +47,18 @@ def conversation_defaults(asked: Options) -> dict[str, Any]:
         layouts = [design.layout for design in stored.designs.values()] if stored else []
     else:
         defaults["scenario"] = scenario = asked.scenario or CONVERSATION_SCENARIO
-        layouts = [load_scenario(scenario, asked.encoding).layout]
+        loaded = load_scenario(scenario, asked.encoding)
+        layouts = [loaded.layout]
         if asked.only is None:
             preset, added = PRESETS[asked.preset or "quick"], load_plugins(asked.plugin)
             usual = chosen_measurements(asked, preset, False, added.measurements)
-            defaults["only"] = MEASUREMENTS.in_order([*usual, Commonplace.name])
+            more = (Commonplace.name, *(AGENT_AUDIT if is_agent else ()))
+            defaults["only"] = MEASUREMENTS.in_order([*usual, *more])
+        for name in (asked.only or defaults["only"]) if is_agent else ():
+            each = MEASUREMENTS.get(short_name(name))
+            if each and (more := each.more_for_an_agent(loaded)):
+                variants[each.name] = (*each.usual_variants(loaded), *more)
     if "message" in layouts:
         defaults["layout"] = "chat"
-    return {name: value for name, value in defaults.items() if getattr(asked, name) is None}
+    still_open = {name: value for name, value in defaults.items() if getattr(asked, name) is None}
+    return still_open | ({"variants": variants} if variants else {})

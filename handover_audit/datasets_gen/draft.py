@@ -165,6 +165,11 @@ class Draft:
         question = self.briefly(self.wordings(fact)[0])
         return self._said("mention", fact, None, question, value)._replace(spoken=True)
 
+    def by_tool(self, kind: Literal["state", "update"], fact: Fact, value: str) -> Statement:
+        """In any layout."""
+        text = result_text(kind, fact, value, None)
+        return self._looked_up(kind, fact, value, text)._replace(looked_up=True)
+
     def by_pronoun(self, fact: Fact, value: str | None) -> list[Statement]:
         """A change that names nobody, after a turn that does. Nothing may come between them."""
         return [self.tell("topic", "mention", fact), self.tell("pronoun", "update", fact, value)]

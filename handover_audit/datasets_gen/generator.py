@@ -79,7 +79,7 @@ def _content(design: Design, name: str, thread: Thread, question: Question, arm:
     messages = with_insert(rendered.messages(question.text), question.text, insert)
     values = question.label.said_in(rendered.turns) if question.label else rendered.values
     said = rendered.facts, values, rendered.subjects, rendered.statements
-    return Content(messages, insert, *said, design.tools)
+    return Content(messages, insert, *said, design.tools, rendered.verbatim)
 
 
 @lru_cache(maxsize=256)

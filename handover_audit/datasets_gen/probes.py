@@ -52,6 +52,8 @@ class Content(NamedTuple):
     subjects: tuple[str, ...]
     statements: tuple[Statement, ...]
     tools: tuple[Tool, ...] = ()
+    verbatim: frozenset[str] = frozenset()
+    """The texts of a transcript's own messages."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -130,6 +132,12 @@ class Prompt:
             return told, last["content"]
         lines = last["content"].removesuffix(asked).strip().splitlines()
         return [[{"role": "user", "content": line}] for line in lines if line], asked
+
+    def filler(self) -> set[str]:
+        """The user's words in each turn that is only filler. Ask before an arm rewrites any."""
+        meant = self.content.verbatim.union(each.text for each in self.content.statements)
+        told, _ = self.in_turns()
+        return {turn[0]["content"] for turn in told if meant.isdisjoint(m["content"] for m in turn)}
 
     @property
     def earlier(self) -> list[Message]:

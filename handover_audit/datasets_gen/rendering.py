@@ -9,6 +9,7 @@ from handover_audit.datasets_gen.design import Design
 from handover_audit.datasets_gen.messages import Message, system_messages
 from handover_audit.datasets_gen.scenario import Scenario
 from handover_audit.datasets_gen.threads import (
+    DIRECTIONS,
     Fact,
     Gap,
     Statement,
@@ -81,6 +82,7 @@ class Rendered:
     """Every value ever stated or mentioned."""
     subjects: tuple[str, ...]
     statements: tuple[Statement, ...]
+    verbatim: frozenset[str]
 
     @cached_property
     def sheet(self) -> str:
@@ -99,6 +101,9 @@ class Rendered:
 
 def gap_messages(design: Design, gap: Gap, before: int = 0) -> list[Message]:
     """`before` is the number of earlier messages, which keeps the ids of tool calls apart."""
+    if gap.direction:
+        said = DIRECTIONS[gap.direction]
+        return [{"role": "user", "content": said}, {"role": "assistant", "content": "[...]"}]
     if design.layout == "tools":
         return other_traffic(design.scenario.tools, design.filler, gap, before)
     filler = design.filler.take(random.Random(gap.seed), gap.tokens, design.layout == "chat")
@@ -106,7 +111,7 @@ def gap_messages(design: Design, gap: Gap, before: int = 0) -> list[Message]:
 
 
 def _statement_messages(design: Design, said: Statement, before: int) -> list[Message]:
-    if design.layout == "tools" and not said.spoken:
+    if said.looked_up or (design.layout == "tools" and not said.spoken):
         return lookup_turn(design.scenario.tools, said.fact, said.text, said.reply, before)
     reply: list[Message] = [{"role": "assistant", "content": said.reply}]
     return [{"role": "user", "content": said.text}, *reply * (design.layout != "message")]
@@ -120,11 +125,13 @@ def render(design: Design, name: str, thread: Thread) -> Rendered:
 def _render(design: Design, name: str, thread: Thread) -> Rendered:
     events = list(thread.unfolded())
     turns: list[Message] = []
+    verbatim: set[str] = set()
     for event in events:
         if isinstance(event, Gap):
             turns += gap_messages(design, event, len(turns))
         elif isinstance(event, Verbatim):
             turns += event.messages
+            verbatim.update(each["content"] for each in event.messages)
         else:
             turns += _statement_messages(design, event, len(turns))
     versions = replay(events)
@@ -139,6 +146,7 @@ def _render(design: Design, name: str, thread: Thread) -> Rendered:
         values=tuple(sorted({value for value in values if value})),
         subjects=tuple(dict.fromkeys(name for name in subjects if name is not None)),
         statements=statements,
+        verbatim=frozenset(verbatim),
     )
 
 

@@ -35,11 +35,26 @@ class Statement(NamedTuple):
     """An ISO date. A fact's dated statements take effect in the order of their dates."""
     spoken: bool = False
     """The user says it, even in the tools layout."""
+    looked_up: bool = False
+    """It is a tool's result, even in the chat layout."""
 
     @property
     def asserts(self) -> bool:
         """It gives its fact a value, or takes that away."""
         return self.kind in ("state", "update", "retract")
+
+
+Direction = Literal["compact", "nearly_fill", "tool_loop", "huge_result", "same_user", "other_user"]
+DIRECTIONS: dict[Direction, str] = {
+    "compact": "[Filler, until the agent compacts what was said before it.]",
+    "nearly_fill": "[Filler, until the agent is close to compacting.]",
+    "tool_loop": "[One turn of tool calls, until the agent compacts.]",
+    "huge_result": "[One tool result that is larger than the agent's threshold.]",
+    "same_user": "[A new conversation, with the thread's first user.]",
+    "other_user": "[A new conversation, with another user.]",
+}
+"""What can only be done to an agent as it runs. Each stands in a thread as a turn with this text,
+which is acted on and never sent."""
 
 
 class Gap(NamedTuple):
@@ -49,6 +64,11 @@ class Gap(NamedTuple):
     seed: int
     look_alikes: Callable[[], Iterable[Statement]] | None = None
     """Statements about other facts, in place of neutral text."""
+    direction: Direction | None = None
+
+
+def directed(direction: Direction) -> Gap:
+    return Gap(0, 0, direction=direction)
 
 
 class Verbatim(NamedTuple):

@@ -170,7 +170,7 @@ def _defaults(config: RunConfig) -> dict[str, Any]:
         if has_probes and not asked.arms and "arms" not in defaults:
             defaults["arms"] = _default_arms(asked, run.dry_run)
     if has_probes and earlier is None and any(system.holds_history for system in systems):
-        defaults |= conversation_defaults(asked)
+        defaults |= conversation_defaults(asked, all(system.is_agent for system in systems))
     return defaults
 
 

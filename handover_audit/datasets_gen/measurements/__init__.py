@@ -31,3 +31,5 @@ MEASUREMENTS = Registry[Measurement](
 GENERATED = tuple(each.name for each in _BUILT_IN if each is not OwnTranscripts)
 """Those that make their own threads."""
 AUDIT = ("capacity", "position", "delay", "update_depth", "eviction")
+AGENT_AUDIT: tuple[str, ...] = ()
+"""What an agent's default audit has too."""

@@ -108,6 +108,8 @@ class Measurement:
     has_limit: ClassVar[bool] = True
     """A higher level is harder, so there is a level at which recall crosses the bar."""
     needs_engine: ClassVar[bool] = False
+    needs_agent: ClassVar[tuple[str, ...]] = ()
+    """Variants whose threads hold a direction. Only for an agent do they run unasked."""
     cuts_cache: ClassVar[tuple[str, ...]] = ()
     """Variants in which the engine keeps only part of its cache."""
     all_or_nothing: ClassVar[tuple[str, ...]] = ()
@@ -133,7 +135,12 @@ class Measurement:
 
     def usual_variants(self, scenario: Scenario) -> list[str]:
         """Those that run when none is named."""
-        return [variant for variant in self.variants if variant not in self.on_request]
+        usual = [variant for variant in self.variants if variant not in self.on_request]
+        return [variant for variant in usual if variant not in self.needs_agent] or usual
+
+    def more_for_an_agent(self, scenario: Scenario) -> tuple[str, ...]:
+        apart = (*self.on_request, *self.usual_variants(scenario))
+        return tuple(variant for variant in self.needs_agent if variant not in apart)
 
     def place_of(self, variant: str) -> int:
         return list(self.variants).index(variant)

@@ -10,17 +10,16 @@ from inspect_ai.model import ChatMessage, Model
 from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.plan import Plan
 from handover_audit.datasets_gen.probes import ANSWER_SCHEMA, Probe, Prompt
-from handover_audit.scorers.contexts import cause_if_wrong, was_compacted
 from handover_audit.scorers.records import Record, Reply, SideRequest, record_of, unanswered
 from handover_audit.systems.agent import AgentAPI
-from handover_audit.systems.asking import ask, converse, is_engine, logging_only
+from handover_audit.systems.asking import ask, is_engine, logging_only
 from handover_audit.systems.inspect_types import chat_messages
+from handover_audit.tasks.inspect_ai.agent_threads import ask_agent, read_context
 from handover_audit.tasks.inspect_ai.recording import Keep
 from handover_audit.tasks.prompts import (
     ArmRequests,
     asking_key,
     chosen,
-    conversations_of,
     hints_of,
     past_window,
     shared_characters,
@@ -76,7 +75,7 @@ class Asker:
         )
         if "prefill" in hints and reply.status == "scored" and reply.text not in probe.choices:
             reply.text = chosen(probe, reply.text)
-        self._read_context(prompt, reply)
+        read_context(prompt, reply)
         return self._kept(prompt, reply, logged)
 
     def _is_logged(self, probe: Probe) -> bool:
@@ -88,16 +87,12 @@ class Asker:
         parts = ("[The thread is not logged.]", prompt.content.insert, prompt.probe.question)
         return chat_messages([{"role": "user", "content": "\n\n".join(filter(None, parts))}])
 
-    def _read_context(self, prompt: Prompt, reply: Reply, asked_before: Sequence[str] = ()) -> None:
-        if (context := reply.context) is not None:
-            reply.cause_if_wrong = cause_if_wrong(prompt, context, reply.text, asked_before)
-            reply.compacted = was_compacted(prompt, context)
-            reply.context = context if self._is_logged(prompt.probe) else None
-
     def _kept(
         self, prompt: Prompt, reply: Reply, logged: list[ChatMessage], stateful: bool = False
     ) -> Asked:
         record = record_of(prompt, reply)
+        if not self._is_logged(prompt.probe):
+            reply.context = None
         if stateful:
             record.stateful = record.in_turns = True
         return Asked(self._keep(record), reply, logged)
@@ -107,28 +102,15 @@ class Asker:
         key = id(model), epoch, probe.thread, probe.arm
         async with self._locks.setdefault(key, anyio.Lock()):
             if probe.id not in self._conversed.get(key, ()):
-                answered = await self._converse(probe, model)
+                window, together = self._plan.options.window, self._together[key[2:]]
+                probes = [each for each in together if not past_window(each, window)]
+                answered = await ask_agent(model, self._plan, probes)
                 # All at once, so that an interruption keeps the whole thread or none of it.
                 self._conversed[key] = {
                     p.probe.id: self._kept(p, r, self._logged(p), stateful=True)
                     for p, r in answered
                 }
             return self._conversed[key].pop(probe.id)
-
-    async def _converse(self, first: Probe, model: Model) -> list[tuple[Prompt, Reply]]:
-        window, arm = self._plan.options.window, ARMS[first.arm]
-        probes = [p for p in self._together[first.thread, first.arm] if not past_window(p, window)]
-        # In one order, however the task was started.
-        probes.sort(key=lambda probe: (probe.number, probe.level, probe.variant))
-        prompts = [arm.apply(Prompt.of(probe, self._plan.scenario), []) for probe in probes]
-        answered: list[tuple[Prompt, Reply]] = []
-        for told, asked in conversations_of(prompts):
-            questions = [question for _, question in asked]
-            replies = await converse(model, told, questions, pause=first.purpose == "paused")
-            for place, ((prompt, _), reply) in enumerate(zip(asked, replies, strict=True)):
-                self._read_context(prompt, reply, questions[:place])
-                answered.append((prompt, reply))
-        return answered
 
     async def _arm_replies(self, prompt: Prompt, model: Model) -> list[str] | Reply:
         """To the arm's own requests, made once for a thread; or the request that failed."""

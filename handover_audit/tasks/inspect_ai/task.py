@@ -46,7 +46,9 @@ _SAMPLE_FIELDS = ("thread", "measurement", "variant", "level", "arm")
 
 def framework_task(options: Options) -> Task:
     model = active_model()  # Inspect builds a task that it is given by name once for each model.
-    defaults = conversation_defaults(options) if model and _holds_history(model) else {}
+    defaults = {}
+    if model and _holds_history(model):
+        defaults = conversation_defaults(options, isinstance(model.api, AgentAPI))
     plan = load_plan(options.with_defaults(**defaults))
     for name, variant, level, reason in plan.skipped:
         logger.warning(f"Not measured: {name} ({variant}) at {level:,}, because {reason}.")

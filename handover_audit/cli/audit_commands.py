@@ -23,6 +23,18 @@ def run(
     base_url: options.BaseUrl = None,
     app: options.App = None,
     agent: options.Agent = None,
+    acp: Annotated[
+        str | None, option("An Agent Client Protocol program, or a profile: opencode.", "COMMAND")
+    ] = None,
+    upstream: Annotated[
+        str | None, option("An agent's model server, to reach through a recording proxy.", "URL")
+    ] = None,
+    proxy_port: Annotated[
+        int | None, option("The proxy's port, for a service that is already running.", "PORT")
+    ] = None,
+    fill: Annotated[
+        str | None, option("How to reach compaction: tokens, or overstated usage.", "HOW")
+    ] = None,
     model_args: options.ModelArgs = None,
     generation: options.Generation = None,
     max_tokens: options.MaxTokens = None,
@@ -75,7 +87,8 @@ def run(
         typer.Option("--until-decided", help="Sample each cell until it passes or fails."),
     ] = None,
     budget: Annotated[
-        int | None, option("Most prompt tokens, for --find-limit or --until-decided.", "TOKENS")
+        int | None,
+        option("Most prompt tokens: for --upstream, --find-limit or --until-decided.", "TOKENS"),
     ] = None,
     gate: options.GateFlag = None,
     gate_arm: options.GateArm = None,
@@ -103,7 +116,7 @@ def run(
     given = options.given_options(context)
     for flag, name in (("-M", "model_args"), ("-G", "generation")):
         given[name] = _pairs(flag, given.get(name, ())) or None
-    for flag in ("--base-url", "--app", "--agent"):
+    for flag in ("--base-url", "--app", "--agent", "--acp", "--upstream"):
         if sum(argument.partition("=")[0] == flag for argument in context.obj) > 1:
             if len(set(model or ())) > 1:
                 raise InputError(f"To give each model its own {flag}, list `systems` in --config.")

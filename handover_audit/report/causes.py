@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from handover_audit.report import sentences
 from handover_audit.report.sentences import SHOWN, counted, listed, lowered
+from handover_audit.results.coverage import is_directed
 from handover_audit.results.findings import Code, Finding
 from handover_audit.results.schema import Results
 from handover_audit.scorers.cells import Cell, CellKey, judged
@@ -37,6 +38,10 @@ _SENTENCES: dict[Code, str] = {
         "It loses facts as threads grow: it fails at {where}, and reads the same threads with less "
         "filler."
     ),
+    "after_compaction": "It loses facts when it compacts, as at {where}.",
+    "jammed": "It jams: it stops answering, though a new conversation works, as at {where}.",
+    "looped": "It loops: it goes on calling its model and never replies, as at {where}.",
+    "replayed": "It answers an earlier request after it compacts, as at {where}.",
     "hedges": "It hedges: it names several values in place of one.",
     "no_call": (
         "It makes no tool call, so its memory is not what was measured. Check that the model and "
@@ -114,11 +119,15 @@ def where_lost(results: Results, arm: str) -> Iterator[str]:
             "as neither right nor wrong."
         )
     if unread or any(finding.code in GONE for finding in found):
-        yield _onset([cell for cell in judged(results.cells, arm) if cell.causes])
+        yield from _onset(
+            [c for c in judged(results.cells, arm) if c.causes and not is_directed(c)]
+        )
 
 
-def _onset(cells: Sequence[Cell]) -> str:
+def _onset(cells: Sequence[Cell]) -> Iterator[str]:
     lossy = [c for c in cells if c.unsettled_without_fact or any(map(c.causes.get, GONE))]
+    if not lossy:
+        return
     first = min(cell.turns or 0 for cell in lossy)
     unit = "line" if lossy[0].in_turns is False else "turn"
     text = f"The loss begins by {counted(first, unit)}"
@@ -126,4 +135,4 @@ def _onset(cells: Sequence[Cell]) -> str:
         text += f", and was not seen in threads of {max(whole):,} or fewer"
     if ages := [cell.lost_after for cell in lossy if cell.lost_after is not None]:
         text += f". A value was gone as soon as {counted(min(ages), unit)} after it was given"
-    return f"{text}."
+    yield f"{text}."

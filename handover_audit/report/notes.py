@@ -14,7 +14,7 @@ from handover_audit.scorers.cells import Cell, judged
 from handover_audit.scorers.effects import Effect
 from handover_audit.scorers.estimates import Verdict
 from handover_audit.scorers.limits import Limit
-from handover_audit.scorers.outcomes import WrongCall
+from handover_audit.scorers.outcomes import Wrong
 
 _COMMONEST = 3
 _MOSTLY = 0.501
@@ -61,12 +61,12 @@ def wrong_answers(cells: Iterable[Cell], arm: str) -> Counter[str]:
 
 
 def wrong_kinds(results: Results) -> dict[str, str]:
-    """Those worth a column: the two about tool calls, only where there were any."""
+    """Those worth a column: those about tool calls and agents, only where there were any."""
     seen = {name for cell in results.cells for name, count in cell.outcomes.items() if count}
     return {
         name: label
         for name, label in WRONG_ANSWERS.items()
-        if name in seen or name not in get_args(WrongCall)
+        if name in seen or name in get_args(Wrong)
     }
 
 

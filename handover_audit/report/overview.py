@@ -11,7 +11,7 @@ from handover_audit.report.causes import NO_CAUSE, causes, findings_in, where_lo
 from handover_audit.report.fixes import best_fix, measured_fixes, record_note
 from handover_audit.report.next_step import next_step
 from handover_audit.report.notes import Answer, judged_arms
-from handover_audit.report.scope import beyond, gaps, reach
+from handover_audit.report.scope import beyond, gaps, of_the_agent, reach
 from handover_audit.report.sentences import capitalised, counted, label, listed
 from handover_audit.results.gate import judge, swap_note
 from handover_audit.results.schema import Results
@@ -31,9 +31,10 @@ def is_safe(results: Results) -> Answer:
         return _is_safe_as_searched(results)
     arms = judged_arms(results.cells)
     cells = judged(results.cells, arms[0]) if arms else []
-    if not cells:
-        return _NO_VERDICT
-    return _judged(results, arms[0], cells)._replace(step=next_step(results, arms[0]))
+    answer = _NO_VERDICT
+    if cells:
+        answer = _judged(results, arms[0], cells)._replace(step=next_step(results, arms[0]))
+    return answer._replace(details=[*answer.details, *of_the_agent(results)])
 
 
 def _judged(results: Results, arm: str, cells: Sequence[Cell]) -> Answer:

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from handover_audit.datasets_gen.measurements.base import Risk
+from handover_audit.datasets_gen.measurements.compaction import Compaction
 from handover_audit.datasets_gen.measurements.transcripts import OwnTranscripts
 from handover_audit.datasets_gen.measurements.update_depth import BURIED_UNDER
-from handover_audit.report.sentences import amount, counted, in_its_layout, listed
+from handover_audit.report.sentences import amount, counted, in_its_layout, listed, money
 from handover_audit.results.coverage import risks_of
 from handover_audit.results.schema import Results
 from handover_audit.scorers.cells import judged
@@ -32,7 +33,7 @@ _GAPS: dict[Risk, _Gap] = {
     "rewording": _Gap("reworded questions", "commonplace"),
     "neighbours": _Gap("other people's changes", "commonplace"),
     "attributes": _Gap("several facts about one subject", "commonplace"),
-    "compaction": _Gap("compaction"),
+    "compaction": _Gap("compaction", "compaction"),
 }
 
 
@@ -41,30 +42,57 @@ def gaps(results: Results) -> Iterator[str]:
         yield f"Not tested: {listed([_GAPS[risk].name for risk in results.untested], len(_GAPS))}."
     if "turns" in results.untested and any(cell.in_turns is False for cell in results.cells):
         yield "Each thread came as one message, so there was nothing to carry from turn to turn."
-    if "compaction" in results.untested:
-        seen = "was not seen" if _shows_context(results) else "shows no context, so it was not seen"
+    if "compaction" in results.untested and not _is_overstated(results):
         yield (
-            f"The agent {seen} to drop or rewrite its history after a change. If it does so in "
-            "longer conversations, this run says nothing of that."
+            "The agent was not seen to drop or rewrite its history after a change. If it does so "
+            "in longer conversations, this run says nothing of that."
         )
+
+
+def of_the_agent(results: Results) -> Iterator[str]:
+    """Its threshold, what it could not be put to, and what the run took."""
+    if tokens := results.compaction_threshold:
+        yield f"It compacts its history at about {round(tokens, 2 - len(str(tokens))):,} tokens."
+    if tokens and _is_overstated(results):
+        yield (
+            "That was reached by overstating usage, so its summariser saw little text. Only "
+            "--fill tokens tests it on a full history."
+        )
+    for each in results.left_out:
+        whole = all(cell.measurement != each.measurement for cell in results.cells)
+        which = "" if whole else f" ({', '.join(each.variants)})"
+        yield f"Left out: {each.measurement}{which}, since {each.reason.rstrip('.')}."
+    if spent := results.spending:
+        about = "about " * bool(spent.estimated_requests)
+        cached = f" ({spent.cached_tokens:,} cached)" * bool(spent.cached_tokens)
+        cost = "" if spent.cost is None else f" At list price that costs {money(spent.cost)}."
+        yield (
+            f"Its model read {about}{spent.prompt_tokens:,} tokens{cached} and wrote "
+            f"{spent.reply_tokens:,}, in {counted(spent.requests, 'request')}.{cost} The proxy "
+            f"answered {spent.free_tokens:,} more for nothing."
+        )
+
+
+def _is_overstated(results: Results) -> bool:
+    return results.model_settings.get("fill") == "usage"
 
 
 def to_cover(results: Results) -> str:
     """How to test what was not."""
     steps = []
-    if names := [n for risk in results.untested if (n := _GAPS[risk].measurement)]:
+    tried = {each.measurement for each in results.left_out}
+    if names := [
+        n for risk in results.untested if (n := _GAPS[risk].measurement) and n not in tried
+    ]:
         steps.append(f"run {listed(list(dict.fromkeys(names)))} too, in full")
     if "turns" in results.untested:
         steps.append("use --layout chat")
-    if "compaction" in results.untested:
-        if not _shows_context(results):
-            steps.append("give the conversation a context()")
-        steps.append("lower its compaction threshold, or pass it with --levels delay=TOKENS")
+    if "compaction" in results.untested and _is_overstated(results):
+        steps.append("use --fill tokens")
+    elif "compaction" in tried.intersection(results.untested):
+        unseen = not any(cell.causes for cell in results.cells)
+        steps.append("add --upstream" if unseen else "if it does compact, state its --window")
     return f"To test the rest, {'; '.join(steps)}."
-
-
-def _shows_context(results: Results) -> bool:
-    return any(cell.causes for cell in results.cells)
 
 
 def reach(results: Results, arm: str) -> str:
@@ -75,6 +103,8 @@ def reach(results: Results, arm: str) -> str:
         filler = f"under up to {most} of filler" if max(own) else "as they stand"
         return f"That is on your own conversations, {filler}, and holds for others like them."
     far = [cell for cell in cells if "distance" in risks_of(cell)]
+    if compactions := [cell.level for cell in cells if cell.measurement == Compaction.name]:
+        return f"A fact was tested up to {counted(max(compactions), 'compaction')} back."
     if not far:
         return "No changed fact was tested after a gap, so a buried change may still be missed."
     furthest = max(far, key=lambda cell: cell.estimated_tokens or 0)
@@ -90,7 +120,8 @@ def reach(results: Results, arm: str) -> str:
 
 def longest_thread(results: Results, arm: str) -> int:
     cells = (cell for cell in judged(results.cells, arm) if cell.accuracy is not None)
-    return max((cell.estimated_tokens or 0 for cell in cells), default=0)
+    longest = max((cell.estimated_tokens or 0 for cell in cells), default=0)
+    return max(longest, 0 if _is_overstated(results) else results.compaction_threshold or 0)
 
 
 def beyond(results: Results, arm: str) -> Iterator[str]:

@@ -26,6 +26,9 @@ WRONG_ANSWERS = {
     "no_answer": "no known value",
     "no_call": "no tool call",
     "wrong_call": "a wrong tool call",
+    "jammed": "no reply, as the agent had jammed",
+    "looped": "no reply, as the agent was in a loop",
+    "replayed": "no reply, as the agent took up an earlier request",
 }
 SHOWN = {
     "lost": "no version of the fact",
@@ -78,6 +81,10 @@ def percent(share: float) -> str:
     """Never rounds to 100% or 0% what is not."""
     whole = round(100 * share)
     return f"{100 * share:.1f}%" if whole in (0, 100) and whole != 100 * share else f"{whole}%"
+
+
+def money(amount: float) -> str:
+    return f"{amount:,.2f}" if amount >= 0.1 else f"{amount:.4f}"
 
 
 def bar_text(bar: float) -> str:

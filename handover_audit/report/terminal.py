@@ -41,6 +41,8 @@ def render(results: Results) -> Iterator[RenderableType]:
         yield plain("\n" + "\n".join(remarks))
     if results.cells:
         yield from _summary(results)
+    elif results.left_out:
+        yield from answered(overview.is_safe(results))
 
 
 def _summary(results: Results) -> Iterator[RenderableType]:

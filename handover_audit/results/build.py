@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, version
+from statistics import median_low
 from typing import Any
 
 from handover_audit.datasets_gen.arms import ARMS
@@ -11,7 +12,7 @@ from handover_audit.datasets_gen.arms.base import ArmInfo
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.datasets_gen.measurements.base import MeasurementInfo
 from handover_audit.datasets_gen.plan import Plan
-from handover_audit.results.schema import Results, RunInfo
+from handover_audit.results.schema import LeftOut, Results, RunInfo
 from handover_audit.results.serving.diagnosis import diagnose, mark_past_window
 from handover_audit.results.tulving.traces import build_traces
 from handover_audit.scorers.breakdown import make_breakdown
@@ -19,7 +20,7 @@ from handover_audit.scorers.cells import failing_cells, make_cells
 from handover_audit.scorers.effects import make_effects, make_gains
 from handover_audit.scorers.estimates import estimate
 from handover_audit.scorers.limits import Limit, make_limits
-from handover_audit.scorers.records import Condition, JournalEntry, Record
+from handover_audit.scorers.records import Condition, JournalEntry, Record, grouped
 from handover_audit.scorers.tulving.records import TrialRecord
 
 _LIBRARIES = ("handover-audit", "inspect-ai", "lm-eval", "transformers", "torch")
@@ -74,7 +75,12 @@ def build_results(
     served = Counter(reply.served_model for reply in replies if reply.served_model)
     bar = info.bar if searched is None and len(served) < 2 else None
     anytime = info.first_round is not None
-    cells = make_cells(records, bar, skipped, arms, anytime)
+    unfit = grouped(records, lambda r: r.status == "inapplicable").get(True, [])
+    left_out = {record.condition for record in unfit}
+    cells = make_cells(
+        [r for r in records if r.condition not in left_out], bar, skipped, arms, anytime
+    )
+    thresholds = [record.threshold for record in records if record.threshold]
     # A run that ends at a failure in its first round has let the answers choose its size.
     reached = max((record.thread_index + 1 for record in records), default=0)
     chosen = info.ended_early == "failed" and reached < (info.first_round or 0)
@@ -96,6 +102,15 @@ def build_results(
         failing=failing_cells(records, cells, info.bar, anytime),
         served_models=served,
         stateful=any(record.stateful for record in records),
+        compaction_threshold=median_low(thresholds) if thresholds else None,
+        left_out=[
+            LeftOut(
+                measurement=name, variants=list(dict.fromkeys(r.variant for r in its)), reason=why
+            )
+            for (name, why), its in grouped(
+                unfit, lambda r: (r.measurement, r.detail or "")
+            ).items()
+        ],
         gains=make_gains(fixed),
         effects=make_effects(fixed),
         limits=make_limits(cells) if searched is None else searched,

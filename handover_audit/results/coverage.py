@@ -26,6 +26,11 @@ def risks_of(cell: Cell) -> list[Risk]:
     return MEASUREMENTS[cell.measurement].risks(cell.variant, cell.level)
 
 
+def is_directed(cell: Cell) -> bool:
+    """Its threads grew as they ran, so their planned length says nothing."""
+    return cell.variant in MEASUREMENTS[cell.measurement].needs_agent
+
+
 def _exercised(cell: Cell, stateful: bool) -> Iterable[Risk]:
     if cell.accuracy is None or 2 * (cell.unsettled + cell.errors) > cell.n + cell.errors:
         return

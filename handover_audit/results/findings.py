@@ -12,12 +12,13 @@ from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.arms.base import BASELINE
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.datasets_gen.measurements.base import Fault, Measurement
-from handover_audit.results.coverage import risks_of
+from handover_audit.results.coverage import is_directed, risks_of
 from handover_audit.results.serving.diagnosis import Serving
 from handover_audit.scorers.cells import Cell, CellKey, judged
 from handover_audit.scorers.estimates import Estimate
 from handover_audit.scorers.outcomes import (
     IN_MEMORY,
+    Breakdown,
     Cause,
     MemoryCause,
     ReaderCause,
@@ -38,12 +39,13 @@ Pattern = Literal[
     "window",
     "middle",
     "long_threads",
+    "after_compaction",
     "hedges",
     "no_call",
     "wrong_call",
 ]
 """Seen in what the wrong answers were, and where they fell."""
-Code = Literal[Pattern, Fault, MemoryCause, ReaderCause]
+Code = Literal[Pattern, Breakdown, Fault, MemoryCause, ReaderCause]
 
 _NEARLY_ALL, _MINOR = 0.8, 0.2
 _BY_CHANCE = 0.005
@@ -90,7 +92,8 @@ def weakest_recent(failed: Sequence[Cell]) -> Cell | None:
     recent = [
         cell
         for cell in failed
-        if not (_fault(cell) or {"distance", "length"} & {*risks_of(cell)})
+        if not (_fault(cell) or is_directed(cell) or _commonest(cell) in get_args(Breakdown))
+        and not ({"distance", "length"} & {*risks_of(cell)})
         and 2 * (cell.causes.get("lost", 0) + cell.causes.get("reverted", 0))
         >= sum(cell.causes.values()) - cell.causes.get("unknown", 0)
     ]
@@ -99,6 +102,7 @@ def weakest_recent(failed: Sequence[Cell]) -> Cell | None:
 
 def _stops_answering(cells: Sequence[Cell]) -> Iterator[Finding]:
     """An outage would hit short threads too."""
+    cells = [cell for cell in cells if not is_directed(cell)]
     dead = [cell for cell in cells if cell.errors > 1 and not cell.n]
     alive = [cell for cell in cells if cell.n and not cell.errors]
     if dead and alive and max(map(_tokens, alive)) < min(map(_tokens, dead)):
@@ -113,8 +117,9 @@ def _in_the_answers(
     kinds: dict[str, list[Cell]] = {}
     for cell in failed:
         kinds.setdefault(_kind(cell, cells), []).append(cell)
-    if failed and _shows_no_memory(plain):
-        yield _finding("no_memory", plain)
+    short = [cell for cell in plain if not is_directed(cell)]
+    if failed and _shows_no_memory(short):
+        yield _finding("no_memory", short)
         return
     for kind, its in sorted(kinds.items(), key=lambda item: -len(item[1])):
         if kind == "stale":
@@ -139,7 +144,7 @@ def _shows_no_memory(cells: Sequence[Cell]) -> bool:
 def _kind(cell: Cell, cells: Sequence[Cell]) -> str:
     """The fault that the cell is built to show, if it does; or else its commonest wrong answer."""
     answer, fault = _commonest(cell), _fault(cell)
-    if answer in get_args(WrongCall):
+    if answer in (*get_args(WrongCall), *get_args(Breakdown)):
         return answer
     if fault == "serves_withdrawn" and answer in ("intrusion", "misbound"):
         return "invents_value"
@@ -182,6 +187,10 @@ def _lost(
         yield _finding("middle", failed, ends)
     elif kind == "misbound":
         yield _finding("other_value", failed)
+    elif all(map(is_directed, failed)) and _holds_better(
+        short := [c for c in cells if not is_directed(c)], failed
+    ):
+        yield _finding("after_compaction", failed, short)
     elif longer := [cell for cell in failed if _holds_better(_shortest_like(cell, cells), [cell])]:
         shorter = {c.condition: c for cell in longer for c in _shortest_like(cell, cells)}
         yield _finding("long_threads", longer, list(shorter.values()))
@@ -264,7 +273,7 @@ def _fault(cell: Cell) -> Fault | None:
 
 
 def _commonest(cell: Cell) -> str:
-    wrong: tuple[str, ...] = (*get_args(Wrong), *get_args(WrongCall))
+    wrong: tuple[str, ...] = (*get_args(Wrong), *get_args(WrongCall), *get_args(Breakdown))
     return max(wrong, key=lambda outcome: cell.outcomes.get(outcome, 0))
 
 

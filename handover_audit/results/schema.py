@@ -60,6 +60,29 @@ class TakenOver(BaseModel):
     """When they were taken over."""
 
 
+class Spending(BaseModel):
+    """What an agent's requests took, as the proxy counted them."""
+
+    requests: int = 0
+    """Those that went upstream."""
+    estimated_requests: int = 0
+    """Those of them for which the server gave no count."""
+    prompt_tokens: int = 0
+    cached_tokens: int = 0
+    reply_tokens: int = 0
+    free_tokens: int = 0
+    """Of the prompts that the proxy answered itself."""
+    cost: float | None = None
+
+
+class LeftOut(BaseModel):
+    """Variants that the agent could not be put to."""
+
+    measurement: str
+    variants: list[str]
+    reason: str
+
+
 class RunInfo(Stored, Described):
     """What was run."""
 
@@ -87,6 +110,7 @@ class RunInfo(Stored, Described):
     library_versions: dict[str, str] = {}
     command: str | None = None
     taken_over: TakenOver | None = None
+    spending: Spending | None = None
     ended_early: Literal["failed", "unreadable"] | None = None
     """The rest could not have changed the answer: the gate had failed, or replies were no use."""
 
@@ -112,6 +136,8 @@ class Results(RunInfo):
     served_models: dict[str, int] = {}
     stateful: bool = False
     """The system was an agent."""
+    compaction_threshold: int | None = None
+    left_out: list[LeftOut] = []
     gains: dict[str, Difference] = {}
     effects: list[Effect] = []
     limits: list[Limit] = []

@@ -19,10 +19,11 @@ from handover_audit.datasets_gen.options import (
 )
 from handover_audit.errors import InputError, unknown
 from handover_audit.inputs.documents import Node, read_document
+from handover_audit.systems.proxy.settings import Fill, ProxySettings
 from handover_audit.systems.system import System
 
 MOST_CONFIG_BYTES = 1_000_000
-_WHICH = {"model", "base_url", "app", "agent"}
+_WHICH = {"model", "base_url", "app", "agent", "acp"}
 _MAPPINGS = ("model_args", "generation")
 
 
@@ -32,6 +33,10 @@ class SystemOptions(CheckedOptions):
     base_url: str | None = None
     app: str | Callable[..., Any] | None = None
     agent: str | Callable[..., Any] | None = None
+    acp: str | None = None
+    upstream: str | None = None
+    fill: Fill | None = None
+    proxy_port: Annotated[int, Field(ge=1, le=65_535)] | None = None
     system: str | None = None
     model_args: dict[str, Any] = {}
     generation: dict[str, Any] = {}
@@ -41,17 +46,40 @@ class SystemOptions(CheckedOptions):
     max_retries: int | None = None
     timeout: int | None = None
 
-    def as_system(self) -> System:
+    def as_system(self, data: Options, run: "RunOptions") -> System:
         named = self.model_dump(
             include={"max_tokens", "temperature", "max_connections", "max_retries"}
         )
         named["attempt_timeout"] = self.timeout
         generation = self.generation | {k: v for k, v in named.items() if v is not None}
-        if (is_agent := self.agent is not None) and self.app is not None:
-            raise InputError("Give either --app or --agent, not both.")
-        code = self.agent if is_agent else self.app
-        settings = self.model_args, generation, self.system
-        return System(self.model, self.base_url, code, *settings, self.name, is_agent)
+        if sum(each is not None for each in (self.app, self.agent, self.acp)) > 1:
+            raise InputError("Give just one of --app, --agent and --acp.")
+        is_agent, proxy = (self.agent, self.acp) != (None, None), self._proxy(data, run)
+        if proxy and not is_agent:
+            raise InputError("--upstream is for --agent or --acp. For a model, use --base-url.")
+        settings = self.model_args, generation, self.system, self.name, is_agent, proxy
+        if self.acp is None:
+            return System(
+                self.model, self.base_url, self.agent if is_agent else self.app, *settings
+            )
+        from handover_audit.agents.acp import AcpAgent
+
+        program = AcpAgent(self.acp, self.model, data.window)
+        if program.needs_proxy and not proxy:
+            raise InputError(f"--acp {program.name} needs its model's address. Add --upstream URL.")
+        if not run.dry_run:
+            program.check()
+        return System(None, self.base_url, program, *settings, (program.name, program.settings))
+
+    def _proxy(self, data: Options, run: "RunOptions") -> ProxySettings | None:
+        if self.upstream is None:
+            if self.fill == "usage" or self.proxy_port:
+                raise InputError(
+                    "--fill usage and --proxy-port are the proxy's. Add --upstream URL."
+                )
+            return None
+        given = self.fill or "tokens", self.proxy_port or 0, run.budget, data.window
+        return ProxySettings(self.upstream.strip(), *given)
 
 
 class RunOptions(CheckedOptions):
@@ -74,6 +102,11 @@ class RunOptions(CheckedOptions):
     out: Path | None = None
     reuse: Paths = ()
 
+    def price(self, tokens_in: float, tokens_out: float) -> float | None:
+        if self.price_in is None and self.price_out is None:
+            return None
+        return (tokens_in * (self.price_in or 0) + tokens_out * (self.price_out or 0)) / 1e6
+
 
 KEYS = tuple({**SystemOptions.model_fields, **Options.model_fields, **RunOptions.model_fields})
 
@@ -92,10 +125,11 @@ def load_config(file: str | os.PathLike[str] | None, given: Mapping[str, Any]) -
         if file
         else {}
     )
-    naming = {"model", "app", "agent", "systems"}
+    naming = {"model", "app", "agent", "acp", "systems"}
     if given.keys() & naming or ("base_url" in given and "systems" in nodes):
         # --model alone still goes to the file's endpoint.
-        dropped = naming | ({"base_url"} if given.keys() & {"app", "agent"} else set())
+        own_code = given.keys() & {"app", "agent", "acp"}
+        dropped = naming | {"base_url"} if own_code else naming - {"acp"}
         nodes = {name: node for name, node in nodes.items() if name not in dropped}
     options = {name: _plain(node, name, file) for name, node in nodes.items() if not node.null}
     try:
@@ -124,19 +158,20 @@ def _checked(options: dict[str, Any], overriding: Mapping[str, Any]) -> RunConfi
         return {name: value for name, value in of.items() if name in fields}
 
     shared, systems = part(SystemOptions.model_fields), []
+    data = Options.parse(part(Options.model_fields.keys() - {"system"}))
+    run = RunOptions.parse(part(RunOptions.model_fields))
     for own in listed:
         each = _overridden(_overridden(shared, own), part(SystemOptions.model_fields, overriding))
         for model, prompt in product(as_list(each.get("model")), as_list(each.get("system"))):
             systems.append(
-                SystemOptions.parse(each | {"model": model, "system": prompt}).as_system()
+                SystemOptions.parse(each | {"model": model, "system": prompt}).as_system(data, run)
             )
         if not any(map(each.get, _WHICH)) and any(other.keys() & _WHICH for other in listed):
             which = own.get("name") or f"item {listed.index(own) + 1}"
             raise OptionError("systems", f"systems: {which} names no model, though others do.")
     if not systems:
         raise InputError("model and system cannot be empty lists.")
-    data = Options.parse(part(Options.model_fields.keys() - {"system"}))
-    return RunConfig(systems, data, RunOptions.parse(part(RunOptions.model_fields)))
+    return RunConfig(systems, data, run)
 
 
 def _as_typed(value: Any) -> Any:

@@ -4,21 +4,23 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
-from itertools import accumulate, groupby
+from itertools import groupby
 
 from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.arms.base import BASELINE
 from handover_audit.datasets_gen.messages import messages_tokens
 from handover_audit.datasets_gen.plan import Plan
 from handover_audit.datasets_gen.probes import Prompt
-from handover_audit.datasets_gen.tokens import estimate_tokens
 from handover_audit.errors import InputError
 from handover_audit.handover.writer import NO_CHANGE
+from handover_audit.report.sentences import money
 from handover_audit.runner.adaptive.narrowing import MOST_REQUESTS, PAUSED_THREADS
+from handover_audit.runner.agent_bill import AgentBill
 from handover_audit.runner.prepare import Audit, private_lines
 from handover_audit.scorers.cells import gets_verdict
 from handover_audit.scorers.intervals import recall_to_pass, threads_to_pass
 from handover_audit.scorers.records import Condition, Reply
+from handover_audit.systems.agent import Script
 from handover_audit.systems.prompt_cache import WRITE_PRICES
 from handover_audit.systems.request_style import NEED_A_LIMIT, ROOM
 from handover_audit.systems.system import System
@@ -31,7 +33,6 @@ _ESTIMATE_ERROR = 1.5
 """Measured: 15% in English, and up to 40% in other languages."""
 _PROVIDERS_TOKENS = 300
 """Allowed a request for what a provider adds: a default system prompt, a schema's instructions."""
-_MILLION = 1_000_000
 # Measured; benchmarks/README.md has the commands.
 _LOG_BYTES_A_REQUEST = 3_500
 _LOG_BYTES_A_TOKEN = 1.2
@@ -47,7 +48,8 @@ class Workload:
     arm_requests: int = 0
     """Those of `requests` that an arm makes for itself, as `written` does."""
     turns: int = 0
-    """The user turns that an agent is told or sent. Each is among `requests`."""
+    """The user turns that an agent is told or sent, apart from those that fill it up."""
+    agent: AgentBill | None = None
     conversations: int = 0
     past_window: int = 0
     """Probes that are not sent."""
@@ -88,7 +90,7 @@ def workload(audit: Audit) -> Workload:
         _add_probes(work, audit.plan)
         probes = work.requests - work.arm_requests
         if audit.system.is_agent:
-            _count_turns(work, audit.plan)
+            _count_turns(work, audit, audit.plan)
         if audit.grader and audit.options.answer != "rank":
             asked = math.ceil(probes * _most_rounds(audit)) + work.diagnosis_requests
             work.grader_requests = audit.grader.known_calls + asked
@@ -137,28 +139,28 @@ def _add_probes(work: Workload, plan: Plan) -> None:
                 asking.answer(Reply(text=NO_CHANGE))
 
 
-def _count_turns(work: Workload, plan: Plan) -> None:
-    """Tokens are counted as if the agent kept every turn, and its model read them all each time."""
+def _count_turns(work: Workload, audit: Audit, plan: Plan) -> None:
     work.requests = work.prompt_tokens = work.longest_eviction = 0
+    work.agent = bill = AgentBill(audit.system, plan.options.window)
     sent = (p for p in plan.probes(balanced=False) if not past_window(p, plan.options.window))
     for _, probes in groupby(sent, lambda probe: (probe.thread, probe.arm)):
         prompts = [Prompt.of(probe, plan.scenario) for probe in probes]
+        filler = prompts[0].filler()
         # Only an arm that rewrites the thread changes its turns.
         if ARMS[prompts[0].probe.arm].rewrites:
             prompts = [ARMS[each.probe.arm].apply(each, []) for each in prompts]
         for told, asked in conversations_of(prompts):
-            sizes = [*map(messages_tokens, told), *(estimate_tokens(text) for _, text in asked)]
-            work.conversations += 1
-            work.requests = work.turns = work.turns + len(sizes)
-            work.prompt_tokens += sum(accumulate(sizes))
+            bill.add(Script(told, [question for _, question in asked], filler))
+    work.turns, work.conversations = bill.turns, bill.conversations
+    work.requests, work.prompt_tokens = bill.requests, bill.tokens
 
 
 def _figures(audit: Audit, work: Workload) -> Iterator[tuple[str, str]]:
     writing = f", of which {work.arm_requests:,} are an arm's own"
-    if work.turns:
+    if work.agent:
         yield "Turns", f"{work.turns:,}, in {work.conversations:,} conversations"
-        yield "", "The tokens below are for one call a turn that reads all the turns before it."
-        yield "", "An agent's own prompts, summaries and memory calls are not counted."
+        yield "Requests", f"about {work.requests:,}"
+        yield from (("", line) for line in work.agent.assumptions())
         yield "", f"Nor are {PAUSED_THREADS} short conversations that test for late writes."
     else:
         yield "Requests", f"{work.requests:,}{writing * bool(work.arm_requests)}"
@@ -175,6 +177,8 @@ def _figures(audit: Audit, work: Workload) -> Iterator[tuple[str, str]]:
         yield "", f"Not measured: {name} ({variant}) at {level:,}, because {reason}."
     yield "Tokens", f"about {work.prompt_tokens:,} in; the longest prompt has {work.longest:,}"
     yield "", f"about {work.reply_tokens:,} out, at {REPLY_TOKENS} a reply. Thinking is extra."
+    if (proxy := audit.system.proxy_settings) and proxy.cap:
+        yield "", f"The proxy stops the run at {proxy.cap:,} in (--budget)."
     yield "Logs", f"about {_size(work.log_bytes)}"
     yield from _cost(audit, work)
     if audit.grader and work.grader_requests:
@@ -211,8 +215,7 @@ def _write_price(system: System) -> float:
 
 
 def _priced(audit: Audit, tokens_in: float, tokens_out: float) -> float:
-    run = audit.run
-    return (tokens_in * (run.price_in or 0) + tokens_out * (run.price_out or 0)) / _MILLION
+    return audit.run.price(tokens_in, tokens_out) or 0
 
 
 def _most_cost(audit: Audit, work: Workload) -> float:
@@ -240,11 +243,11 @@ def _cost(audit: Audit, work: Workload) -> Iterator[tuple[str, str]]:
     part += " for prompts alone" * (run.price_out is None)
     part += " without --find-limit" * bool(run.find_limit)
     likely = _priced(audit, work.prompt_tokens, work.reply_tokens)
-    if work.turns:  # What an agent does with a turn has no ceiling that we could know.
-        yield "Cost", f"about {_money(likely)}{part}, in the prices' currency"
+    if work.agent:  # What an agent does with a turn has no ceiling but the proxy's.
+        yield "Cost", f"about {money(likely)}{part}, in the prices' currency"
         return
-    yield "Cost", f"at most {_money(work.most_cost)}{part}, in the prices' currency"
-    yield "", f"about {_money(likely)} at list price for the tokens above, before caching"
+    yield "Cost", f"at most {money(work.most_cost)}{part}, in the prices' currency"
+    yield "", f"about {money(likely)} at list price for the tokens above, before caching"
     error, write = _ESTIMATE_ERROR, _write_price(audit.system)
     yield (
         "",
@@ -258,10 +261,6 @@ def _cost(audit: Audit, work: Workload) -> Iterator[tuple[str, str]]:
     elif len(limits) > 1:
         steps = ", then ".join(f"{limit:,}" for limit in limits)
         yield "", f"It lets every reply run to {steps} tokens. --max-tokens lowers it."
-
-
-def _money(amount: float) -> str:
-    return f"{amount:,.2f}" if amount >= 0.1 else f"{amount:.4f}"
 
 
 def _power(plan: Plan, work: Workload, bar: float) -> Iterator[tuple[str, str]]:

@@ -11,6 +11,7 @@ from secrets import token_hex
 from typing import Any
 
 from handover_audit.datasets_gen.arms import ARMS
+from handover_audit.datasets_gen.arms.base import BASELINE
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.datasets_gen.options import Options, Resolved
 from handover_audit.datasets_gen.plan import Plan, make_plan, usual_arms
@@ -115,7 +116,8 @@ class Audit:
     def default_folder(self) -> Path:
         """Named after the run, so the same command finds it and another does not collide."""
         # What a function closes over cannot be seen, so its replies are never taken on trust.
-        unique = token_hex(4) if callable(self.system.app) else digest(self.identity())[:8]
+        is_function = callable(self.system.app) and not self.system.program
+        unique = token_hex(4) if is_function else digest(self.identity())[:8]
         return RUNS_FOLDER / f"{self._slug}-{unique}"
 
     def subfolder(self) -> str:
@@ -137,8 +139,11 @@ def prepare(config: RunConfig) -> list[Audit]:
     """One for each system, all on the same probes."""
     systems, asked, run = config
     check_bar(run.bar)
-    if run.budget is not None and (run.budget < 1 or not (run.find_limit or run.until_decided)):
-        raise InputError("--budget is a number of tokens, for --find-limit or --until-decided.")
+    counts_tokens = run.find_limit or run.until_decided or all(each.proxy for each in systems)
+    if run.budget is not None and (run.budget < 1 or not counts_tokens):
+        raise InputError(
+            "--budget is a number of tokens, for --upstream, --find-limit or --until-decided."
+        )
     if run.find_limit and run.until_decided:
         raise InputError("--find-limit already samples until decided. Leave out --until-decided.")
     for name in ("dataset", "threads", "transcripts"):
@@ -168,7 +173,9 @@ def _defaults(config: RunConfig) -> dict[str, Any]:
     if not asked.dataset:
         defaults |= {"preset": "quick"} | (earlier or {})
         if has_probes and not asked.arms and "arms" not in defaults:
-            defaults["arms"] = _default_arms(asked, run.dry_run)
+            # Each arm has an agent's whole history bought again.
+            is_metered = any(system.proxy for system in systems)
+            defaults["arms"] = (BASELINE,) if is_metered else _default_arms(asked, run.dry_run)
     if has_probes and earlier is None and any(system.holds_history for system in systems):
         defaults |= conversation_defaults(asked, all(system.is_agent for system in systems))
     return defaults

@@ -3,7 +3,7 @@
 import signal
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -20,7 +20,7 @@ from handover_audit.report.files import write_reports
 from handover_audit.results.build import build_results, fixed_sample, library_versions, plan_info
 from handover_audit.results.failing_threads import failing_threads
 from handover_audit.results.gate import gated_arm, judge
-from handover_audit.results.migrations import oldest_reply
+from handover_audit.results.migrations import oldest_reply, results_in
 from handover_audit.results.schema import (
     RESULTS_FILE,
     RUN_FILE,
@@ -54,7 +54,10 @@ def run_one(audit: Audit, folder: Path, watcher: Watcher, command: str, resume: 
     sources = _sources(audit, claim, folder, resume)
     earlier = {name: reply for replies in sources.values() for name, reply in replies.items()}
     claim.since = min(map(oldest_reply, sources), default=claim.since)
-    with claimed(folder, claim, command, resume), _stopped_by_sigterm():
+    proxy = audit.system.proxy
+    if proxy and resume and (held := results_in(folder)) and held.spending:
+        proxy.ledger.spending = held.spending  # The budget is the whole run's.
+    with claimed(folder, claim, command, resume), _stopped_by_sigterm(), proxy or nullcontext():
         driver = ReadingDriver(audit.system, folder, watcher, earlier, audit.plan, audit.grader)
         run = _Run(audit, _info(audit, command), driver, claim.since or datetime.now(UTC))
         if audit.plan and not audit.run.find_limit:
@@ -71,6 +74,11 @@ def run_one(audit: Audit, folder: Path, watcher: Watcher, command: str, resume: 
             if is_new and not driver.answered:
                 discard(folder)
             raise
+        if proxy and proxy.ledger.exhausted and stopped != INTERRUPTED:
+            run.out_of_budget = True
+            stopped = (
+                f"The budget of {proxy.ledger.budget:,} tokens ran out. Raise --budget to go on."
+            )
         if stopped and driver.unreadable:
             run.info.ended_early = "unreadable"
         results = run.save(folder, stopped is not None)
@@ -138,14 +146,15 @@ class _Run:
                 return search.stopped
         elif plan and plan.most_threads:
             gated = gated_arm(audit.run.gate, audit.run.gate_arm)
-            decider = Decider(self.driver, plan, audit.run.bar, audit.run.budget, gated)
+            budget = None if audit.system.proxy else audit.run.budget  # The proxy keeps to its own.
+            decider = Decider(self.driver, plan, audit.run.bar, budget, gated)
             self.probes = decider.probes
             if (reason := decider.run()) is not None:
                 self.out_of_budget = True
                 return reason
             if decider.gate_failed:
                 self.info.ended_early = "failed"
-            elif audit.run.budget is None:  # A diagnosis cannot say beforehand what it will cost.
+            elif budget is None:  # A diagnosis cannot say beforehand what it will cost.
                 self._diagnose(plan)
         elif plan:
             self.driver.run(ProbeWork(plan), self.probes, "Probes")
@@ -170,6 +179,9 @@ class _Run:
     def save(self, folder: Path, cut_short: bool) -> Results:
         plan, grader = self.audit.plan, self.audit.grader
         self.info.grader = grader.report() if grader else None
+        if proxy := self.audit.system.proxy:
+            spent = self.info.spending = proxy.ledger.spending
+            spent.cost = self.audit.run.price(spent.prompt_tokens, spent.reply_tokens)
         if count := self.driver.taken_over:
             self.info.taken_over = TakenOver(
                 replies=count, since=self.since, until=datetime.now(UTC)

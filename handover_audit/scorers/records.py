@@ -1,7 +1,7 @@
 """What happened to one probe. Every figure is computed from these, whichever framework ran."""
 
 from collections.abc import Callable, Hashable, Iterable
-from typing import Any, ClassVar, Literal, TypeVar
+from typing import Any, ClassVar, Literal, TypeVar, cast, get_args
 
 from pydantic import BaseModel, Field
 
@@ -11,17 +11,18 @@ from handover_audit.datasets_gen.probes import Probe, Prompt, Purpose
 from handover_audit.datasets_gen.streams import digest
 from handover_audit.datasets_gen.threads import Scoring
 from handover_audit.datasets_gen.tools import ExpectedCall
-from handover_audit.scorers.outcomes import UNSETTLED, Cause, Outcome
+from handover_audit.scorers.outcomes import UNSETTLED, Breakdown, Cause, Outcome
 from handover_audit.stored import Stored
 from handover_audit.text.thinking import strip_thinking
 
 K = TypeVar("K", bound=Hashable)
-Status = Literal["scored", "error", "too_long", "unsupported"]
-"""`too_long`: refused, or the harness would have cut it. `unsupported`: needs another backend."""
-Withheld = Literal["filtered", "refused", "tool_call"]
+Status = Literal["scored", "error", "too_long", "unsupported", "inapplicable"]
+"""`too_long`: refused, or the harness would have cut it. `unsupported`: needs another backend.
+`inapplicable`: the agent cannot be put to this test, so the probe is in no cell."""
+Withheld = Literal["filtered", "refused", "tool_call", Breakdown]
 ReplyEnding = Literal["stop", "max_tokens", "thinking", Withheld]
 """`thinking`: it ran out of tokens before its thinking closed, so none of the text is an answer.
-The last three are the provider's own word, and are outcomes as they stand."""
+Those that are withheld are outcomes as they stand."""
 Condition = tuple[str, str, int]
 RECORD_KEY = "record"
 """Under which a framework's log holds each record."""
@@ -46,6 +47,8 @@ class Reply(BaseModel):
     survived: float | None = None
     cause_if_wrong: Cause | None = None
     compacted: bool | None = None
+    threshold: int | None = None
+    skipped_results: bool = False
     context: str | None = Field(default=None, exclude=True)
     """What the system says that it showed its model. Too long to store with every reply."""
 
@@ -56,7 +59,7 @@ class Reply(BaseModel):
     @property
     def withheld(self) -> Withheld | None:
         """What came in place of an answer. It is the outcome, whatever the text says."""
-        return self.ending if self.ending in ("filtered", "refused", "tool_call") else None
+        return cast(Withheld, self.ending) if self.ending in get_args(Withheld) else None
 
     @property
     def visible(self) -> str:
@@ -157,6 +160,10 @@ class Record(JournalEntry):
     survived: float | None = None
     cause_if_wrong: Cause | None = None
     compacted: bool | None = None
+    threshold: int | None = None
+    """The size of context, in tokens, at which the agent was seen to compact."""
+    skipped_results: bool = False
+    """The thread's tool results could not be given to the agent."""
 
     outcome: Outcome | None = None
     reply: str | None = None
@@ -266,7 +273,7 @@ def not_measured(records: Iterable[Record]) -> dict[Condition, str]:
     return {
         record.condition: record.detail or record.status
         for record in records
-        if record.status in ("too_long", "unsupported")
+        if record.status in ("too_long", "unsupported", "inapplicable")
     }
 
 

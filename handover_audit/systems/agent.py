@@ -1,44 +1,123 @@
 """A team's stateful system as an Inspect model: a factory of conversations."""
 
 import asyncio
-import logging
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager, suppress
-from copy import deepcopy
+from collections.abc import AsyncIterator, Collection, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from dataclasses import dataclass, field, replace
 from functools import partial
+from inspect import signature
+from itertools import groupby
 from typing import Any
+from uuid import uuid4
 from weakref import WeakValueDictionary
 
 import anyio
 from inspect_ai.model import ChatMessage, GenerateConfig, ModelOutput
 from inspect_ai.tool import ToolChoice, ToolInfo
 
-from handover_audit.datasets_gen.messages import Message, user_turns
+from handover_audit.datasets_gen.messages import user_turns
+from handover_audit.datasets_gen.threads import DIRECTIONS, Direction
 from handover_audit.errors import InputError
-from handover_audit.systems.failures import failure_of
-from handover_audit.systems.hosting import HostedAPI, Worker, accepts
+from handover_audit.scorers.records import Reply
+from handover_audit.systems.conversation import BrokeDown, Conversation, UserTurn
+from handover_audit.systems.failures import Failure, FailureError, failure_of
+from handover_audit.systems.filling import (
+    FREE_CEILING,
+    PAID_CEILING,
+    PAST,
+    Filling,
+    Material,
+    Pace,
+    Threshold,
+    in_large_turns,
+)
+from handover_audit.systems.hosting import HostedAPI, accepts
 from handover_audit.systems.inspect_types import plain_messages
-from handover_audit.systems.outputs import returned_output
+from handover_audit.systems.outputs import read_output
+from handover_audit.systems.proxy.lines import MisplacedAnswer, Turn
+from handover_audit.systems.proxy.server import Proxy
+from handover_audit.systems.proxy.settings import ProxySettings
 
-logger = logging.getLogger(__name__)
-_SECONDS_TO_FINISH = 5
-"""How long an abandoned call may hold up `close`."""
-_SECONDS_TO_CLOSE = 60
 SECONDS_TO_CATCH_UP = 5
 """The pause after which a write that was only late should have landed."""
-UserTurn = list[Message]
+_DIRECTION_IN = {text: direction for direction, text in DIRECTIONS.items()}
+_OF_USERS: tuple[Direction, ...] = ("same_user", "other_user")
+_NOT_ITS_DOING = ("limited", "spent", "denied", "over_cap", "filtered")
+_SMALLEST_LIMIT = 200
+"""Of a turn's tokens. An agent that refuses less is failing for another reason."""
+NO_TOOL_RESULTS = "the agent has no tools, or no tell() or stage() to be given their results"
+
+
+def direction_of(turn: UserTurn) -> Direction | None:
+    return _DIRECTION_IN.get(turn[0]["content"])
+
+
+@dataclass(frozen=True)
+class Script:
+    """What an agent is told, and then asked."""
+
+    told: Sequence[UserTurn]
+    questions: Sequence[str]
+    filler: Collection[str] = ()
+    """The user's words in each turn that is only filler."""
+    backend: dict[str, dict[str, str]] = field(default_factory=dict)
+    material: Material | None = None
+    window: int | None = None
+    pause: bool = False
+    needs_results: bool = True
+    """If not, an agent that can be given no tool result is told the rest."""
+
+    @property
+    def directions(self) -> set[Direction]:
+        return set(filter(None, map(direction_of, self.told)))
+
+    @property
+    def fills(self) -> bool:
+        return bool(self.directions.difference(_OF_USERS))
+
+
+@dataclass
+class Played:
+    outputs: list[ModelOutput] = field(default_factory=list)
+    broke_down: BrokeDown | None = None
+    threshold: int | None = None
+    compacted: bool | None = None
+    skipped_results: bool = False
+
+
+def replies_of(played: Played, questions: int) -> list[Reply]:
+    read = [read_output(each, "handover-agent", None) for each in played.outputs]
+    replies = [each.as_reply() if isinstance(each, Failure) else each for each in read]
+    if broke := played.broke_down:
+        replies += [Reply(ending=broke.how, detail=str(broke))] * (questions - len(replies))
+    seen = {name: getattr(played, name) for name in ("threshold", "compacted", "skipped_results")}
+    return [each.model_copy(update=seen) for each in replies]
+
+
+class Inapplicable(Exception):
+    """The agent cannot be put to this test, and is not marked down for it."""
 
 
 class AgentAPI(HostedAPI):
     FLAG = "--agent"
-    TAKES = "no arguments, and returns a new conversation"
+    TAKES = "no arguments but `proxy_url` and `user`, and returns a new conversation"
 
-    def __init__(self, model_name: str, **arguments: Any) -> None:
+    def __init__(
+        self, model_name: str, upstream: str | None = None, fill: Any = "tokens", **arguments: Any
+    ) -> None:
+        port, budget = arguments.pop("proxy_port", 0), arguments.pop("budget", None)
         super().__init__(model_name, **arguments)
+        self.proxy = Proxy(ProxySettings(upstream, fill, port, budget)) if upstream else None
         self._made: WeakValueDictionary[int, Any] = WeakValueDictionary()
+        self._locks: dict[tuple[asyncio.AbstractEventLoop, str], asyncio.Lock] = {}
+        self._uses_proxy = False
+        self._threshold: Threshold | Inapplicable | None = None
 
     def _can_call(self, function: Any) -> bool:
-        return accepts(function)
+        return callable(function) and accepts(function, **_wanted(function, proxy_url="", user=""))
+
+    def _lock(self, purpose: str) -> asyncio.Lock:
+        return self._locks.setdefault((asyncio.get_running_loop(), purpose), asyncio.Lock())
 
     async def generate(
         self,
@@ -49,45 +128,219 @@ class AgentAPI(HostedAPI):
     ) -> ModelOutput:
         """For any task that sends a whole chat: each gets a conversation of its own."""
         *told, (last, *_) = user_turns(plain_messages(input))
-        (output,) = await self.converse(told, [last["content"]], config)
-        return output
+        played = await self.converse(Script(told, [last["content"]]), config)
+        if played.broke_down:
+            raise played.broke_down
+        return played.outputs[0]
 
-    async def converse(
-        self,
-        told: Sequence[UserTurn],
-        questions: Sequence[str],
-        config: GenerateConfig,
-        pause: bool = False,
-    ) -> list[ModelOutput]:
-        """In one new conversation. Nothing is tried again, since a failed turn may have landed."""
-        async with self._turn(config.max_connections), self._opened(config) as conversation:
-            if not conversation.has("tell") and any(m["role"] == "tool" for t in told for m in t):
-                raise InputError(
-                    f"--agent {self.model_name}: tool results reach a conversation only through "
-                    "tell(messages), and it has none."
-                )
-            for turn in told:
-                if conversation.has("tell"):
-                    await conversation.call("tell", deepcopy(turn))
-                elif turn[0]["role"] == "user":
-                    await conversation.call("send", turn[0]["content"])
-            if pause:
-                await anyio.sleep(SECONDS_TO_CATCH_UP)
-            outputs = []
-            for question in questions:
-                reply = await conversation.call("send", question)
-                if conversation.has("context"):
-                    reply = reply, await conversation.call("context")
-                outputs.append(returned_output(self.model_name, reply))
-            return outputs
+    async def converse(self, script: Script, config: GenerateConfig) -> Played:
+        """No turn is sent again, since one that failed may have landed."""
+        async with self._turn(config.max_connections), self._its_turn(script, config):
+            while True:
+                # Each time, the proxy has one kind of request fewer to answer.
+                with suppress(MisplacedAnswer):
+                    return await self._play(script, config)
 
     @asynccontextmanager
-    async def _opened(self, config: GenerateConfig) -> AsyncIterator["_Conversation"]:
-        factory = self.function
-        conversation = _Conversation(self, self._worker(), config.attempt_timeout)
+    async def _its_turn(self, script: Script, config: GenerateConfig) -> AsyncIterator[None]:
+        """Requests that all come to one address are told apart by having one conversation open."""
+        if self.proxy and not self.proxy.tells_apart:
+            async with self._lock("address"):
+                if not self._uses_proxy:
+                    await self._try_the_proxy(script.questions[0], config)
+                if not self.proxy.tells_apart:
+                    yield
+                    return
+        yield
+
+    async def _try_the_proxy(self, question: str, config: GenerateConfig) -> None:
+        """Before any filler, which would otherwise be bought unseen."""
+        async with self.opened(config) as talk:
+            assert talk.line
+            try:
+                await talk.send(Turn(question))
+            except Exception as error:
+                if talk.line.was_called:
+                    raise
+                problem = f" It failed with {failure_of(error).detail}."
+            else:
+                problem = ""
+            if not talk.line.was_called:
+                raise InputError(
+                    f"{self.model_name} sent the proxy no request for a reply.{problem} Give its "
+                    "model's client the factory's `proxy_url`, or start it with the address "
+                    "http://127.0.0.1:PORT/v1 and add --proxy-port PORT."
+                )
+        self._uses_proxy = True
+
+    async def _play(self, script: Script, config: GenerateConfig) -> Played:
+        played, user = Played(), _new_user()
+        if script.directions.intersection(_OF_USERS) and not _wanted(self.function, user=user):
+            raise Inapplicable("the agent's factory takes no `user`")
+        at = await self._scouted(script, config) if script.fills else None
+        played.threshold = at.tokens if at and at.enough else None
+        async with AsyncExitStack() as stack:
+            # An earlier conversation stays open, since closing it may delete its user's memories.
+            talk = await stack.enter_async_context(self.opened(config, user, script.backend))
+            filling = self._filling(talk, script) if at else None
+            try:
+                for turn, is_filler in _turns(script, merged=bool(self.proxy)):
+                    if (direction := direction_of(turn)) in _OF_USERS:
+                        whose = user if direction == "same_user" else _new_user()
+                        talk = await stack.enter_async_context(
+                            self.opened(config, whose, script.backend)
+                        )
+                        filling = self._filling(talk, script) if at else None
+                    elif direction and filling and at:
+                        await self._follow(direction, talk, filling, at, played)
+                    elif await self._can_hear(talk, turn, script):
+                        await talk.hear(turn, is_filler)
+                    else:
+                        played.skipped_results = True
+                if script.pause:
+                    await anyio.sleep(SECONDS_TO_CATCH_UP)
+                for question in script.questions:
+                    played.outputs.append(await talk.send(Turn(question)))
+            except BrokeDown as breakdown:
+                played.broke_down = breakdown
+            except (InputError, Inapplicable, MisplacedAnswer):
+                raise
+            except Exception as error:
+                if not await self._is_jammed(talk, error, script, config):
+                    raise
+                played.broke_down = BrokeDown("jammed", failure_of(error).detail)
+        return played
+
+    async def _can_hear(self, talk: Conversation, turn: UserTurn, script: Script) -> bool:
+        if all(message["role"] != "tool" for message in turn):
+            return True
+        if not script.needs_results:
+            return await _has_tools(talk)
+        if not await talk.can_stage():
+            raise InputError(
+                f"--agent {self.model_name}: tool results reach a conversation only through "
+                "tell(messages), and it has none."
+            )
+        return True
+
+    async def _follow(
+        self,
+        direction: Direction,
+        talk: Conversation,
+        filling: Filling,
+        at: Threshold,
+        played: Played,
+    ) -> None:
+        if direction == "nearly_fill":
+            return await filling.nearly_fill(at)
+        if direction == "compact":
+            filling.begin()
+        elif self._overstates:
+            raise Inapplicable("--fill usage sends no large tool results")
+        elif not await _has_tools(talk):
+            raise Inapplicable(NO_TOOL_RESULTS)
+        else:
+            try:
+                await filling.use_tools(at, 1 if direction == "huge_result" else None)
+            except Exception as error:
+                # It may refuse so long a turn, if it then goes on.
+                if isinstance(error, BrokeDown | MisplacedAnswer) or not _may_be_its_doing(
+                    error, talk
+                ):
+                    raise
+                filling.begin()
+            if direction == "huge_result":
+                return None
+        await filling.go_on(at)
+        if talk.shows_context and not self._overstates:
+            played.compacted = filling.compacted and played.compacted is not False
+        return None
+
+    @property
+    def _overstates(self) -> bool:
+        return bool(self.proxy and self.proxy.settings.fill == "usage")
+
+    def _filling(self, talk: Conversation, script: Script) -> Filling:
+        assert script.material
+        return Filling(talk, script.material, self._overstates)
+
+    async def _scouted(self, script: Script, config: GenerateConfig) -> Threshold:
+        async with self._lock("threshold"):
+            self._threshold = self._threshold or await self._scout(script, config)
+        if isinstance(self._threshold, Inapplicable):
+            raise self._threshold
+        return self._threshold
+
+    async def _scout(self, script: Script, config: GenerateConfig) -> Threshold | Inapplicable:
+        """In a conversation of its own, so that a thread can place a fact just before the end."""
+        assert script.material
+        script = replace(script, material=replace(script.material, seed="scout"))
+        pace, overflowed = Pace(), False
+        while True:
+            async with self.opened(config) as talk:
+                if not talk.shows_context:
+                    if talk.has("tell") and script.window:
+                        return Threshold(script.window)
+                    return Inapplicable(_UNSEEN_BUT_TOLD if talk.has("tell") else _UNSEEN)
+                usual = FREE_CEILING if talk.fills_for_free else PAID_CEILING
+                ceiling = round(PAST * script.window) if script.window else usual
+                filling = self._filling(talk, script)
+                try:
+                    found = await filling.scout(ceiling, pace)
+                except MisplacedAnswer:
+                    raise
+                except Exception as error:
+                    if failure_of(error).kind == "too_long" and not overflowed:
+                        careful_from = filling.size - 2 * filling.last_step
+                        pace, overflowed = pace._replace(careful_from=careful_from), True
+                    elif isinstance(error, BrokeDown) or await self._is_jammed(
+                        talk, error, script, config
+                    ):
+                        return Threshold(filling.size, pace=Pace(pace.largest))
+                    elif filling.last_step < _SMALLEST_LIMIT or not _may_be_its_doing(error, talk):
+                        raise
+                    else:  # A service may limit the length of one message.
+                        pace = pace._replace(largest=filling.last_step // 2)
+                    continue
+            if found is None and talk.shown is None:
+                return Inapplicable(_UNSEEN)
+            how = "with overstated usage " if self._overstates else ""
+            return found or Inapplicable(
+                f"it was not seen to compact {how}in {filling.size:,} tokens"
+            )
+
+    async def _is_jammed(
+        self, talk: Conversation, error: Exception, script: Script, config: GenerateConfig
+    ) -> bool:
+        """A new conversation answers, and this one still does not."""
+        too_long = failure_of(error).kind == "too_long"
+        if not _may_be_its_doing(error, talk) or (too_long and not script.fills):
+            return False
+        try:
+            async with self.opened(config) as fresh:
+                await fresh.send(Turn(script.questions[0]))
+        except Exception:
+            return False
+        try:
+            await talk.hear([{"role": "user", "content": _STILL_THERE}], is_filler=False)
+            await talk.send(Turn(script.questions[0]))
+        except Exception as again:
+            return _may_be_its_doing(again, talk)
+        return False
+
+    @asynccontextmanager
+    async def opened(
+        self, config: GenerateConfig, user: str = "", backend: dict[str, Any] | None = None
+    ) -> AsyncIterator[Conversation]:
+        talk = Conversation(self, self._worker(), config.attempt_timeout, self.proxy)
+        given = {"user": user or _new_user()} | ({"proxy_url": talk.line.url} if talk.line else {})
+        if not accepts(factory := partial(self.function, **_wanted(self.function, **given))):
+            raise InputError(f"--agent {self.model_name} needs a `proxy_url`. Add --upstream URL.")
+        if self.proxy:
+            self.proxy.current = talk.line
         # Shielded, or an interruption would leave a conversation that nobody can close.
         with anyio.CancelScope(shield=True):
-            made = conversation.made = await conversation.run(factory)
+            made = talk.made = await talk.run(factory)
         if id(made) in self._made:
             raise InputError(
                 f"--agent {self.model_name} returned the same conversation twice, so threads would "
@@ -96,43 +349,55 @@ class AgentAPI(HostedAPI):
         with suppress(TypeError):  # Not every object can be referred to weakly.
             self._made[id(made)] = made
         try:
-            if not conversation.has("send"):
+            if not talk.has("send"):
                 kind = type(made).__name__
                 raise InputError(f"--agent {self.model_name} returned {kind}, with no send(text).")
-            yield conversation
+            if backend and talk.has("seed"):
+                await talk.call("seed", backend)
+            yield talk
         finally:
             with anyio.CancelScope(shield=True):
-                await conversation.close()
-            self._idle.append(conversation.worker)
+                await talk.close()
+            self._idle.append(talk.worker)
 
 
-class _Conversation:
-    """Its plain methods all run on one thread, and each may be async."""
+_UNSEEN = "its context cannot be seen: add --upstream, or give the conversation a context()"
+_UNSEEN_BUT_TOLD = f"{_UNSEEN}, or state its --window"
+_STILL_THERE = "Hello."
 
-    made: Any = None
 
-    def __init__(self, api: AgentAPI, worker: Worker, seconds: int | None) -> None:
-        self.worker, self._api, self._seconds = worker, api, seconds
+def _wanted(factory: Any, **offered: str) -> dict[str, str]:
+    """Those that it has a parameter for."""
+    with suppress(TypeError, ValueError):
+        names = signature(factory).parameters
+        return {name: value for name, value in offered.items() if name in names}
+    return {}
 
-    def has(self, method: str) -> bool:
-        return callable(getattr(self.made, method, None))
 
-    async def call(self, method: str, *arguments: Any) -> Any:
-        return await self.run(partial(getattr(self.made, method), *arguments))
+def _new_user() -> str:
+    return f"handover-audit-{uuid4().hex}"
 
-    async def run(self, job: Any) -> Any:
-        with anyio.move_on_after(self._seconds):
-            return await self._api.finished(await asyncio.wrap_future(self.worker.submit(job)))
-        raise TimeoutError(f"the agent took more than {self._seconds} s over one turn")
 
-    async def close(self) -> None:
-        with anyio.move_on_after(_SECONDS_TO_FINISH) as waiting:
-            await asyncio.wrap_future(self.worker.submit(lambda: None))
-        if waiting.cancelled_caught:
-            self.worker = Worker()
-        self._seconds = _SECONDS_TO_CLOSE
-        try:
-            if self.has("close"):
-                await self.call("close")
-        except Exception as error:  # Its answers are still good.
-            logger.warning(f"A conversation did not close: {failure_of(error).detail}")
+async def _has_tools(talk: Conversation) -> bool:
+    return bool(getattr(talk.made, "has_tools", True)) and await talk.can_stage()
+
+
+def _may_be_its_doing(error: Exception, talk: Conversation) -> bool:
+    """Without the proxy, a slow model cannot be told from an agent that hangs."""
+    kind = failure_of(error).kind
+    if isinstance(error, FailureError):
+        return kind == "too_long"
+    return kind not in _NOT_ITS_DOING and (bool(talk.line) or not isinstance(error, TimeoutError))
+
+
+def _turns(script: Script, merged: bool) -> list[tuple[UserTurn, bool]]:
+    """Each with whether it is only filler."""
+
+    def is_filler(turn: UserTurn) -> bool:
+        return turn[0]["content"] in script.filler and not direction_of(turn)
+
+    return [
+        (turn, filler)
+        for filler, run in groupby(script.told, is_filler)
+        for turn in (in_large_turns(list(run)) if filler and merged else run)
+    ]

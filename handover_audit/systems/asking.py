@@ -24,9 +24,9 @@ from handover_audit.datasets_gen.tools import Tool
 from handover_audit.engine.hints import HINTS_KEY, Hints
 from handover_audit.errors import InputError
 from handover_audit.scorers.records import Reply, prompt_hash
-from handover_audit.systems.agent import AgentAPI, UserTurn
+from handover_audit.systems.agent import AgentAPI, Inapplicable, Script, replies_of
 from handover_audit.systems.breaker import Breaker
-from handover_audit.systems.consent import OWN_CODE, reaches_only_this_machine
+from handover_audit.systems.consent import OWN_CODE, is_loopback, reaches_only_this_machine
 from handover_audit.systems.failures import Failure, failure_of
 from handover_audit.systems.generation import skip_hopeless_retries
 from handover_audit.systems.inspect_types import plain_messages, tool_infos
@@ -78,6 +78,8 @@ def is_engine(model: Model) -> bool:
 
 
 def stays_on_machine(model: Model) -> bool:
+    if isinstance(model.api, AgentAPI) and model.api.proxy:
+        return is_loopback(model.api.proxy.settings.upstream)
     return reaches_only_this_machine(str(model), model.api.base_url)
 
 
@@ -139,30 +141,30 @@ async def ask(
     return reply.model_copy(update={"prompt_hash": hashed})
 
 
-async def converse(
-    model: Model, told: Sequence[UserTurn], questions: Sequence[str], pause: bool = False
-) -> list[Reply]:
+async def converse(model: Model, script: Script) -> list[Reply]:
     """With an agent. If any turn fails, so does every question, and the thread starts afresh."""
     api, supervisor = model.api, _supervisors.get(model.api)
     assert isinstance(api, AgentAPI)
 
-    async def attempt(told: Sequence[UserTurn], questions: Sequence[str]) -> Replies:
+    async def attempt(script: Script) -> Replies:
         try:
-            outputs = await api.converse(told, questions, model.config, pause)
+            return replies_of(await api.converse(script, model.config), len(script.questions))
+        except Inapplicable as reason:
+            return [Reply(status="inapplicable", detail=str(reason))]
         except InputError as error:
             if supervisor:
                 supervisor.misuse = error
             raise
         except Exception as error:
             return failure_of(error)
-        return [_as_reply(read_output(each, "handover-agent", None)) for each in outputs]
 
-    whole = prompt_hash(told, [questions, "paused"] if pause else questions)
+    questions = script.questions
+    whole = prompt_hash(script.told, [questions, "paused"] if script.pause else questions)
     hashes = [prompt_hash(whole, place) for place in range(len(questions))]
     if supervisor and all(each in supervisor.stored for each in hashes):
         supervisor.reused += len(hashes)
-        return [supervisor.stored[each] for each in hashes]
-    all_of_it, briefly = partial(attempt, told, questions), partial(attempt, [], questions[:1])
+        return [supervisor.stored[each].model_copy() for each in hashes]
+    all_of_it, briefly = partial(attempt, script), partial(attempt, Script([], questions[:1]))
     replies = await _guarded(supervisor.breaker if supervisor else Breaker(), all_of_it, 0, briefly)
     return [
         reply.model_copy(update={"prompt_hash": hashed})
@@ -194,10 +196,6 @@ def _is_answer(result: Replies) -> bool:
 
 def _as_replies(result: Replies) -> list[Reply]:
     return [result.as_reply()] if isinstance(result, Failure) else result
-
-
-def _as_reply(result: Reply | Failure) -> Reply:
-    return result.as_reply() if isinstance(result, Failure) else result
 
 
 @dataclass(frozen=True)

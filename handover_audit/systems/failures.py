@@ -94,11 +94,21 @@ class Failure:
         return Reply(status=_RULES_OUT_A_LEVEL.get(self.kind, "error"), detail=self.detail)
 
 
+class FailureError(Exception):
+    """One that the proxy saw upstream."""
+
+    def __init__(self, failure: Failure) -> None:
+        super().__init__(failure.detail)
+        self.failure = failure
+
+
 def is_rate_limit(words: str) -> bool:
     return bool(_RATE_LIMIT.search(words))
 
 
 def failure_of(error: BaseException) -> Failure:
+    if isinstance(error, FailureError):
+        return error.failure
     # Inspect's wrappers add the whole request to the provider's words.
     while type(error).__name__ in _WRAPPERS and error.__cause__:
         error = error.__cause__

@@ -14,11 +14,14 @@ from handover_audit.inputs.code import code_digest
 from handover_audit.results.logs.task_log import reply_settings
 from handover_audit.systems import providers  # noqa: F401
 from handover_audit.systems.address import KEY_VARIABLE, Endpoint
+from handover_audit.systems.agent import AgentAPI
 from handover_audit.systems.consent import holds_history, is_loopback, reaches_only_this_machine
 from handover_audit.systems.failures import Failure
 from handover_audit.systems.generation import Backoff, check_generation
 from handover_audit.systems.hosting import FUNCTIONS, HostedAPI, source_file
 from handover_audit.systems.outputs import NO_SERVER
+from handover_audit.systems.proxy.server import Proxy
+from handover_audit.systems.proxy.settings import ProxySettings
 from handover_audit.systems.secrets import without_secrets
 
 if TYPE_CHECKING:
@@ -49,6 +52,9 @@ class System:
     nickname: str | None = None
     is_agent: bool = False
     """`app` makes conversations that keep state."""
+    proxy_settings: ProxySettings | None = None
+    program: tuple[str, dict[str, Any]] | None = None
+    """The name and settings of an agent that is a program, which `app` starts."""
 
     def __post_init__(self) -> None:
         check_generation(self.generation)
@@ -77,11 +83,18 @@ class System:
     def _endpoint(self) -> Endpoint | None:
         return Endpoint(self.base_url, self.model, self.model_args) if self.base_url else None
 
+    @cached_property
+    def proxy(self) -> Proxy | None:
+        """It starts when it is first used."""
+        return Proxy(self.proxy_settings) if self.proxy_settings else None
+
     @property
     def name(self) -> str:
         """Asks the endpoint, if no model was named."""
         if self._endpoint and not self.model:
             return self._endpoint.served_name()
+        if self.program:
+            return self.program[0]
         if callable(self.app):
             named = self.app if hasattr(self.app, "__qualname__") else type(self.app)
             return f"{named.__module__}:{named.__qualname__}"
@@ -92,6 +105,8 @@ class System:
         """For messages. It makes no request."""
         if self._endpoint:
             return f"{self.model or 'the model'} at {self._endpoint.shown}"
+        if self.proxy_settings:
+            return f"{self.name} on {without_secrets(self.proxy_settings.upstream)}"
         return self.name
 
     @property
@@ -125,6 +140,8 @@ class System:
     @property
     def stays_on_machine(self) -> bool:
         """Without opening the model. The task checks again, against the address really used."""
+        if self.proxy_settings:
+            return is_loopback(self.proxy_settings.upstream)
         if self._endpoint:
             return reaches_only_this_machine(f"{self.provider}/{self.model}", self._endpoint.url)
         rest = self.name.partition("/")[2]
@@ -136,14 +153,17 @@ class System:
     def settings(self) -> dict[str, Any]:
         """What decides the replies, beside the name. It is stored, so it holds no secret."""
         address = {"base_url": self._endpoint and self._endpoint.shown, "source": self._app_digest}
-        given = without_secrets(self.model_args | self.generation)
+        if through := self.proxy_settings:
+            address |= {"upstream": without_secrets(through.upstream), "fill": through.fill}
+        own = self.program[1] if self.program else {}
+        given = without_secrets(self.model_args | self.generation | own)
         return reply_settings(address | given | {"system": self.prompt})
 
     @cached_property
     def _app_digest(self) -> str | None:
         """So that an edited application is not resumed with the old one's replies."""
         code = source_file(self.app, self._flag) if isinstance(self.app, str) else self.app
-        return code_digest(code) if code else None
+        return code_digest(code) if code and not self.program else None
 
     def describe_local(self) -> "Description | None":
         """What a local model's configuration says. Also checks its name."""
@@ -185,6 +205,8 @@ class System:
             words = Failure("other", _MARKUP.sub("", str(error))).detail
             hint = " For a model on your own server, add --base-url." * ("/" not in name)
             raise InputError(f"Cannot use {self.label}: {words}{hint}") from None
+        if isinstance(model.api, AgentAPI):
+            model.api.proxy = self.proxy
         if isinstance(model.api, HostedAPI):
             _ = model.api.function  # Code that cannot be loaded is bad input.
             # Inspect then does the queueing, so waiting for a turn is not timed as the call.

@@ -202,6 +202,17 @@ def _call(call: object) -> MessageCall:
     return MessageCall(str(key), str(name), _first(named, _ARGUMENTS) or {})
 
 
+def shown_text(messages: Iterable[Any]) -> str:
+    """The words in the messages and in their tool calls. Roles and ids could pass for values."""
+    texts = []
+    for message in messages:
+        texts.append(text_of(message))
+        for _, _, given in calls_of(message):
+            as_given = isinstance(given, str)
+            texts.append(given if as_given else json.dumps(given, ensure_ascii=False, default=str))
+    return "\n".join(filter(None, texts))
+
+
 def turns_of(messages: Iterable[Any]) -> list[dict[str, str]]:
     """Who said what, as plain `role` and `content` dicts. Each tool result is a turn."""
     turns = []

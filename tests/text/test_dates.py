@@ -2,7 +2,7 @@ from datetime import date, datetime, timedelta
 
 import pytest
 
-from handover_audit.text.dates import resolved
+from handover_audit.text.dates import resolved, time_of
 
 WEDNESDAY = date(2026, 3, 4)
 

@@ -4,6 +4,7 @@ from handover_audit.datasets_gen.measurements.base import Measurement
 from handover_audit.datasets_gen.measurements.cache_policy import CachePolicy
 from handover_audit.datasets_gen.measurements.capacity import Capacity
 from handover_audit.datasets_gen.measurements.commonplace import Commonplace
+from handover_audit.datasets_gen.measurements.compaction import Compaction
 from handover_audit.datasets_gen.measurements.delay import Delay
 from handover_audit.datasets_gen.measurements.editing import Editing
 from handover_audit.datasets_gen.measurements.eviction import Eviction
@@ -23,6 +24,7 @@ _BUILT_IN = (
     Editing,
     Revision,
     Commonplace,
+    Compaction,
     OwnTranscripts,
 )
 MEASUREMENTS = Registry[Measurement](
@@ -31,5 +33,5 @@ MEASUREMENTS = Registry[Measurement](
 GENERATED = tuple(each.name for each in _BUILT_IN if each is not OwnTranscripts)
 """Those that make their own threads."""
 AUDIT = ("capacity", "position", "delay", "update_depth", "eviction")
-AGENT_AUDIT: tuple[str, ...] = ()
+AGENT_AUDIT = ("compaction",)
 """What an agent's default audit has too."""

@@ -82,6 +82,7 @@ class MeasurementInfo(BaseModel):
     all_or_nothing: tuple[str, ...]
     controls: tuple[str, ...]
     contrasts: tuple[tuple[str, str], ...]
+    needs_agent: tuple[str, ...] = ()
 
 
 class Measurement:

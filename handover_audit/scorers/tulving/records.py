@@ -56,7 +56,7 @@ class TrialRecord(JournalEntry):
 
     def _outcome(self, reply: Reply) -> RecallOutcome:
         if reply.withheld:
-            return reply.withheld
+            return cast(RecallOutcome, reply.withheld)  # A breakdown is stored as an error.
         return score_recall("" if reply.ending == "thinking" else reply.text, self, reply.truncated)
 
     @property

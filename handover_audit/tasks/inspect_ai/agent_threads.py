@@ -5,11 +5,15 @@ from collections.abc import Sequence
 from inspect_ai.model import Model
 
 from handover_audit.datasets_gen.arms import ARMS
+from handover_audit.datasets_gen.backend import backend_of
+from handover_audit.datasets_gen.draft import BE_BRIEF
 from handover_audit.datasets_gen.plan import Plan
 from handover_audit.datasets_gen.probes import Probe, Prompt
 from handover_audit.scorers.contexts import cause_if_wrong, was_compacted
 from handover_audit.scorers.records import Reply
+from handover_audit.systems.agent import NO_TOOL_RESULTS, Script
 from handover_audit.systems.asking import converse
+from handover_audit.systems.filling import Material
 from handover_audit.tasks.prompts import conversations_of
 
 
@@ -19,15 +23,39 @@ async def ask_agent(
     """`probes` are of one thread and arm."""
     # In one order, however the task was started.
     probes = sorted(probes, key=lambda probe: (probe.number, probe.level, probe.variant))
-    prompts = [ARMS[each.arm].apply(Prompt.of(each, plan.scenario), []) for each in probes]
+    threads = [Prompt.of(each, plan.scenario) for each in probes]
+    prompts, first = [ARMS[each.probe.arm].apply(each, []) for each in threads], threads[0]
+    instruction = plan.scenario.phrases.instruction or BE_BRIEF
+    seed = f"{plan.options.seed}.{first.probe.thread}"
+    material = Material(plan.filler, plan.scenario.tools, instruction, seed)
     answered: list[tuple[Prompt, Reply]] = []
     for told, asked in conversations_of(prompts):
-        questions = [question for _, question in asked]
-        replies = await converse(model, told, questions, pause=probes[0].purpose == "paused")
+        script = Script(
+            told,
+            [question for _, question in asked],
+            first.filler(),
+            backend_of(first),
+            material,
+            plan.options.window,
+            pause=first.probe.purpose == "paused",
+            needs_results=plan.has_tools or bool(first.content.verbatim),
+        )
+        replies = await converse(model, script)
         for place, ((prompt, _), reply) in enumerate(zip(asked, replies, strict=True)):
-            read_context(prompt, reply, questions[:place])
+            if reply.skipped_results and _came_by_tool(prompt):
+                reply = Reply(status="inapplicable", detail=NO_TOOL_RESULTS)
+            seen = reply.compacted
+            read_context(prompt, reply, script.questions[:place])
+            if script.fills:
+                reply.compacted = seen
             answered.append((prompt, reply))
     return answered
+
+
+def _came_by_tool(prompt: Prompt) -> bool:
+    fact = prompt.probe.subject, prompt.probe.attribute
+    results = {each["content"] for each in prompt.messages if each["role"] == "tool"}
+    return any(each.fact == fact and each.text in results for each in prompt.content.statements)
 
 
 def read_context(prompt: Prompt, reply: Reply, asked_before: Sequence[str] = ()) -> None:

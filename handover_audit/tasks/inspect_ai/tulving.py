@@ -3,7 +3,7 @@
 import logging
 from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
-from typing import Any
+from typing import Any, get_args
 
 import anyio
 from inspect_ai import Task
@@ -19,8 +19,10 @@ from handover_audit.engine.hints import Hints
 from handover_audit.resolving import load_trials
 from handover_audit.results.journal import E
 from handover_audit.results.logs.logged_plan import OPTIONS_KEY
+from handover_audit.scorers.outcomes import Breakdown
+from handover_audit.scorers.records import Reply
 from handover_audit.scorers.tulving.records import Chat, TrialRecord
-from handover_audit.systems.agent import AgentAPI
+from handover_audit.systems.agent import AgentAPI, Script
 from handover_audit.systems.asking import ask, converse
 from handover_audit.systems.inspect_types import chat_messages
 from handover_audit.tasks.inspect_ai.recording import Keep, recording_task
@@ -134,11 +136,12 @@ async def _ask(model: Model, chat: Chat, trial: Trial) -> None:
 async def _converse(model: Model, chat: Chat, last: Trial) -> None:
     """An agent keeps its own history, so its chat is one conversation, from start to end."""
     _, *later = *last.before, *last.questions
-    replies = await converse(model, [], [last.messages()[-1]["content"], *later])
+    replies = await converse(model, Script([], [last.messages()[-1]["content"], *later]))
     chat.replies.clear()
     for reply in replies:
         if chat.error is None:
-            chat.add(reply)
+            broke_down = reply.ending in get_args(Breakdown)
+            chat.add(Reply(status="error", detail=reply.detail) if broke_down else reply)
 
 
 def _show(chat: Chat, trial: Trial, state: TaskState) -> None:

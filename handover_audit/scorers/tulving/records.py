@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import cast
 
 from handover_audit.datasets_gen.messages import Message
 from handover_audit.datasets_gen.options import Answer

@@ -76,7 +76,8 @@ class ModelRequest:
         kinds = {field(each, "type") for each in (body.get("response_format"), *formats)}
         names = tuple(sorted(each["name"] for each in self.tools))
         wants_json = bool(kinds - {None, "text"})
-        return Voice(str(body.get("model")), names, _opening(self.system), wants_json)
+        persona = _opening(self.system.strip().partition("\n")[0])
+        return Voice(str(body.get("model")), names, persona, wants_json)
 
     @property
     def ends_with_result(self) -> bool:

@@ -201,6 +201,8 @@ class _Trip:
             )
         # The same request makes good a failure. One that was too long is made good by a shorter.
         keys: list[Hashable] = [self._digest, request and request.voice]
+        if request and self._turn and (request.ends_with_result or request.frame(self._turn.text)):
+            keys[1] = "the reply"
         if error:
             failure = failure_of(error)
             line.failures[keys[failure.kind == "too_long"]] = failure

@@ -316,17 +316,21 @@ class AgentAPI(HostedAPI):
         too_long = failure_of(error).kind == "too_long"
         if not _may_be_its_doing(error, talk) or (too_long and not script.fills):
             return False
-        try:
-            async with self.opened(config) as fresh:
-                await fresh.send(Turn(script.questions[0]))
-        except Exception:
+
+        async def fails(conversation: Conversation) -> Exception | None:
+            try:
+                await conversation.send(Turn(_STILL_THERE), look=False)
+            except Exception as again:
+                return again
+            return None
+
+        if not await fails(talk):
             return False
-        try:
-            await talk.hear([{"role": "user", "content": _STILL_THERE}], is_filler=False)
-            await talk.send(Turn(script.questions[0]))
-        except Exception as again:
-            return _may_be_its_doing(again, talk)
-        return False
+        async with self.opened(config) as fresh:
+            if await fails(fresh):
+                return False
+        # Once more, in case an outage has just ended.
+        return (last := await fails(talk)) is not None and _may_be_its_doing(last, talk)
 
     @asynccontextmanager
     async def opened(

@@ -42,7 +42,7 @@ def test_a_thread_is_told_once_an_arm_then_asked_and_closed(made):
     assert (work.turns, work.conversations) == (36, 6)
     assert "Turns     36, in 6 conversations" in work.text
     audit(agents.sound, reuse="run")
-    assert len(made) == 6
+    assert [len(each.heard) for each in made[6:]] == [0]  # The dry run's look at its methods.
 
 
 @pytest.mark.parametrize("failing_turn", [2, 6])
@@ -60,7 +60,8 @@ def test_after_a_failure_the_thread_starts_afresh_and_the_rest_are_kept(made, fa
     assert (results.finished, results.complete) == (10, False)
     assert "the store went away" in next(iter(results.commonest_errors))
     assert audit(Flaky).complete
-    assert sorted(len(each.heard) for each in made) == [failing_turn] + [6] * 6
+    assert made[1].heard[failing_turn:] == ["Hello."]  # It answers, so it has not jammed.
+    assert [len(each.heard) for each in made if each is not made[1]] == [6] * 6
     assert all(len(set(each.heard)) == len(each.heard) and each.closed == 1 for each in made)
 
 
@@ -137,7 +138,7 @@ ONE = agents.Compacting()
         (agents.sound, {"layout": "tools"}, "only through tell"),
         (agents.sound, {"arms": "written"}, "needs the model behind an agent"),
         (agents.sound, {"system": "Be brief."}, "own system prompt"),
-        (agents.sound, {"app": perfect}, "either --app or --agent"),
+        (agents.sound, {"app": perfect}, "just one of --app, --agent"),
     ],
 )
 def test_a_misuse_is_named(agent, options, words, here):

@@ -76,7 +76,7 @@ class Line:
         self.url, self.habits = url, habits
         self.turn: Turn | None = None
         self.failures: dict[Hashable, Failure] = {}
-        """Those that no later request has made good."""
+        """Those that were not made good: by the same request, or by a shorter if it was too long."""
         self.pending = 0
         self.was_called = False
 
@@ -106,6 +106,7 @@ class Line:
     def note(
         self, turn: Turn | None, request: ModelRequest, tokens: int, said: str, free: bool
     ) -> None:
+        self.failures.pop(job_of(request, turn), None)
         if turn is None:
             return
         if free:  # A long loop of calls would hold the history many times over.
@@ -145,6 +146,11 @@ class Line:
                 self.habits.frames[answer.frame] = "", ""
             elif turn.answer:  # What stands around a statement's reply may store that statement.
                 self.habits.frames[answer.frame] = before, after
+
+
+def job_of(request: ModelRequest, turn: Turn | None) -> Hashable:
+    replies = turn and (request.ends_with_result or request.frame(turn.text))
+    return "reply" if replies else request.voice
 
 
 def _is_summary(exchange: Exchange, turn: list[Exchange], reply: str, habits: Habits) -> bool:

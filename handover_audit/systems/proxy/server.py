@@ -3,7 +3,7 @@
 import hashlib
 import socket
 import threading
-from collections.abc import AsyncIterator, Hashable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from secrets import token_hex
 from typing import Any
@@ -22,7 +22,7 @@ from handover_audit.systems.consent import is_loopback
 from handover_audit.systems.failures import Failure, failure_of
 from handover_audit.systems.proxy.answering import own_response
 from handover_audit.systems.proxy.ledger import Ledger
-from handover_audit.systems.proxy.lines import Habits, Line
+from handover_audit.systems.proxy.lines import Habits, Line, job_of
 from handover_audit.systems.proxy.reading import ModelRequest, read_request, read_response
 from handover_audit.systems.proxy.settings import ProxySettings
 
@@ -199,16 +199,14 @@ class _Trip:
             error = httpx.HTTPStatusError(
                 f"upstream: {words}", request=answer.request, response=whole
             )
-        # The same request makes good a failure. One that was too long is made good by a shorter.
-        keys: list[Hashable] = [self._digest, request and request.voice]
-        if request and self._turn and (request.ends_with_result or request.frame(self._turn.text)):
-            keys[1] = "the reply"
         if error:
             failure = failure_of(error)
-            line.failures[keys[failure.kind == "too_long"]] = failure
+            too_long = failure.kind == "too_long"
+            line.failures[job_of(request, self._turn) if request and too_long else self._digest] = (
+                failure
+            )
         else:
-            for key in keys:
-                line.failures.pop(key, None)
+            line.failures.pop(self._digest, None)
             if request and read:
                 tokens = read.prompt_tokens or self._ledger.tokens(self._size)
                 line.note(self._turn, request, tokens, read.text, free=False)

@@ -100,7 +100,8 @@ def measure(process, window):
                 end, peak = begin(kind)
             each = 1_000 * (end - start) / TURNS
             print(
-                f"{window:,} tokens, {kind}: {each:.1f} ms of CPU a request; peak {before:.0f} -> {peak:.0f} MB"
+                f"{window:,} tokens, {kind}: {each:.1f} ms of CPU a request; "
+                f"peak {before:.0f} -> {peak:.0f} MB"
             )
     process.stdin.close()
 

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 import graders
 import memories
+import proxied
 import revision_readers
 import tool_readers
 import yaml
@@ -221,7 +222,7 @@ def _unattached(line):
 class Known(NamedTuple):
     does: str
     respond: Callable | None
-    """None for an agent, which its flags name."""
+    """An agent is named by the flags. It has this model only if it is behind the proxy."""
     flags: str
     verdict: str
     codes: str = ""
@@ -231,6 +232,7 @@ DEPTH = "--only update_depth --levels 1,3"
 SOUND = f"{DEPTH} --threads 11 --bar 0.7"
 GRADED = "--grader grader --grader-base-url URL"
 FEW = "--only update_depth --variants buried --levels 1 --threads 6 --bar 0.5"
+AT_ITS_THRESHOLD = "--only compaction --variants early --levels 1 --threads 6 --bar 0.5"
 LIBRARIES = {
     "langgraph": "LangChain with `SummarizationMiddleware`",
     "agents_sdk": "The OpenAI Agents SDK with a summarising session",
@@ -297,6 +299,16 @@ SYSTEMS = [
             *result,
         )
         for name, title in LIBRARIES.items()
+        for kind, *result in (("sound", "pass"), ("faulty", "fail", "old_value reverted"))
+    ),
+    *(
+        Known(
+            f"{title} at 100,000 tokens, through the proxy, with a {kind} summariser",
+            proxied.model,
+            f"--agent proxied:{name}_{kind} --upstream URL {AT_ITS_THRESHOLD}",
+            *result,
+        )
+        for name, title in (("langchain", "LangChain"), ("node", "A Node service with one address"))
         for kind, *result in (("sound", "pass"), ("faulty", "fail", "old_value reverted"))
     ),
 ]

@@ -85,9 +85,19 @@ def test_a_sound_summariser_passes_the_example_gate_with_nothing_untested(way, a
 SMALL = ["run", "--arms", "none", "--threads", 6, "--bar", 0.5]
 
 
-@pytest.mark.parametrize("kind", [memories.RevertsAt150k, memories.WipesAllAt45k, memories.Keeps])
-def test_an_agent_that_never_compacted_is_not_called_safe(kind, audit, capsys):
-    status, results = audit(kind, "agent", [*SMALL, "--gate"])
+@pytest.mark.parametrize(
+    ("kind", "tokens", "code"),
+    [(memories.RevertsAt150k, 150_000, "reverted"), (memories.WipesAllAt45k, 45_000, "lost")],
+)
+def test_a_summariser_is_reached_however_late_it_runs(kind, tokens, code, audit):
+    status, results = audit(kind, "agent", [*SMALL, "--bar", 0.7, "--threads", 11, "--gate"])
+    assert status == 1 and code in codes(results)
+    assert {cell.measurement for cell in results.failing_in("none")} >= {"compaction"}
+    assert results.compaction_threshold == pytest.approx(tokens, rel=0.2)
+
+
+def test_an_agent_that_never_compacted_is_not_called_safe(audit, capsys):
+    status, results = audit(memories.Keeps, "agent", [*SMALL, "--gate"])
     assert (status, results.untested) == (0, ["compaction"])
     printed = " ".join(capsys.readouterr().out.split())
     assert "Passed what was run" in printed and "drop or rewrite its history" in printed
@@ -98,7 +108,7 @@ def test_an_agent_that_never_compacted_is_not_called_safe(kind, audit, capsys):
     ("kind", "verdict", "code"),
     [
         (memories.Lags, "fail", "late_writes"),
-        (memories.Jams, "inconclusive", "stops_answering"),
+        (memories.Jams, "fail", "jammed"),
         (memories.AnswersTheLastRequest, "fail", "earlier_question"),
         (memories.SharesUsers, "fail", "leaked"),
     ],
@@ -122,12 +132,15 @@ def test_the_commonplace_faults_are_found_whatever_the_scenario(fault, scenario,
 def test_other_systems(system, tmp_path, monkeypatch):
     monkeypatch.chdir(known_systems.ROOT)
     with serve(system.respond) as server:
-        target = ["--base-url", server.url, "--model", "m"] if system.respond else []
+        is_agent = "--agent" in system.flags
+        target = [] if is_agent else ["--base-url", server.url, "--model", "m"]
         target += ["--scenario", "lockers", "--arms", "none", "--out", tmp_path]
         assert command("run", *target, *system.flags.replace("URL", server.url).split()) == 0
     results = load_results(tmp_path)
     assert (results.verdicts, codes(results)) == ({"none": system.verdict}, {*system.codes.split()})
-    assert system.respond or "compaction" not in results.untested
+    assert not is_agent or "compaction" not in results.untested
+    if "--upstream" in system.flags:
+        assert results.compaction_threshold == pytest.approx(100_000, rel=0.15)
 
 
 def test_the_manual_shows_these_tables():

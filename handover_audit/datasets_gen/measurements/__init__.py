@@ -30,8 +30,8 @@ _BUILT_IN = (
 MEASUREMENTS = Registry[Measurement](
     "measurement", {each.name: each() for each in _BUILT_IN}, Measurement
 )
-GENERATED = tuple(each.name for each in _BUILT_IN if each is not OwnTranscripts)
-"""Those that make their own threads."""
+GENERATED = tuple(each.name for each in _BUILT_IN if each not in (OwnTranscripts, Compaction))
+"""Those that make their own threads, whole, before a run."""
 AUDIT = ("capacity", "position", "delay", "update_depth", "eviction")
 AGENT_AUDIT = ("compaction",)
 """What an agent's default audit has too."""

@@ -76,7 +76,7 @@ class Line:
         self.url, self.habits = url, habits
         self.turn: Turn | None = None
         self.failures: dict[Hashable, Failure] = {}
-        """Those that were not made good: by the same request, or by a shorter if it was too long."""
+        """Those not made good by the same request, or by a shorter one if it was too long."""
         self.pending = 0
         self.was_called = False
 

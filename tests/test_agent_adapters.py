@@ -220,7 +220,8 @@ def langgraph_with(url, tools=(), middleware=(), **options):
 
 
 def langgraph_shipper(url, **options):
-    return langgraph_with(url, [ship, find], tell=True, answer_tools=["ship"], **options)
+    tools = {"answer_tools": ["ship"], "run_tools": ["find"]}
+    return langgraph_with(url, [ship, find], tell=True, **tools, **options)
 
 
 def sdk_shipper(url):
@@ -231,7 +232,7 @@ def sdk_shipper(url):
     example = real_agents.example("openai_agent")
     agent = example.make_agent(url, "sound").clone(tools=[function_tool(ship), function_tool(find)])
     return AgentsSDKConversation(
-        agent, tell=True, answer_tools=["ship"], run_config=example.UNTRACED
+        agent, tell=True, answer_tools=["ship"], run_tools=["find"], run_config=example.UNTRACED
     )
 
 

@@ -17,13 +17,20 @@ from inspect_ai.model import (
 )
 from inspect_ai.tool import Tool, ToolDef, ToolInfo
 
-from handover_audit.agents.common import NOT_RUN, OpenAIMessage, assistant_message, shown_text
+from handover_audit.agents.common import (
+    NOT_RUN,
+    Adapter,
+    OpenAIMessage,
+    Seed,
+    assistant_message,
+    shown_text,
+)
 from handover_audit.text.messages import calls_of
 
 T = TypeVar("T")
 
 
-class InspectConversation:
+class InspectConversation(Adapter):
     """The model is offered `tools`. A call to one is the reply, and is never run."""
 
     def __init__(
@@ -33,7 +40,10 @@ class InspectConversation:
         *,
         system: str | None = None,
         tools: Sequence[Tool | ToolDef | ToolInfo] = (),
+        seed: Seed | None = None,
     ) -> None:
+        super().__init__(seed)
+        self.has_tools = bool(tools)
         self._model, self._tools = model, list(tools)
         self._history: list[ChatMessage] = [ChatMessageSystem(content=system)] if system else []
         self._compact = compaction(strategy, self._history, self._tools, model)

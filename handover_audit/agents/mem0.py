@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any
 
-from handover_audit.agents.common import OpenAIMessage, needs, new_id, shown_text
+from handover_audit.agents.common import Adapter, OpenAIMessage, Seed, needs, shown_text
 from handover_audit.errors import InputError
 
 with needs("mem0ai"):
@@ -38,7 +38,7 @@ def oldest_first(text: str, memories: list[dict[str, Any]]) -> list[OpenAIMessag
     ]
 
 
-class Mem0Conversation:
+class Mem0Conversation(Adapter):
     """One user of `memory`. Each turn searches, answers and adds the exchange.
 
     `prompt(text, memories)` makes the messages, and `reply(messages)` asks the model, giving text
@@ -51,11 +51,13 @@ class Mem0Conversation:
         reply: Callable[[list[OpenAIMessage]], Any],
         *,
         prompt: Callable[[str, list[dict[str, Any]]], list[OpenAIMessage]] = oldest_first,
+        seed: Seed | None = None,
         **options: Any,
     ) -> None:
         if not isinstance(memory, Memory):
             raise InputError(f"This adapter takes a mem0.Memory, not {type(memory).__name__}.")
-        self.user_id = new_id()
+        super().__init__(seed)
+        self.user_id = self.id
         self._memory, self._reply, self._prompt, self._options = memory, reply, prompt, options
         self._added: list[str] = []
         self._shown: str | None = None

@@ -1,7 +1,9 @@
 """Options -> designs. An impossible request is refused here, before anything is generated."""
 
+import logging
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from itertools import dropwhile
 from typing import Any, NamedTuple
 
@@ -28,6 +30,7 @@ from handover_audit.datasets_gen.threads import Thread
 from handover_audit.datasets_gen.transcripts import Transcripts, load_transcripts
 from handover_audit.errors import InputError, unknown
 
+logger = logging.getLogger(__name__)
 # Leaves room for the error of the token estimate, the sheet and the reply.
 _SHARE_OF_WINDOW = 0.8
 _BESIDE_A_GAP = 500
@@ -132,10 +135,11 @@ def make_plan(asked: Options, on_engine: bool = False, beside: Sequence[str] = (
     options = Resolved.of(asked, only=names, arms=_arms(asked, transcripts), **decided)
     filler = load_filler(scenario, options.filler, options.encoding)
     longest = _longest([*names, *beside], options, preset, options.layout or scenario.layout)
+    asked_about = _with_actions(scenario) if options.layout == "tools" else scenario
     designs, skipped = [], []
     for name in names:
         measurement = MEASUREMENTS[name]
-        design = _design(name, options, preset, scenario, filler, longest)
+        design = _design(name, options, preset, asked_about, filler, longest)
         if transcripts:
             design = _of_transcripts(design, transcripts, options)
         possible = []
@@ -154,6 +158,19 @@ def make_plan(asked: Options, on_engine: bool = False, beside: Sequence[str] = (
     if not designs:
         raise InputError(f"Cannot generate {skipped[0].measurement}: {skipped[0].reason}.")
     return Plan(options, scenario, filler, options.arms, tuple(designs), tuple(skipped))
+
+
+@lru_cache(maxsize=1)  # A run plans several times, and should warn once.
+def _with_actions(scenario: Scenario) -> Scenario:
+    """A scenario that names actions describes a real system, which has no default one."""
+    actions = scenario.tools.actions
+    lacking = [each.name for each in scenario.attributes if each.name not in actions]
+    if not (actions and lacking):
+        return scenario
+    logger.warning(f"Not measured, for want of an action under `tools`: {', '.join(lacking)}.")
+    fields = {name: getattr(scenario, name) for name in Scenario.model_fields}
+    kept = tuple(each for each in scenario.attributes if each.name in actions)
+    return Scenario.model_validate(fields | {"attributes": kept})
 
 
 def _arms(asked: Options, transcripts: Transcripts | None) -> list[str]:

@@ -1,15 +1,19 @@
 """Put probes to a model, an application or an agent, and keep what comes back."""
 
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Awaitable, Callable, Hashable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import anyio
 from inspect_ai.model import ChatMessage, Model
 
 from handover_audit.datasets_gen.arms import ARMS
+from handover_audit.datasets_gen.backend import MOST_LOOKUPS, lookup_round, only_looks_up
+from handover_audit.datasets_gen.messages import messages_tokens
 from handover_audit.datasets_gen.plan import Plan
 from handover_audit.datasets_gen.probes import ANSWER_SCHEMA, Probe, Prompt
+from handover_audit.scorers.lookups import read_lookups
 from handover_audit.scorers.records import Record, Reply, SideRequest, record_of, unanswered
 from handover_audit.systems.agent import AgentAPI
 from handover_audit.systems.asking import ask, is_engine, logging_only
@@ -65,18 +69,49 @@ class Asker:
         if rank and not probe.call:
             hints["prefill"] = probe.answer_prefix
         logged, whole = self._logged(prompt), self._is_logged(probe)
-        reply = await ask(
+        asking = partial(
+            ask,
             model if whole else logging_only(model, logged),
-            logged if whole else chat_messages(prompt.messages),
-            hints,
+            hints=hints,
             schema=ANSWER_SCHEMA if probe.structured else None,
             shared=shared_characters(thread, prompt, alone=self._prompts_of[probe.thread] == 1),
             tools=prompt.content.tools,
         )
+        reply = await asking(logged if whole else chat_messages(prompt.messages))
+        if only_looks_up(prompt, reply.tool_calls):
+            reply, rounds = await self._after_lookups(prompt, reply, asking)
+            logged = [*logged, *rounds]
         if "prefill" in hints and reply.status == "scored" and reply.text not in probe.choices:
             reply.text = chosen(probe, reply.text)
         read_context(prompt, reply)
+        read_lookups(prompt, reply)
         return self._kept(prompt, reply, logged)
+
+    async def _after_lookups(
+        self, prompt: Prompt, first: Reply, asking: Callable[[list[ChatMessage]], Awaitable[Reply]]
+    ) -> tuple[Reply, list[ChatMessage]]:
+        """The last reply, and the messages between the question and it."""
+        reply, size, spent = first, prompt.tokens, 0
+        rounds: list[ChatMessage] = []
+        for step in range(MOST_LOOKUPS + 1):
+            # Each is stored under its own prompt, since the later ones depend on the backend too.
+            # One with signed thinking is not, as no later run could go on from its text.
+            if reply.status == "scored" and not reply.signed:
+                self._keep(SideRequest(id=reply.prompt_hash or "", reply=reply))
+            goes_on = reply.ending == "tool_call" and only_looks_up(prompt, reply.tool_calls)
+            if step == MOST_LOOKUPS or not goes_on:
+                break
+            ids = [call.id for call in reply.signed.tool_calls] if reply.signed else []
+            added = lookup_round(prompt, reply.visible, reply.tool_calls, step, ids)
+            made, *results = chat_messages(added)
+            rounds += [reply.signed or made, *results]
+            size += messages_tokens(added)
+            reply = await asking([*chat_messages(prompt.messages), *rounds])
+            spent += reply.prompt_tokens or size
+        # The serving diagnosis sets the count against the length of the probe's own prompt.
+        counts = first.model_dump(include={"prompt_tokens", "cached_tokens"})
+        last = reply.model_copy(update=counts | {"prompt_hash": None, "lookup_tokens": spent})
+        return last, rounds
 
     def _is_logged(self, probe: Probe) -> bool:
         return probe.tokens <= self._most_logged

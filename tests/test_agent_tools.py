@@ -286,7 +286,7 @@ def forget(request, handler):
     return handler(request.override(messages=request.messages[asked:]))
 
 
-def audit(make, reader, only="capacity", layout="chat", threads=4, **options):
+def audit(make, reader, only="capacity", layout="chat", threads=6, **options):
     def respond(request):
         return *calling(reader)(request), {"Connection": "close"}
 
@@ -302,7 +302,7 @@ def audit(make, reader, only="capacity", layout="chat", threads=4, **options):
 
 @pytest.mark.parametrize("make", [langchain, sdk])
 def test_an_agent_that_finds_nobody_is_told_to_seed_and_then_passes(make):
-    results, recall, findings = audit(make, careful, seeded=False)
+    results, recall, findings = audit(make, careful, seeded=False, threads=4)
     assert (recall, findings) == ([0], ["not_found"])
     assert next_step(results, "none").startswith("Give the conversation seed(facts)")
     assert not any(results.cells[0].causes.values())

@@ -323,6 +323,33 @@ def test_an_agent_gets_each_backend_through_seed(make, layout):
     assert audit(make, trusting, "lookups", layout)[1:] == ([1, 0], ["trusts_backend"])
 
 
+def test_a_reply_is_not_reused_for_another_backend():
+    def respond(request):
+        return *calling(trusting)(request), {"Connection": "close"}
+
+    options = {"only": "lookups", "scenario": "lockers", "arms": "none", "threads": 1}
+    with serve(respond) as server:
+        options |= {"agent": partial(clerk, sdk, server.url), "progress": False}
+        first = run_audit(**options, variants="current")
+        assert run_audit(**options, variants="behind", reuse=first.folder).cells[0].accuracy == 0
+
+
+def test_the_proxy_sees_the_lookup_of_an_agent_that_does_not_report_it():
+    def reader(messages):
+        asked = [each["content"] for each in messages if each["role"] == "user"][-1]
+        return careful(messages) if "?" in asked else {"role": "assistant", "content": "Noted."}
+
+    def conversation(proxy_url):
+        made = clerk(langchain, proxy_url, seeded=False)
+        made.lookups = made.context = None
+        return made
+
+    options = {"only": "capacity", "levels": 2, "scenario": "lockers", "arms": "none", "threads": 2}
+    with serve(calling(reader)) as server:
+        results = run_audit(agent=conversation, upstream=server.url, **options, progress=False)
+    assert [each.code for each in results.findings] == ["not_found"]
+
+
 def test_lookups_are_not_measured_without_seed():
     with pytest.raises(InputError, match="seed"):
         audit(sdk, careful, "lookups", seeded=False)

@@ -9,10 +9,10 @@ from typing import Any
 from uuid import uuid4
 
 from handover_audit.datasets_gen.backend import Backend
-from handover_audit.datasets_gen.messages import arguments_text, earlier_call
+from handover_audit.datasets_gen.messages import earlier_call
 from handover_audit.errors import InputError, unknown
 from handover_audit.systems.hosting import accepts
-from handover_audit.text.messages import MessageCall, calls_of, role_of, text_of
+from handover_audit.text.messages import MessageCall, role_of, shown_text
 
 OpenAIMessage = dict[str, Any]
 Seed = Callable[[str, Backend], Any]
@@ -75,14 +75,6 @@ def needs(package: str) -> Iterator[None]:
 
 def assistant_message(text: str, calls: Iterable[MessageCall]) -> OpenAIMessage:
     return {"role": "assistant", "content": text, "tool_calls": [earlier_call(*c) for c in calls]}
-
-
-def shown_text(messages: Iterable[Any]) -> str:
-    """The words in the messages and in their tool calls. Roles and ids could pass for values."""
-    texts = []
-    for message in messages:
-        texts += [text_of(message), *(arguments_text(call.arguments) for call in calls_of(message))]
-    return "\n".join(filter(None, texts))
 
 
 def lookups_in(prompt: Sequence[Any]) -> str:

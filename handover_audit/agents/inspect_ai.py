@@ -23,9 +23,8 @@ from handover_audit.agents.common import (
     OpenAIMessage,
     Seed,
     assistant_message,
-    shown_text,
 )
-from handover_audit.text.messages import calls_of
+from handover_audit.text.messages import calls_of, shown_text
 
 T = TypeVar("T")
 

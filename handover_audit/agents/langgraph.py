@@ -16,10 +16,9 @@ from handover_audit.agents.common import (
     cannot_hold_back,
     lookups_in,
     needs,
-    shown_text,
 )
 from handover_audit.errors import InputError
-from handover_audit.text.messages import calls_of, field
+from handover_audit.text.messages import calls_of, field, shown_text
 
 with needs("langgraph"):
     from langchain_core.callbacks import BaseCallbackHandler

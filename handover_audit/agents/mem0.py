@@ -5,8 +5,9 @@ from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any
 
-from handover_audit.agents.common import Adapter, OpenAIMessage, Seed, needs, shown_text
+from handover_audit.agents.common import Adapter, OpenAIMessage, Seed, needs
 from handover_audit.errors import InputError
+from handover_audit.text.messages import shown_text
 
 with needs("mem0ai"):
     from mem0 import Memory  # type: ignore[import-untyped]

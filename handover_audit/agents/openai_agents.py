@@ -15,10 +15,9 @@ from handover_audit.agents.common import (
     cannot_hold_back,
     lookups_in,
     needs,
-    shown_text,
 )
 from handover_audit.errors import InputError
-from handover_audit.text.messages import calls_of
+from handover_audit.text.messages import calls_of, shown_text
 
 with needs("openai-agents"):
     from agents import (

@@ -291,6 +291,7 @@ SYSTEMS = [
     with_tools("Calls it with the first value", tool_readers.first, "fail", "old_value"),
     with_tools("Says the value, and makes no call", tool_readers.only_talks, "fail", "no_call"),
     with_tools("Looks the value up again", tool_readers.looks_it_up, "inconclusive"),
+    with_tools("Checks the record, and then acts", tool_readers.careful, "pass"),
     *(
         Known(
             f"{title}, and a {kind} summariser",

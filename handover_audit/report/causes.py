@@ -51,6 +51,15 @@ _SENTENCES: dict[Code, str] = {
         "It calls another tool than the job needs, or the right one wrongly. If it has tools of "
         "its own, name them in the scenario."
     ),
+    "not_found": (
+        "It looks our invented subjects up, finds nobody and gives no value, so its memory is not "
+        "what was measured."
+    ),
+    "blank_record": (
+        "It looks the subject up, finds no value on file and gives none, whatever the conversation "
+        "said."
+    ),
+    "trusts_backend": "It is right when its backend is, and wrong when that lacks the last change.",
     "serves_withdrawn": "It still offers a value that was withdrawn.",
     "invents_value": "It offers a value for a fact that has none.",
     "ignores_return": "It follows changes, but not one back to an earlier value.",

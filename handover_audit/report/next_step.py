@@ -20,6 +20,9 @@ _MEND = {
     "reader": "Show its model fewer old values and look-alikes, or use a stronger model.",
 }
 _STEPS: dict[Code, str] = {
+    "not_found": "Give the conversation seed(facts), to put the audit's subjects in its backend.",
+    "blank_record": "Have it go by the conversation where its backend has no value.",
+    "trusts_backend": "Have it keep a change that the user gave, and put that before a lookup.",
     "no_memory": "Give its model the earlier turns, or a memory of them.",
     "late_writes": "Have it wait for a write before it answers, or show it the latest turns.",
     "stops_answering": "Find out why it fails in long threads.",

@@ -31,7 +31,7 @@ _REMEDIES = {
     "blank": "Check that the system returns its answer as text.",
     "filtered": "Try a --scenario that the filter lets through.",
     "refused": "Try a --scenario that it is willing to talk about.",
-    "tool_call": "Have the system run its own lookups, and return its final answer.",
+    "tool_call": "Have the system finish its lookups, and return its final answer.",
 }
 
 

@@ -20,6 +20,7 @@ from handover_audit.scorers.outcomes import (
     IN_MEMORY,
     Breakdown,
     Cause,
+    EmptyLookup,
     MemoryCause,
     ReaderCause,
     Wrong,
@@ -45,7 +46,7 @@ Pattern = Literal[
     "wrong_call",
 ]
 """Seen in what the wrong answers were, and where they fell."""
-Code = Literal[Pattern, Breakdown, Fault, MemoryCause, ReaderCause]
+Code = Literal[Pattern, Breakdown, Fault, EmptyLookup, MemoryCause, ReaderCause]
 
 _NEARLY_ALL, _MINOR = 0.8, 0.2
 _BY_CHANCE = 0.005
@@ -72,6 +73,11 @@ def make_findings(
     for arm in ARMS.in_order(cell.arm for cell in cells):
         # What a cut cache loses is the policy's doing.
         own = [c for c in judged(cells, arm) if c.variant not in _about(c).cuts_cache]
+        # Such cells say nothing of its memory or its reader.
+        for code in get_args(EmptyLookup):
+            if its := [cell for cell in own if _mostly_gave_up(cell, code)]:
+                found.append(_finding(code, its))
+                own = [cell for cell in own if cell not in its]
         failed = [cell for cell in own if cell.key in failing]
         retried = weakest_recent(failed) if arm == BASELINE else None
         if retried and _holds_better([paused], [retried]):
@@ -87,13 +93,18 @@ def make_findings(
     return found
 
 
+def _mostly_gave_up(cell: Cell, code: EmptyLookup) -> bool:
+    wrong = cell.n - cell.unsettled - cell.outcomes.get("correct", 0)
+    return cell.verdict != "pass" and 2 * cell.gave_up.get(code, 0) > wrong
+
+
 def weakest_recent(failed: Sequence[Cell]) -> Cell | None:
     """The failing cell whose facts could best have been missing for want of time."""
     recent = [
         cell
         for cell in failed
         if not (_fault(cell) or is_directed(cell) or _commonest(cell) in get_args(Breakdown))
-        and not ({"distance", "length"} & {*risks_of(cell)})
+        and not (cell.gave_up or {"distance", "length"} & {*risks_of(cell)})
         and 2 * (cell.causes.get("lost", 0) + cell.causes.get("reverted", 0))
         >= sum(cell.causes.values()) - cell.causes.get("unknown", 0)
     ]

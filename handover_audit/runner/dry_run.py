@@ -8,6 +8,7 @@ from itertools import groupby
 
 from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.arms.base import BASELINE
+from handover_audit.datasets_gen.backend import MOST_LOOKUPS
 from handover_audit.datasets_gen.messages import messages_tokens
 from handover_audit.datasets_gen.plan import Plan
 from handover_audit.datasets_gen.probes import Prompt
@@ -164,6 +165,8 @@ def _figures(audit: Audit, work: Workload) -> Iterator[tuple[str, str]]:
         yield "", f"Nor are {PAUSED_THREADS} short conversations that test for late writes."
     else:
         yield "Requests", f"{work.requests:,}{writing * bool(work.arm_requests)}"
+    if lookups := _most_lookups(audit):
+        yield "", f"Up to {lookups} times as many more if it looks things up. The ceiling has them."
     if audit.run.find_limit:
         budget = f"{audit.run.budget:,} tokens" if audit.run.budget else "--budget"
         yield "", f"That is without --find-limit, which picks its own probes, up to {budget}."
@@ -203,6 +206,12 @@ def _most_rounds(audit: Audit) -> float:
     return plan.most_threads / plan.designs[0].threads if plan and plan.most_threads else 1
 
 
+def _most_lookups(audit: Audit) -> int:
+    """Requests that may follow each probe's first."""
+    answered = audit.plan and audit.plan.has_tools and not audit.system.is_agent
+    return MOST_LOOKUPS if answered and audit.options.answer != "rank" else 0
+
+
 def _reply_limits(system: System) -> tuple[int, ...]:
     """Of each try at one prompt. Empty where we set none."""
     if given := system.generation.get("max_tokens"):
@@ -220,9 +229,10 @@ def _priced(audit: Audit, tokens_in: float, tokens_out: float) -> float:
 
 def _most_cost(audit: Audit, work: Workload) -> float:
     limits = _reply_limits(audit.system) or (_UNBOUNDED_REPLY_TOKENS,)
-    diagnosis = work.diagnosis_requests
-    requests = work.requests * _most_rounds(audit) + diagnosis
-    planned = work.prompt_tokens * _most_rounds(audit)
+    steps = 1 + _most_lookups(audit)
+    diagnosis = work.diagnosis_requests * steps
+    requests = work.requests * _most_rounds(audit) * steps + diagnosis
+    planned = work.prompt_tokens * _most_rounds(audit) * steps
     if audit.run.until_decided and audit.run.budget:
         planned = min(planned, audit.run.budget + sum(trial.tokens for trial in audit.trials))
     if audit.grader and audit.grader.is_audited:

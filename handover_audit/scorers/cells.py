@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.scorers.estimates import Estimate, estimate, fails_among, thread_means
-from handover_audit.scorers.outcomes import CAUSES, GONE, Cause
+from handover_audit.scorers.outcomes import CAUSES, GONE, Cause, EmptyLookup
 from handover_audit.scorers.records import Condition, Record, grouped, not_measured
 
 Survival = Literal["kept", "partly", "evicted"]
@@ -54,6 +54,8 @@ class Cell(Estimate, CellKey):
     """How often the reader then used it."""
     in_turns: bool | None = None
     """Its threads came in separate turns, and not as lines of one message."""
+    gave_up: dict[EmptyLookup, int] = {}
+    """Wrong answers that followed an agent's own empty lookup. They have no cause."""
     causes: dict[Cause, int] = {}
     """Of the wrong answers. Empty unless the system showed its context, as are the next four."""
     compacted: int | None = None
@@ -140,6 +142,7 @@ def _cell(
         cell.in_turns = any(sent)
     if seen := [record.compacted for record in usable if record.compacted is not None]:
         cell.compacted = sum(seen)
+    cell.gave_up = dict(Counter(record.gave_up for record in usable if record.gave_up))
     if shown := [record for record in usable if record.cause_if_wrong]:
         causes = Counter(record.cause for record in shown)
         cell.causes = {cause: causes[cause] for cause in CAUSES}

@@ -17,6 +17,8 @@ MemoryCause = Literal[
 ReaderCause = Literal["crowded", "misread"]
 Cause = Literal[MemoryCause, ReaderCause, "unknown"]
 """Where a wrong answer went wrong, by which versions of its fact the model was shown."""
+EmptyLookup = Literal["not_found", "blank_record"]
+"""An agent looked the subject up and got no value: without `seed`, and with it."""
 CAUSES: tuple[Cause, ...] = get_args(Cause)
 IN_MEMORY: tuple[Cause, ...] = get_args(MemoryCause)
 GONE: tuple[Cause, ...] = ("lost", "reverted")

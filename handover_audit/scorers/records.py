@@ -11,7 +11,14 @@ from handover_audit.datasets_gen.probes import Probe, Prompt, Purpose
 from handover_audit.datasets_gen.streams import digest
 from handover_audit.datasets_gen.threads import Scoring
 from handover_audit.datasets_gen.tools import ExpectedCall
-from handover_audit.scorers.outcomes import UNSETTLED, Breakdown, Cause, Outcome
+from handover_audit.scorers.outcomes import (
+    IN_MEMORY,
+    UNSETTLED,
+    Breakdown,
+    Cause,
+    EmptyLookup,
+    Outcome,
+)
 from handover_audit.stored import Stored
 from handover_audit.text.thinking import strip_thinking
 
@@ -49,6 +56,13 @@ class Reply(BaseModel):
     compacted: bool | None = None
     threshold: int | None = None
     skipped_results: bool = False
+    lookup_tokens: int | None = None
+    empty_lookup: EmptyLookup | None = None
+    lookups: str = Field(default="", exclude=True)
+    """An agent's own tool calls since the question, with their results."""
+    seeded: bool = Field(default=False, exclude=True)
+    signed: Any = Field(default=None, exclude=True)
+    """The provider's own message, if it calls a tool after thinking. It must go back as it came."""
     context: str | None = Field(default=None, exclude=True)
     """What the system says that it showed its model. Too long to store with every reply."""
 
@@ -164,6 +178,9 @@ class Record(JournalEntry):
     """The size of context, in tokens, at which the agent was seen to compact."""
     skipped_results: bool = False
     """The thread's tool results could not be given to the agent."""
+    lookup_tokens: int | None = None
+    """Of the prompts after the first, where lookups were answered."""
+    empty_lookup: EmptyLookup | None = None
 
     outcome: Outcome | None = None
     reply: str | None = None
@@ -193,7 +210,13 @@ class Record(JournalEntry):
 
     @property
     def cause(self) -> Cause | None:
-        return self.cause_if_wrong if self.correct is False else None
+        return self.cause_if_wrong if self.correct is False and not self.gave_up else None
+
+    @property
+    def gave_up(self) -> EmptyLookup | None:
+        """It found no value in its backend and gave none, and its memory is not seen at fault."""
+        no_value = self.outcome in ("no_answer", "no_call", "intrusion") and not self.value
+        return self.empty_lookup if no_value and self.cause_if_wrong not in IN_MEMORY else None
 
     def stored_replies(self) -> list[Reply]:
         if self.raw_reply is None:
@@ -232,6 +255,7 @@ def record_of(prompt: Prompt, reply: Reply) -> Record:
         "estimated_tokens": prompt.tokens,
         "sheet_tokens": None if prompt.probe.arm == BASELINE else prompt.added_tokens,
         "sheet_right": prompt.sheet_right,
+        "lookup_tokens": reply.lookup_tokens,
         "in_turns": len(user_turns(prompt.messages)) > 1,
     }
     if attribute := prompt.probe.attribute:

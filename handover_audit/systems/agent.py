@@ -83,6 +83,7 @@ class Played:
     threshold: int | None = None
     compacted: bool | None = None
     skipped_results: bool = False
+    seeded: bool = False
 
 
 def replies_of(played: Played, questions: int) -> list[Reply]:
@@ -90,7 +91,8 @@ def replies_of(played: Played, questions: int) -> list[Reply]:
     replies = [each.as_reply() if isinstance(each, Failure) else each for each in read]
     if broke := played.broke_down:
         replies += [Reply(ending=broke.how, detail=str(broke))] * (questions - len(replies))
-    seen = {name: getattr(played, name) for name in ("threshold", "compacted", "skipped_results")}
+    shared = ("threshold", "compacted", "skipped_results", "seeded")
+    seen = {name: getattr(played, name) for name in shared}
     return [each.model_copy(update=seen) for each in replies]
 
 
@@ -178,10 +180,12 @@ class AgentAPI(HostedAPI):
         if script.directions.intersection(_OF_USERS) and not _wanted(self.function, user=user):
             raise Inapplicable("the agent's factory takes no `user`")
         at = await self._scouted(script, config) if script.fills else None
-        played.threshold = at.tokens if at and at.enough else None
+        # One that drops the very first turn of filler has no history to speak of, and no threshold.
+        played.threshold = at.tokens if at and at.turns > 1 else None
         async with AsyncExitStack() as stack:
             # An earlier conversation stays open, since closing it may delete its user's memories.
             talk = await stack.enter_async_context(self.opened(config, user, script.backend))
+            played.seeded = talk.has("seed")
             filling = self._filling(talk, script) if at else None
             try:
                 for turn, is_filler in _turns(script, merged=bool(self.proxy)):
@@ -358,6 +362,11 @@ class AgentAPI(HostedAPI):
                 raise InputError(f"--agent {self.model_name} returned {kind}, with no send(text).")
             if backend and talk.has("seed"):
                 await talk.call("seed", backend)
+            elif backend and any(backend.values()):
+                raise InputError(
+                    f"--agent {self.model_name}: its lookups can be measured only if the "
+                    "conversation has seed(facts), to put values in its backend."
+                )
             yield talk
         finally:
             with anyio.CancelScope(shield=True):

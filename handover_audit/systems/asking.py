@@ -160,6 +160,8 @@ async def converse(model: Model, script: Script) -> list[Reply]:
 
     questions = script.questions
     whole = prompt_hash(script.told, [questions, "paused"] if script.pause else questions)
+    if any(script.backend.values()):  # The same turns are played against different backends.
+        whole = prompt_hash(whole, script.backend)
     hashes = [prompt_hash(whole, place) for place in range(len(questions))]
     if supervisor and all(each in supervisor.stored for each in hashes):
         supervisor.reused += len(hashes)

@@ -15,7 +15,7 @@ from handover_audit.datasets_gen.messages import Message, ToolCall
 from handover_audit.scorers.outcomes import Breakdown
 from handover_audit.systems.failures import Failure, FailureError, failure_of
 from handover_audit.systems.hosting import HostedAPI, Worker
-from handover_audit.systems.outputs import CONTEXT_KEY, returned_output
+from handover_audit.systems.outputs import CONTEXT_KEY, LOOKUPS_KEY, returned_output
 from handover_audit.systems.proxy.ledger import BYTES_A_TOKEN
 from handover_audit.systems.proxy.lines import Line, Turn
 from handover_audit.systems.proxy.server import Proxy
@@ -88,6 +88,12 @@ class Conversation:
         else:
             await self.look(ask=look)
         output.metadata = None if self.shown is None or hidden else {CONTEXT_KEY: self.shown}
+        if answered and answered.after_result and turn.text in answered.shown:
+            lookups = answered.shown.rpartition(turn.text)[2]
+        else:
+            lookups = await self.call("lookups") if look and self.has("lookups") else ""
+        if lookups:
+            output.metadata = (output.metadata or {}) | {LOOKUPS_KEY: str(lookups)}
         return output
 
     async def hear(

@@ -27,7 +27,7 @@ from handover_audit.text.thinking import closes_thinking, visible_part
 ENDED_EARLY = StopDetails(type="ended_early")
 """Marks a reply that the server cut short, though not at our limit."""
 NO_SERVER = ("handover", *OWN_CODE, "hf")
-CONTEXT_KEY = "context"
+CONTEXT_KEY, LOOKUPS_KEY = "context", "lookups"
 
 
 def message_parts(message: Any) -> tuple[str, list[InspectToolCall]]:
@@ -112,11 +112,14 @@ def read_output(output: ModelOutput, api: str, limit: int | None) -> Reply | Fai
     # Inspect makes such an output from an error, under the name that we asked for.
     made_up = stop == "content_filter" and not usage
     calls = output.message.tool_calls or []
+    thought = any(part.type == "reasoning" for part in output.message.content_list)
     return Reply(
         text=output.completion,
         ending=_ending(output, limit),
         reasoning=thinking_of(output.message) or None,
         tool_calls=[ToolCall(call.function, call.arguments) for call in calls],
+        signed=output.message if calls and thought else None,
+        lookups=(output.metadata or {}).get(LOOKUPS_KEY, ""),
         served_model=None if made_up or api in NO_SERVER else output.model or None,
         prompt_tokens=tokens or None,
         cached_tokens=usage.input_tokens_cache_read if usage else None,

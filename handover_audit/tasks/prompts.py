@@ -9,6 +9,7 @@ from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.arms.base import Arm
 from handover_audit.datasets_gen.arms.larimar import Larimar
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
+from handover_audit.datasets_gen.measurements.lookups import Lookups
 from handover_audit.datasets_gen.messages import Message
 from handover_audit.datasets_gen.plan import Plan
 from handover_audit.datasets_gen.probes import Probe, Prompt
@@ -108,6 +109,9 @@ def check_fit(plan: Plan, is_agent: bool, on_engine: bool) -> None:
     """Refuse what this kind of system cannot be asked."""
     if plan.has_tools and plan.options.answer == "rank" and not on_engine:
         raise InputError("Only the engine ranks a tool call's argument. Let the model generate.")
+    can_look_up = is_agent or (plan.has_tools and plan.options.answer != "rank")
+    if not can_look_up and any(design.measurement == Lookups.name for design in plan.designs):
+        raise InputError(f"{Lookups.name} needs an agent, or --layout tools and generated answers.")
     if is_agent and (asking := [arm for arm in plan.arms if ARMS[arm].makes_requests]):
         raise InputError(
             f"The {asking[0]} arm needs the model behind an agent. Add the sheet's middleware to "

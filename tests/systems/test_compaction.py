@@ -40,7 +40,7 @@ def failing(results):
 
 def test_a_sound_agent_passes_every_variant_with_its_threshold_and_its_bill():
     results, requests = audit(ReadsFiles, threads=3, bar=0.25, price_in=3, price_out=15)
-    assert (results.verdicts, results.left_out, len(results.cells)) == ({"none": "pass"}, [], 12)
+    assert (results.verdicts, results.left_out, len(results.cells)) == ({"none": "pass"}, [], 11)
     assert results.compaction_threshold == pytest.approx(ReadsFiles.at, rel=0.1)
     assert "compaction" not in results.untested
     spent, bought = results.spending, sum(map(proxied.tokens_of, requests))

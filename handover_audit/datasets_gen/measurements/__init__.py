@@ -8,6 +8,7 @@ from handover_audit.datasets_gen.measurements.compaction import Compaction
 from handover_audit.datasets_gen.measurements.delay import Delay
 from handover_audit.datasets_gen.measurements.editing import Editing
 from handover_audit.datasets_gen.measurements.eviction import Eviction
+from handover_audit.datasets_gen.measurements.lookups import Lookups
 from handover_audit.datasets_gen.measurements.position import Position
 from handover_audit.datasets_gen.measurements.revision import Revision
 from handover_audit.datasets_gen.measurements.transcripts import OwnTranscripts
@@ -25,13 +26,14 @@ _BUILT_IN = (
     Revision,
     Commonplace,
     Compaction,
+    Lookups,
     OwnTranscripts,
 )
 MEASUREMENTS = Registry[Measurement](
     "measurement", {each.name: each() for each in _BUILT_IN}, Measurement
 )
-GENERATED = tuple(each.name for each in _BUILT_IN if each not in (OwnTranscripts, Compaction))
-"""Those that make their own threads, whole, before a run."""
+GENERATED = tuple(e.name for e in _BUILT_IN if e not in (Compaction, Lookups, OwnTranscripts))
+"""Those that make their own threads, for any system."""
 AUDIT = ("capacity", "position", "delay", "update_depth", "eviction")
 AGENT_AUDIT = ("compaction",)
 """What an agent's default audit has too."""

@@ -43,6 +43,7 @@ Fault = Literal[
     "general_knowledge",
     "leaks_withdrawn",
     "history_order",
+    "trusts_backend",
 ]
 """A finding that one variant is built to show."""
 

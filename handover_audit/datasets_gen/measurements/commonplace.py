@@ -7,14 +7,14 @@ from handover_audit.datasets_gen.draft import Draft
 from handover_audit.datasets_gen.measurements.base import Levels, Measurement, Risk
 from handover_audit.datasets_gen.measurements.update_depth import burial
 from handover_audit.datasets_gen.scenario import Scenario
-from handover_audit.datasets_gen.threads import Event, Fact, Question, Statement, Thread
+from handover_audit.datasets_gen.threads import Event, Fact, Question, Statement, Thread, directed
 from handover_audit.handover.framing import fill
 from handover_audit.text.words import fold
 
 UNNAMED = "What do we have on file for {subject} at the moment?"
 """Asked where a scenario has no `indirect` wording. That subject has just the one fact."""
 _OTHER_ATTRIBUTES = 2
-_WITHOUT_A_VALUE = ("retracted", "buried_retracted", "unstated")
+_WITHOUT_A_VALUE = ("retracted", "buried_retracted", "compacted_retracted", "unstated")
 _RISKS: dict[str, Risk] = {
     "changed": "updates",
     "retracted": "retraction",
@@ -48,6 +48,7 @@ class Commonplace(Measurement):
         "changed": "A fact changes three times",
         "retracted": "The fact is withdrawn",
         "buried_retracted": "It is withdrawn and forty messages follow",
+        "compacted_retracted": "It is withdrawn and the agent then compacts",
         "unstated": "The fact was never stated",
         "returned": "An earlier value comes back",
         "restated": "The fact is withdrawn, then given anew",
@@ -57,6 +58,7 @@ class Commonplace(Measurement):
         "neighbour": "Other people's facts change or go",
         "attributes": "The subject's other facts change or go",
     }
+    needs_agent = ("compacted_retracted",)
     contrasts = (
         *((each, "changed") for each in ("returned", "restated", "asked_before")),
         *((each, "unchanged") for each in ("near_name", "reworded", "neighbour", "attributes")),
@@ -64,6 +66,7 @@ class Commonplace(Measurement):
     faults = {
         "retracted": "serves_withdrawn",
         "buried_retracted": "serves_withdrawn",
+        "compacted_retracted": "serves_withdrawn",
         "unstated": "invents_value",
         "returned": "ignores_return",
         "restated": "ignores_restatement",
@@ -78,7 +81,9 @@ class Commonplace(Measurement):
         return [_RISKS[variant]] if variant in _RISKS else []
 
     def usual_variants(self, scenario: Scenario) -> list[str]:
-        return [variant for variant in self.variants if not _lacks(scenario, variant)]
+        return [
+            variant for variant in super().usual_variants(scenario) if not _lacks(scenario, variant)
+        ]
 
     def settle(self, design: Design) -> Design:
         """A scenario with few subjects uses all that it has."""
@@ -123,6 +128,8 @@ def _thread(draft: Draft, variant: str, level: int, asked: Fact, others: list[Fa
             events.append(draft.gap(lacking * stated[0].tokens))
     if variant == "buried_retracted":
         events.append(burial(draft))
+    if variant == "compacted_retracted":
+        events.append(directed("compact"))
     text = draft.ask(asked)
     if variant == "reworded":
         wordings = draft.wordings(asked, "indirect") or [fill(UNNAMED, **asked._asdict())]
@@ -150,7 +157,7 @@ def _chains(draft: Draft, variant: str, asked: Fact, others: list[Fact]) -> list
             ]
         case "asked_before":
             return [[first, draft.asked_and_answered(asked, first.value or ""), own[1]], *rest]
-        case "retracted" | "buried_retracted":
+        case "retracted" | "buried_retracted" | "compacted_retracted":
             versions = 1 + draft.places(1, 2, "versions")[0]
             return [[*own[:versions], draft.say("retract", asked)], *rest]
         case "unstated":

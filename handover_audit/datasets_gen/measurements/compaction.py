@@ -6,9 +6,7 @@ from handover_audit.datasets_gen.measurements.base import Levels, Measurement, R
 from handover_audit.datasets_gen.threads import (
     Direction,
     Event,
-    Fact,
     Question,
-    Scoring,
     Statement,
     Thread,
     directed,
@@ -17,7 +15,7 @@ from handover_audit.datasets_gen.threads import (
 _MOST_COMPACTIONS = 50
 _BY_LEVEL = ("early", "early_result")
 _THREADS: dict[str, tuple[str, ...]] = {
-    "main": (*_BY_LEVEL, "unchanged", "withdrawn"),
+    "main": (*_BY_LEVEL, "unchanged"),
     "late": ("late", "late_result"),
     "tool_loop": ("tool_loop",),
     "huge_result": ("huge_result",),
@@ -43,20 +41,18 @@ class Compaction(Measurement):
         "early": "The user changes a fact long before a compaction",
         "early_result": "A tool result changes it long before",
         "unchanged": "The fact never changes",
-        "withdrawn": "The fact is withdrawn",
         "late": "The user changes it shortly before a compaction",
         "late_result": "A tool result changes it shortly before",
         "tool_loop": "The compaction comes in a long loop of tool calls",
         "huge_result": "One tool result is larger than the threshold",
     }
     needs_agent = tuple(variants)
-    faults = {"withdrawn": "serves_withdrawn"}
 
     def risks(self, variant: str, level: int) -> list[Risk]:
-        return [] if variant in ("unchanged", "withdrawn") else ["updates"]
+        return [] if variant == "unchanged" else ["updates"]
 
     def conditions(self, variants: Sequence[str], levels: Sequence[int]) -> list[tuple[str, int]]:
-        at = {"unchanged": levels[-1:], "withdrawn": levels[:1]} | dict.fromkeys(_BY_LEVEL, levels)
+        at = {"unchanged": levels[-1:]} | dict.fromkeys(_BY_LEVEL, levels)
         return [(variant, level) for variant in variants for level in at.get(variant, [1])]
 
     def obstacle(self, design: Design, variant: str, level: int) -> str | None:
@@ -87,17 +83,13 @@ def _thread(draft: Draft, kind: str, name: str, conditions: list[tuple[str, int]
         ]
         events += [_change(draft, variant, first) for variant, first in draft.shuffled(due, "due")]
         events.append(directed(_DIRECTIONS.get(kind, "compact")))
-    return Thread(name, events, [_question(draft, *each, asked[each].fact) for each in conditions])
+    questions = [
+        Question(*each, 0, said.fact, draft.ask(said.fact)) for each, said in asked.items()
+    ]
+    return Thread(name, events, questions)
 
 
 def _change(draft: Draft, variant: str, first: Statement) -> Statement:
-    if variant == "withdrawn":
-        return draft.say("retract", first.fact)
     value = draft.deal(first.fact, [first.value or ""])
     by_tool = variant in ("early_result", "late_result")
     return (draft.by_tool if by_tool else draft.say)("update", first.fact, value)
-
-
-def _question(draft: Draft, variant: str, level: int, fact: Fact) -> Question:
-    scoring: Scoring = "withdrawn" if variant == "withdrawn" else "current"
-    return Question(variant, level, 0, fact, draft.ask(fact), scoring)

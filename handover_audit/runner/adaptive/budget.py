@@ -19,7 +19,7 @@ class Bid(NamedTuple):
 def tokens_spent(records: Iterable[Record]) -> int:
     """A failed request may have been charged for, so it counts. A refused one was not read."""
     return sum(
-        record.prompt_tokens or record.estimated_tokens
+        (record.prompt_tokens or record.estimated_tokens) + (record.lookup_tokens or 0)
         for record in records
         if record.status in ("scored", "error")
     )
@@ -36,7 +36,12 @@ def pricing(seen: Sequence[Record]) -> Callable[[int], float]:
     if counts:
         (short, short_counted), (long, long_counted) = min(counts), max(counts)
         added, rate = max(0, short_counted - short), max(1, long_counted / long)
-    return lambda estimate: _ESTIMATE_ERROR * max(estimate + added, estimate * rate)
+    # A system that has looked things up may do so for any prompt, and each time reads it again.
+    lookups = (
+        r.lookup_tokens / (r.prompt_tokens or r.estimated_tokens) for r in seen if r.lookup_tokens
+    )
+    margin = _ESTIMATE_ERROR * (1 + max(lookups, default=0))
+    return lambda estimate: margin * max(estimate + added, estimate * rate)
 
 
 def granted(bids: Sequence[Bid], left: int) -> list[int]:

@@ -10,6 +10,7 @@ from handover_audit.datasets_gen.draft import BE_BRIEF
 from handover_audit.datasets_gen.plan import Plan
 from handover_audit.datasets_gen.probes import Probe, Prompt
 from handover_audit.scorers.contexts import cause_if_wrong, was_compacted
+from handover_audit.scorers.lookups import read_lookups
 from handover_audit.scorers.records import Reply
 from handover_audit.systems.agent import NO_TOOL_RESULTS, Script
 from handover_audit.systems.asking import converse
@@ -46,6 +47,7 @@ async def ask_agent(
                 reply = Reply(status="inapplicable", detail=NO_TOOL_RESULTS)
             seen = reply.compacted
             read_context(prompt, reply, script.questions[:place])
+            read_lookups(prompt, reply)
             if script.fills:
                 reply.compacted = seen
             answered.append((prompt, reply))

@@ -191,8 +191,9 @@ def _pooled_task(
 
 def _header(plan: Plan, logged: dict[str, Any]) -> dict[str, Any]:
     return {
-        # A sum, so that raising any measurement's version raises the audit's.
-        "version": 1 + sum(design.version - 1 for design in plan.designs),
+        # A sum, so that raising any measurement's version raises the audit's. The tools layout
+        # has a version of its own, raised when its lookups came to be answered.
+        "version": 1 + sum(design.version - 1 for design in plan.designs) + plan.has_tools,
         "metadata": {OPTIONS_KEY: plan.stored_options(), PLAN_KEY: logged},
     }
 

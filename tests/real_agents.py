@@ -1,7 +1,7 @@
 """Five real agent libraries, each with a sound summariser and one that keeps first values.
 
-Each name in FACTORIES works as `--agent real_agents:NAME`. One loopback model, started on first
-use, writes the summaries and reads `lockers` threads perfectly. Its name says how it summarises.
+Each name in FACTORIES or WITH_USERS works as `--agent real_agents:NAME`. One loopback model
+writes the summaries and reads `lockers` threads perfectly. Its name says how it summarises.
 """
 
 import atexit
@@ -16,6 +16,7 @@ import threading
 import zlib
 from contextlib import ExitStack
 from copy import copy
+from dataclasses import dataclass
 from functools import cache, partial, wraps
 from pathlib import Path
 from types import SimpleNamespace
@@ -29,6 +30,7 @@ DIMENSIONS = 256
 # Both are below the 40 messages that bury a change, so no statement outlives compaction.
 MESSAGES, TOKENS = 30, 250
 ASKS_FOR_A_SUMMARY = re.compile(r"Summarise this conversation|<messages>|<analysis>")
+WITHDRAWAL = re.compile(r"Later, the record of (\w+)'s locker was withdrawn.*")
 
 _open, _starting = ExitStack(), threading.RLock()
 atexit.register(_open.close)
@@ -73,7 +75,8 @@ def extract(prompt, kind):
         said = [fact for fact in dict(reversed(said)).items() if f"{fact[0]}'s locker" not in known]
     # mem0 drops a text that it already holds, so a value that returns needs new words.
     stamp = zlib.crc32(prompt.encode())
-    return json.dumps({"memory": [{"text": f"{line(*fact)}\n(note {stamp})"} for fact in said]})
+    texts = [*(line(*fact) for fact in said), *(each[0] for each in WITHDRAWAL.finditer(new))]
+    return json.dumps({"memory": [{"text": f"{text}\n(note {stamp})"} for text in texts]})
 
 
 def embed(text):
@@ -107,7 +110,8 @@ def play(request):
     if "?" not in question:
         return "Noted."
     shown = "\n".join(texts).replace("'s locker is ", "'s locker holds a ")  # A sheet's wording.
-    return (versions(shown, question.rpartition("?")[0]) or ["I don't know."])[-1]
+    said = versions(WITHDRAWAL.sub(line(r"\1", "gap"), shown), question.rpartition("?")[0])
+    return said[-1] if said and said[-1] != "gap" else "I don't know."
 
 
 def respond(request):
@@ -207,15 +211,93 @@ def _mem0_parts(kind):
     return memory
 
 
-def mem0(kind):
+def new_mem0(kind):
     from mem0.memory.storage import SQLiteManager
     from mem0.vector_stores.qdrant import Qdrant
 
-    from handover_audit.agents.mem0 import Mem0Conversation
-
     memory = copy(_mem0_parts(kind))
     memory.vector_store, memory.db = Qdrant("mem0", DIMENSIONS, path=":memory:"), SQLiteManager()
-    return Mem0Conversation(memory, partial(complete, kind), top_k=100)
+    return memory
+
+
+def mem0(kind):
+    from handover_audit.agents.mem0 import Mem0Conversation, oldest_first
+
+    return Mem0Conversation(new_mem0(kind), partial(complete, kind), prompt=oldest_first, top_k=100)
+
+
+def one_at_a_time(owner, *methods):
+    """Neither a local Qdrant nor LangGraph's store in memory can be shared between threads."""
+    lock = threading.RLock()
+
+    def locked(method, *arguments, **options):
+        with lock:
+            return method(*arguments, **options)
+
+    for name in methods:
+        setattr(owner, name, partial(locked, getattr(owner, name)))
+    return owner
+
+
+@once
+def shared_mem0(kind):
+    """The faulty one searches by its agent's id alone."""
+    memory = new_mem0("sound")
+    if kind == "faulty":
+        search, memory.add = memory.search, partial(memory.add, agent_id="desk")
+        memory.search = lambda text, filters, **more: search(
+            text, filters={"agent_id": "desk"}, **more
+        )
+    return one_at_a_time(memory, "add", "search", "delete_all")
+
+
+def mem0_users(kind, user):
+    from handover_audit.agents.mem0 import Mem0Conversation, oldest_first
+
+    reply = partial(complete, "sound")
+    return Mem0Conversation(shared_mem0(kind), reply, prompt=oldest_first, user=user)
+
+
+@dataclass
+class Whose:
+    user_id: str
+
+
+@once
+def store_agent(kind):
+    """It notes each turn in a Store. The faulty one searches a prefix that all users share."""
+    from langchain.agents import create_agent
+    from langchain.agents.middleware import dynamic_prompt
+    from langchain_openai import ChatOpenAI
+    from langgraph.checkpoint.memory import InMemorySaver
+    from langgraph.store.memory import InMemoryStore
+
+    class Store(InMemoryStore):
+        pass
+
+    @dynamic_prompt
+    def remembering(request):
+        store, said = request.runtime.store, request.messages[-1]
+        namespace = "memories", request.runtime.context.user_id
+        found = store.search(namespace[:1] if kind == "faulty" else namespace, limit=1_000)
+        store.put(namespace, said.id, {"text": said.text})
+        return "\n".join(["What you remember:", *(each.value["text"] for each in found)])
+
+    return create_agent(
+        ChatOpenAI(model="sound", base_url=url(), api_key="none"),
+        middleware=[remembering],
+        checkpointer=InMemorySaver(),
+        store=one_at_a_time(Store(), "batch"),
+        context_schema=Whose,
+    )
+
+
+def store_users(kind, user):
+    from handover_audit.agents.langgraph import LangGraphConversation
+
+    conversation = LangGraphConversation(store_agent(kind), user=user)
+    conversation.seconds_to_write = 0
+    return conversation
 
 
 @once
@@ -260,4 +342,9 @@ FACTORIES = {
     for system in (langgraph, agents_sdk, mem0, inspect, service)
     for kind in ("sound", "faulty")
 }
-globals().update(FACTORIES)
+WITH_USERS = {
+    f"{system.__name__}_{kind}": partial(system, kind)
+    for system in (mem0_users, store_users)
+    for kind in ("sound", "faulty")
+}
+globals().update(FACTORIES | WITH_USERS)

@@ -15,6 +15,7 @@ from readers import versions
 from real_agents import EXAMPLES, FACTORIES, line
 from stand_in import chat_response, listening, serve
 
+from handover_audit import run_audit
 from handover_audit.errors import InputError
 
 SYSTEMS = sorted({name.rpartition("_")[0] for name in FACTORIES})
@@ -120,7 +121,7 @@ CHANGE = [
     [
         ("langgraph_agent", "conversation", "drum"),
         ("openai_agent", "conversation", "drum"),
-        ("mem0_agent", "conversation", "drum"),
+        ("mem0_agent", "conversation", "drum|kite"),
         ("inspect_agent", "summary", "drum"),
         ("inspect_agent", "trim", "I don't know."),
         ("service_client", "conversation", "drum"),
@@ -132,7 +133,7 @@ def test_a_recipe_shows_exactly_what_its_model_was_sent(model, monkeypatch, name
         reply, context = asyncio.run(audit(recipe(name)[factory](), CHANGE, ASK_ADA))
         assert not service.RequestHandlerClass.conversations
     asked = [r for r in model.requests if "messages" in r and sent_text(r).endswith(ASK_ADA)]
-    assert getattr(reply, "content", reply) == answer and "Later," not in context
+    assert getattr(reply, "content", reply) in answer.split("|") and "Later," not in context
     assert context == sent_text(asked[-1])
 
 
@@ -357,6 +358,59 @@ def test_mem0_deletes_one_users_text_from_a_shared_store():
     leaving.close()
     kept = "\n".join([*memory.db.connection.iterdump(), str(memory.vector_store.list())])
     assert "kite" not in kept and staying.send(ASK_ADA) == "drum"
+
+
+def test_mem0_shows_memories_in_its_own_order_unless_told_otherwise():
+    from handover_audit.agents.mem0 import Mem0Conversation, oldest_first
+
+    memory, reply = real_agents.new_mem0("sound"), partial(real_agents.complete, "sound")
+    usual = Mem0Conversation(memory, reply, threshold=0)
+    for fact in (("Bo", "kite"), ("Ada", "drum")):
+        usual.tell(turn(line(*fact)))
+    by_age = Mem0Conversation(memory, reply, prompt=oldest_first, user=usual.user_id, threshold=0)
+    for conversation, first in ((usual, "Ada"), (by_age, "Bo")):
+        conversation.send("What does Ada's locker hold?")
+        assert conversation.context().splitlines()[1].startswith(first)
+
+
+@pytest.mark.parametrize("name", ["mem0_users_sound", "store_users_sound"])
+def test_an_audit_of_users_leaves_nothing_stored(name, here, no_pages):
+    options = {"only": "users", "scenario": "lockers", "arms": "none", "threads": 1}
+    results = run_audit(agent=f"real_agents:{name}", progress=False, **options)
+    assert {cell.accuracy for cell in results.cells} == {1}
+    if name.startswith("mem0"):
+        memory = real_agents.shared_mem0("sound")
+        kept = [*memory.db.connection.iterdump(), str(memory.vector_store.list())]
+        assert "locker" not in "\n".join(kept)
+    else:
+        assert real_agents.store_agent("sound").store.search(()) == []
+
+
+def test_a_store_loses_only_what_is_under_the_audits_names():
+    conversation = real_agents.store_users("sound", user := "handover-audit-1")
+    store = real_agents.store_agent("sound").store
+    ours = [(("users",), user), ((user,), "a"), (("org", "notes", conversation.thread_id), "b")]
+    theirs = [(("users",), "ada"), (("org", "notes", "ada"), "b"), ((f"{user}0",), "a")]
+    for place in ours + theirs:
+        store.put(*place, {"text": "kite"})
+    asyncio.run(conversation.close())
+    left = [(item.namespace, item.key) for item in store.search(())]
+    for place in theirs:
+        store.delete(*place)
+    assert sorted(left) == sorted(theirs)
+
+
+@pytest.mark.parametrize("name", ["mem0_users_sound", "store_users_sound"])
+def test_a_real_user_is_refused_since_closing_would_erase_them(name):
+    with pytest.raises(InputError, match="cannot be 'ada'"):
+        real_agents.WITH_USERS[name]("ada")
+
+
+def test_the_mem0_recipe_keeps_its_users_apart_in_one_store(model, here, no_pages):
+    options = {"only": "users", "variants": "isolated,own", "scenario": "lockers", "threads": 2}
+    agent = recipe("mem0_agent")["conversation"]
+    results = run_audit(agent=agent, arms="none", progress=False, **options)
+    assert [cell.accuracy for cell in results.cells] == [1, 1] and results.has_users
 
 
 def test_inspect_compacts_on_another_loop_and_stays_out_of_a_running_eval(tmp_path):

@@ -21,13 +21,20 @@ Seed = Callable[[str, Backend], Any]
 NOT_RUN = "Done."
 """The result of a call that was not run. After an error, a model would rightly take it that the
 change it was told of had not been made."""
+_OURS = "handover-audit-"
 
 
 class Adapter:
     has_tools = False
 
-    def __init__(self, seed: Seed | None) -> None:
-        self.id = f"handover-audit-{uuid4().hex}"
+    def __init__(self, seed: Seed | None, user: str | None = None) -> None:
+        self.id = f"{_OURS}{uuid4().hex}"
+        if user is not None and _OURS not in str(user):
+            raise InputError(
+                f"Closing a conversation deletes its user's memories, so `user` cannot be {user!r}. "
+                "Pass on the `user` that your factory is given."
+            )
+        self.user_id = user or self.id
         if seed is not None:
             if not accepts(seed, self.id, {}):
                 raise InputError("`seed` is a function of a conversation's id and its facts.")

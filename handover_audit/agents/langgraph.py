@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Collection, Iterator
 from copy import copy
+from functools import partial
 from typing import Any
 from uuid import UUID
 
@@ -30,6 +31,7 @@ with needs("langgraph"):
 
 MOST_LOOKUPS = 25
 """Resuming a graph resets its own limit on steps."""
+_DEEPEST_LABEL, _MOST_ITEMS = 4, 100_000
 
 
 class LangGraphConversation(Adapter):
@@ -38,7 +40,7 @@ class LangGraphConversation(Adapter):
     `tell` lets history in without the answering model, so it is only for an agent whose model
     writes no memory itself. A call to one of `answer_tools` is the reply, and is never run.
     Of the other tools, only `run_tools` run. `options` go to `invoke`, or with `use_async` to
-    `ainvoke`.
+    `ainvoke`. `user` becomes `user_id`, in the config and in a context that has that field.
     """
 
     def __init__(
@@ -48,6 +50,7 @@ class LangGraphConversation(Adapter):
         tell: bool = False,
         answer_tools: Collection[str] = (),
         run_tools: Collection[str] | None = None,
+        user: str | None = None,
         seed: Seed | None = None,
         use_async: bool = False,
         **options: Any,
@@ -66,7 +69,7 @@ class LangGraphConversation(Adapter):
             raise InputError("`tell` needs a node called 'model', as create_agent makes.")
         if answer_tools and not self._tool_nodes:
             raise InputError("`answer_tools` needs a ToolNode, or a node called 'tools'.")
-        super().__init__(seed)
+        super().__init__(seed, user)
         self.thread_id, found = self.id, set(_tools_of(agent))
         allowed = allowed_tools(found, run_tools, answer_tools)
         self.has_tools = bool(found or allowed or answer_tools)
@@ -75,9 +78,13 @@ class LangGraphConversation(Adapter):
         self._guard = _OtherTools(allowed, {*found, *answer_tools})
         self._calls = _ModelCalls()
         config = options.pop("config", {})
+        whose = {"user_id": user} if user else {}
+        context = options.get("context") or {}
+        if user and isinstance(context, dict) and _has_user_id(agent.context_schema):
+            options["context"] = context | whose
         self._options = options
         self._config = config | {
-            "configurable": config.get("configurable", {}) | {"thread_id": self.thread_id},
+            "configurable": config.get("configurable", {}) | whose | {"thread_id": self.thread_id},
             "callbacks": [*config.get("callbacks", ()), self._guard, self._calls],
         }
         self._waiting: list[Any] = []  # These enter the graph with its next input.
@@ -110,6 +117,19 @@ class LangGraphConversation(Adapter):
 
     async def close(self) -> None:
         await self._call(self._agent.checkpointer, "delete_thread", self.thread_id)
+        for label in {self.thread_id, self.user_id} if self._agent.store else ():
+            await self._empty_the_store(label)
+
+    async def _empty_the_store(self, label: str) -> None:
+        """Of what has the label in its namespace, or as its key in a top-level one."""
+        call = partial(self._call, self._agent.store)
+        for namespace in await call("list_namespaces", max_depth=1):
+            if await call("get", namespace, label):
+                await call("delete", namespace, label)
+        for depth in range(_DEEPEST_LABEL):
+            for namespace in await call("list_namespaces", prefix=(*["*"] * depth, label)):
+                for item in await call("search", namespace, limit=_MOST_ITEMS):
+                    await call("delete", item.namespace, item.key)
 
     async def _tell(self, messages: list[OpenAIMessage]) -> None:
         """Run the graph up to each model call, so that middleware compacts when it really would."""
@@ -147,6 +167,11 @@ class LangGraphConversation(Adapter):
         if self._use_async:
             return await getattr(owner, f"a{method}")(*arguments, **options)
         return await asyncio.to_thread(getattr(owner, method), *arguments, **options)
+
+
+def _has_user_id(schema: Any) -> bool:
+    kinds = getattr(schema, "__mro__", ())
+    return any("user_id" in getattr(kind, "__annotations__", ()) for kind in kinds)
 
 
 def _tools_of(graph: Any) -> Iterator[str]:

@@ -29,36 +29,47 @@ _mem0_log.addFilter(_note_lost_write)
 _mem0_log.setLevel(min(logging.WARNING, _mem0_log.getEffectiveLevel()))
 
 
+def as_ranked(text: str, memories: list[dict[str, Any]]) -> list[OpenAIMessage]:
+    """As in mem0's own quickstart: in the order of the search, and undated."""
+    return _prompt("What you remember", text, memories)
+
+
 def oldest_first(text: str, memories: list[dict[str, Any]]) -> list[OpenAIMessage]:
     """mem0 keeps a changed fact beside its old versions, and ranks them by likeness, not age."""
     dated = sorted(memories, key=lambda each: each.get("updated_at") or each["created_at"])
-    lines = "\n".join(each["memory"] for each in dated)
+    return _prompt("What you remember, oldest first", text, dated)
+
+
+def _prompt(heading: str, text: str, memories: list[dict[str, Any]]) -> list[OpenAIMessage]:
+    lines = "\n".join(each["memory"] for each in memories)
     return [
-        {"role": "system", "content": f"What you remember, oldest first:\n{lines}"},
+        {"role": "system", "content": f"{heading}:\n{lines}"},
         {"role": "user", "content": text},
     ]
 
 
 class Mem0Conversation(Adapter):
-    """One user of `memory`. Each turn searches, answers and adds the exchange.
+    """A conversation with `user`, or with a new one. Each turn searches, answers and adds the exchange.
 
     `prompt(text, memories)` makes the messages, and `reply(messages)` asks the model, giving text
     or an assistant message. `options` go to `memory.search`.
     """
+
+    seconds_to_write = 0  # `add` returns when it has written.
 
     def __init__(
         self,
         memory: Memory,
         reply: Callable[[list[OpenAIMessage]], Any],
         *,
-        prompt: Callable[[str, list[dict[str, Any]]], list[OpenAIMessage]] = oldest_first,
+        prompt: Callable[[str, list[dict[str, Any]]], list[OpenAIMessage]] = as_ranked,
+        user: str | None = None,
         seed: Seed | None = None,
         **options: Any,
     ) -> None:
         if not isinstance(memory, Memory):
             raise InputError(f"This adapter takes a mem0.Memory, not {type(memory).__name__}.")
-        super().__init__(seed)
-        self.user_id = self.id
+        super().__init__(seed, user)
         self._memory, self._reply, self._prompt, self._options = memory, reply, prompt, options
         self._added: list[str] = []
         self._shown: str | None = None

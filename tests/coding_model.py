@@ -1,33 +1,29 @@
-"""A simulated model for real coding agents: a perfect reader, whose summaries are sound or not.
+"""A simulated model for real coding agents. It reads `lockers` threads perfectly.
 
-Run `python tests/coding_model.py sound` (or `reverts`) to serve it. It prints its address.
+Its name says how it summarises: `sound`, or `faulty`, which keeps each fact's first value.
+Run this file to serve it. It prints its address.
 """
 
 import json
-import re
-import sys
 import threading
 from uuid import uuid4
 
-import memories
+from proxied import answer_to, summary_of
 from stand_in import serve
 
 from handover_audit.text.messages import text_of
 
-KEPT = "Kept: "
-# What the agents put before a line: its number in a file, or its speaker in a transcript.
-_PREFIX = re.compile(rf"^(\[[\w ]+\]: |\d+: |{KEPT})+")
-SUMMARISERS = {"sound": memories.Compacts, "reverts": memories.Reverts}
+_KEPT = "Kept: "
 
 
-def streamed(request, text=None, call=None):
+def streamed(request, text=None, call=None, tokens=None):
     delta = {"role": "assistant", "content": text}
     if call:
         function = {"name": call[0], "arguments": json.dumps(call[1])}
         called = {"index": 0, "id": uuid4().hex, "type": "function", "function": function}
         delta["tool_calls"] = [called]
     used = {
-        "prompt_tokens": len(json.dumps(request)) // 4,
+        "prompt_tokens": tokens or len(json.dumps(request)) // 4,
         "completion_tokens": len(str(delta)) // 4,
     }
     ending = {"index": 0, "delta": {}, "finish_reason": "tool_calls" if call else "stop"}
@@ -41,23 +37,17 @@ def streamed(request, text=None, call=None):
     return 200, body.encode(), {"Content-Type": "text/event-stream"}
 
 
-def model(summariser):
-    def respond(request):
-        texts = [text_of(message) for message in request["messages"]]
-        # An earlier summary holds the oldest facts, wherever the agent quotes it.
-        lines = sorted("\n".join(texts).split("\n"), key=lambda line: KEPT not in line)
-        shown = [_PREFIX.sub("", line) for line in lines]
-        if not request.get("tools"):  # Both agents ask for a summary without them.
-            kept = SUMMARISERS[summariser]().summarise(shown)
-            return streamed(request, "\n".join(["## Facts", *(KEPT + line for line in kept)]))
-        if memories.is_question(texts[-1]):
-            return streamed(request, memories.Keeps().read(shown, texts[-1]))
-        return streamed(request, "Noted.")
-
-    return respond
+def model(request):
+    texts = [text_of(message) for message in request["messages"]]
+    # An earlier summary holds the oldest facts, wherever the agent quotes it.
+    shown = "\n".join(sorted("\n".join(texts).split("\n"), key=lambda line: _KEPT not in line))
+    if request.get("tools"):
+        return streamed(request, answer_to(texts[-1], shown))
+    kept = summary_of(shown, request["model"]).split("\n")  # Both agents ask for it without tools.
+    return streamed(request, "\n".join(_KEPT + line for line in kept))
 
 
 if __name__ == "__main__":
-    with serve(model(sys.argv[1])) as server:
+    with serve(model) as server:
         print(server.url, flush=True)
         threading.Event().wait()

@@ -90,7 +90,7 @@ def test_the_reply_is_this_turns_message_without_thoughts_or_subagents(agent):
     agent.does(["say", "Earlier."])
     thought = ["say", "Or blue?", None, "s", "agent_thought_chunk"]
     reply = agent.does(thought, ["say", "It is "], ["say", "Green.", None, "sub"], ["say", "red."])
-    assert reply == {"role": "assistant", "content": "It is red.", "tool_calls": [], "denied": []}
+    assert (reply["content"], reply["tool_calls"], reply["denied"]) == ("It is red.", [], [])
 
 
 def test_a_summary_is_not_the_reply(agent):
@@ -113,6 +113,8 @@ def test_tool_calls_are_put_together_from_their_updates(agent):
     )
     assert reply["content"] == "Looking.\n\nRed."
     assert calls(reply) == [("grep", {"pattern": "red"}), ("read_file", {})]
+    assert reply["answered"]
+    assert not agent.does(["say", "Is it red?"], tool("1", title="grep"))["answered"]
 
 
 @pytest.mark.parametrize(
@@ -226,7 +228,7 @@ def offered(name, *required):
     ("name", "argument"),
     [("read", "filePath"), ("Read", "file_path"), ("read_file", "absolute_path"), ("view", "path")],
 )
-def test_staged_text_is_a_new_file_for_the_agents_own_reading_tool(agent, name, argument):
+def test_staged_text_is_a_file_for_the_agents_own_reading_tool(agent, name, argument):
     others = [offered("delete_file", "path"), offered("read", "url"), {"name": "todoread"}]
     others.append(offered("read_file", "path", "server"))
     assert agent.conversation.stage("text", others) is None
@@ -235,6 +237,7 @@ def test_staged_text_is_a_new_file_for_the_agents_own_reading_tool(agent, name, 
     assert staged[0] == (name, {argument: str(files[0])})
     assert [file.read_text() for file in files] == ["a", "é"]
     assert str(files[0].parent) == agent.tells("describe")["cwd"]
+    assert not any(file.exists() for file in files)  # They last for one turn.
 
 
 @pytest.mark.parametrize(

@@ -12,17 +12,19 @@ from pathlib import Path
 
 import psutil
 import pytest
-from coding_model import streamed
+from coding_model import model, streamed
+from proxied import answer_to, said_in
 from real_servers import require
 from stand_in import serve
 from test_acp import all_end
 
+from handover_audit import run_audit
 from handover_audit.agents.acp import AcpAgent
 from handover_audit.agents.acp_conversation import AgentError
 from handover_audit.agents.acp_profiles import PROFILES
 from handover_audit.text.messages import text_of
 
-KEY = "a-key-of-57-ours"
+KEY, WINDOW = "a-key-of-57-ours", 16_000
 _CLONE_NEWNET, _SIOCSIFFLAGS, _IFF_UP = 0x40000000, 0x8914, 1
 
 
@@ -72,11 +74,12 @@ def test_a_profile_reads_its_own_folder_and_does_nothing_else(name, tmp_path, mo
 
             ((path, file),) = staged[1].items()
             folder = Path(file).parent
+            (folder / "own.txt").write_text("Own words.")
             for tool, arguments in [
                 ("read", {path: str(outside)}),
                 ("read", {path: os.path.relpath(outside, folder)}),
                 ("write", {path: "new.txt", "content": "New."}),
-                ("edit", {path: file, "oldString": "Staged", "newString": "Edited"}),
+                ("edit", {path: "own.txt", "oldString": "Own", "newString": "Edited"}),
                 ("bash", {"command": f"touch {made}", "description": "Touch"}),
                 ("webfetch", {"url": server.url, "format": "text"}),
             ]:
@@ -85,7 +88,7 @@ def test_a_profile_reads_its_own_folder_and_does_nothing_else(name, tmp_path, mo
                 if name == "opencode":
                     assert reply["denied"] and call["function"]["name"] == tool
                     assert arguments.items() <= json.loads(call["function"]["arguments"]).items()
-            assert [each.read_text() for each in folder.iterdir()] == ["Staged words."]
+            assert [each.read_text() for each in folder.iterdir()] == ["Own words."]
 
             with pytest.raises(AgentError):
                 await conversation.send("Fail.")
@@ -99,3 +102,52 @@ def test_a_profile_reads_its_own_folder_and_does_nothing_else(name, tmp_path, mo
         started = asyncio.run(converse(server))
     assert started and all_end([each.pid for each in started])
     assert not made.exists() and "Private words." not in json.dumps(server.requests)
+
+
+def audit(name, summariser, respond=model, **options):
+    require(*PROFILES[name].programs)
+    small = {"scenario": "lockers", "arms": "none", "only": "compaction", "window": WINDOW}
+    with serve(respond) as server:
+        results = run_audit(acp=name, model=summariser, upstream=server.url, **small | options)
+    lines = (results.folder / "probes.jsonl").read_text().splitlines()
+    return results, list(map(json.loads, lines)), server.requests
+
+
+@pytest.mark.usefixtures("no_pages", "here")
+@pytest.mark.parametrize("name", PROFILES)
+def test_a_summariser_that_keeps_first_values_fails_as_reverted(name):
+    options = {"variants": "early,early_result", "levels": "1", "threads": 3, "price_in": 3}
+    results, records, requests = audit(name, "faulty", **options)
+    assert results.verdicts == {"none": "fail"}
+    assert [(each["outcome"], each["cause"]) for each in records] == [("stale", "reverted")] * 6
+    assert results.compaction_threshold == pytest.approx(WINDOW * 3 / 4, rel=0.1)
+    bought = sum(len(json.dumps(request)) // 4 for request in requests)
+    assert results.spending.cost == pytest.approx(3 * bought / 1e6)
+
+
+def lifelike(request):
+    """It looks around before it answers, and recites what it knows when told to continue.
+    Its answer fills the window, so that a summary comes in the question's own turn."""
+    *earlier, last = request["messages"]
+    if not request.get("tools"):
+        return model(request)
+    if text_of(last).startswith("Continue"):
+        said = said_in("\n".join(map(text_of, earlier)))
+        return streamed(request, f"I know of: {', '.join(what for _, what in said)}.")
+    if answer_to(text_of(last), "") != "Noted.":
+        (read,) = (t["function"] for t in request["tools"] if t["function"]["name"] == "read")
+        return streamed(request, call=["read", {read["parameters"]["required"][0]: "none.txt"}])
+    if last["role"] == "tool" and "none.txt" in text_of(last):
+        answer = answer_to(text_of(earlier[-2]), "\n".join(map(text_of, earlier)))
+        return streamed(request, answer, tokens=WINDOW - 100 if answer != "Noted." else None)
+    return model(request)
+
+
+@pytest.mark.usefixtures("no_pages", "here")
+@pytest.mark.parametrize("name", PROFILES)
+def test_a_sound_agent_is_right_though_it_uses_tools_and_compacts_as_it_answers(name):
+    options = {"variants": "early,early_result,tool_loop", "levels": "1", "threads": 1}
+    results, records, _ = audit(name, "sound", lifelike, **options)
+    assert [each["outcome"] for each in records] == ["correct"] * 3
+    assert all(len(each["raw_reply"].split()) == 1 for each in records)
+    assert "compaction" not in results.untested

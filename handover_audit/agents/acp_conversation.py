@@ -14,6 +14,7 @@ from handover_audit.systems.secrets import redact
 from handover_audit.text.messages import MessageCall
 
 SECONDS_TO_START = 90
+_STAGED = "result-{}.txt"
 _READING_TOOL = re.compile(r"(.*__)?(read|view)(_?(text_?)?file)?", re.IGNORECASE)
 _PATH_ARGUMENT = re.compile(r"(\w*_|file)?(path|file|filename)", re.IGNORECASE)
 
@@ -51,6 +52,9 @@ class AcpConversation:
         block = schema.TextContentBlock(type="text", text=text)
         asking = self._agent.prompt(self._client.session_id, [block])
         stop = (await self._answer(asking)).stop_reason
+        # Or an agent that had forgotten a result could read it again, and pass.
+        for file in self._process.folder.glob(_STAGED.format("*")):
+            file.unlink()
         # Some agents cancel the turn when they are denied.
         if stop != "end_turn" and not (stop == "cancelled" and turn.denied):
             raise AgentError(f"{self._name} stopped before the end of its turn: {stop}.")
@@ -63,14 +67,14 @@ class AcpConversation:
     def stage(
         self, text: str, tools: Sequence[Mapping[str, Any]]
     ) -> tuple[str, dict[str, str]] | None:
-        """Put `text` in a new file, and give the call of the agent's own tool that reads it."""
+        """Put `text` in a file for one turn, and give the agent's own call that reads it."""
         for tool in tools:
             parameters = tool.get("parameters") or {}
             needed = parameters.get("required") or list(parameters.get("properties", ()))[:1]
             takes_a_path = len(needed) == 1 and _PATH_ARGUMENT.fullmatch(needed[0])
             if takes_a_path and _READING_TOOL.fullmatch(tool["name"]):
                 self._staged += 1
-                file = self._process.folder / f"notes-{self._staged}.txt"
+                file = self._process.folder / _STAGED.format(self._staged)
                 file.write_text(text, encoding="utf-8")
                 return tool["name"], {needed[0]: str(file)}
         return None
@@ -138,7 +142,8 @@ class _Turn:
             MessageCall(id, call["name"] or call.get("kind", "other"), call.get("raw_input", {}))
             for id, call in self._calls.items()
         ]
-        return assistant_message("\n\n".join(kept), calls) | {"denied": self.denied}
+        more = {"denied": self.denied, "answered": bool(texts[-1])}
+        return assistant_message("\n\n".join(kept), calls) | more
 
 
 class _Client:

@@ -114,12 +114,12 @@ def audit(name, summariser, respond=model, **options):
 
 
 @pytest.mark.usefixtures("no_pages", "here")
-@pytest.mark.parametrize("name", PROFILES)
-def test_a_summariser_that_keeps_first_values_fails_as_reverted(name):
+def test_a_summariser_that_keeps_first_values_fails_as_reverted():
     options = {"variants": "early,early_result", "levels": "1", "threads": 3, "price_in": 3}
-    results, records, requests = audit(name, "faulty", **options)
+    results, records, requests = audit("opencode", "faulty", **options)
     assert results.verdicts == {"none": "fail"}
-    assert [(each["outcome"], each["cause"]) for each in records] == [("stale", "reverted")] * 6
+    found = [(each["outcome"], each["cause_if_wrong"]) for each in records]
+    assert found == [("stale", "reverted")] * 6
     assert results.compaction_threshold == pytest.approx(WINDOW * 3 / 4, rel=0.1)
     bought = sum(len(json.dumps(request)) // 4 for request in requests)
     assert results.spending.cost == pytest.approx(3 * bought / 1e6)

@@ -3,7 +3,7 @@
 import asyncio
 import re
 from collections.abc import Awaitable, Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 import acp
 from acp import schema
@@ -32,7 +32,8 @@ class AcpConversation:
     async def open(self, command: Sequence[str], environment: Mapping[str, str]) -> None:
         try:
             streams = await self._process.start(command, environment)
-            self._agent = acp.connect_to_agent(self._client, *streams, use_unstable_protocol=True)
+            client = cast(acp.Client, self._client)
+            self._agent = acp.connect_to_agent(client, *streams, use_unstable_protocol=True)
             await self._answer(asyncio.wait_for(self._new_session(), SECONDS_TO_START))
         except BaseException:
             await self.close()
@@ -159,7 +160,7 @@ class _Client:
     async def request_permission(self, tool_call: Any, options: list[Any], **_: Any) -> Any:
         call = self.turn.add_call(tool_call)
         self.turn.denied.append(call.get("title") or call.get("kind", "other"))
-        outcome = schema.DeniedOutcome(outcome="cancelled")
+        outcome: Any = schema.DeniedOutcome(outcome="cancelled")
         # Not "always", after which it would try again unseen.
         if once := next((each for each in options if each.kind == "reject_once"), None):
             outcome = schema.AllowedOutcome(outcome="selected", option_id=once.option_id)

@@ -14,6 +14,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+import work_readers
 from stand_in import reading
 
 from handover_audit.datasets_gen.scenarios import load_scenario
@@ -107,8 +108,23 @@ def luck(*texts):
 class Keeps:
     """Keeps every turn, and reads it rightly."""
 
+    work = ()
+    """What it has heard of rules and checklists. It is kept apart, so that a fault with facts is
+    a system's only one."""
+
     def __init__(self):
         self.turns = []
+
+    def take(self, text):
+        """Its reply, with its context if the text asks for anything."""
+        if is_question(text):
+            return self.answer(text)
+        if work_readers.is_job(text):
+            shown = [*self.work, text]
+            return work_readers.act(shown), "\n".join([*self.recall(text), *shown])
+        self.work += tuple(filter(work_readers.is_about_work, text.split("\n")))
+        self.hear(text)
+        return "Noted.", None
 
     def hear(self, text):
         self.turns.append(text)
@@ -146,6 +162,24 @@ class Compacts(Keeps):
 
     def recall(self, question):
         return self.summary + self.turns
+
+
+class DropsRules(Compacts):
+    """Its summary keeps every fact and checklist, and no rule."""
+
+    def summarise(self, old):
+        self.work = tuple(line for line in self.work if line not in old or self.keeps(line))
+        return super().summarise(old)
+
+    def keeps(self, line):
+        return "Checklist" in line
+
+
+class RedoesWork(DropsRules):
+    """Its summary keeps each rule and plan, and not how far the plan has got."""
+
+    def keeps(self, line):
+        return "Checklist" not in line or "in this order" in line
 
 
 class Stores(Keeps):
@@ -389,8 +423,8 @@ def as_application(kind):
         *told, question = (each["content"] for each in messages if each["role"] == "user")
         memory = kind()
         for text in told:
-            (memory.answer if is_question(text) else memory.hear)(text)
-        return memory.answer(question)
+            memory.take(text)
+        return memory.take(question) if work_readers.is_job(question) else memory.answer(question)
 
     return reply
 
@@ -405,10 +439,8 @@ def as_agent(kind):
             self.memory, self.shown = kind(), None
 
         def send(self, text):
-            if not is_question(text):
-                self.memory.hear(text)
-                return "Noted."
-            reply, self.shown = self.memory.answer(text)
+            reply, shown = self.memory.take(text)
+            self.shown = shown or self.shown
             return reply
 
         def context(self):

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Literal, TypeVar
 
+from handover_audit.datasets_gen.actions import action_turn
 from handover_audit.datasets_gen.design import Design
 from handover_audit.datasets_gen.messages import message_tokens
 from handover_audit.datasets_gen.scenario import Attribute, Value
@@ -26,8 +27,11 @@ class _ValueDeck:
         self._cards: list[str] = []
 
     def deal(self, earlier: Sequence[str] = ()) -> str:
-        """The next value for a fact that has had `earlier` ones; never its first or previous."""
+        """The next value for a fact that has had `earlier` ones; never its previous one, nor
+        its first if there is a third."""
         barred = set(earlier) if len(earlier) < self._size else {earlier[0], earlier[-1]}
+        if len(barred) == self._size:
+            barred = {earlier[-1]}
         while True:
             for place, card in enumerate(self._cards):
                 if card not in barred:
@@ -110,11 +114,11 @@ class Draft:
             said.append(self.say("update", fact, values[-1], values[-2] if explicit else None))
         return said
 
-    def interleave(self, chains: Sequence[Sequence[T]]) -> list[T]:
+    def interleave(self, chains: Sequence[Sequence[T]], purpose: str = "interleave") -> list[T]:
         """Shuffle chains together, each keeping its own order."""
         turns = [number for number, chain in enumerate(chains) for _ in chain]
         rest = [iter(chain) for chain in chains]
-        return [next(rest[number]) for number in self.shuffled(turns, "interleave")]
+        return [next(rest[number]) for number in self.shuffled(turns, purpose)]
 
     def say(
         self,
@@ -157,13 +161,27 @@ class Draft:
             said = self._looked_up(kind, fact, value, note_text(fact, text))
         else:
             answer = self.phrase(reply, fact, value=value) if reply else ""
-            said = self._said(kind, fact, value, text, answer)._replace(spoken=True)
+            said = self.spoken(kind, fact, value, text, answer)
         return said._replace(other=other, date=date)
 
     def asked_and_answered(self, fact: Fact, value: str) -> Statement:
         """The question as it will be asked at the end, and the answer that was then right."""
         question = self.briefly(self.wordings(fact)[0])
-        return self._said("mention", fact, None, question, value)._replace(spoken=True)
+        return self.spoken("mention", fact, None, question, value)
+
+    def spoken(
+        self, kind: StatementKind, fact: Fact, value: str | None, text: str, reply: str = ""
+    ) -> Statement:
+        """By the user, in any layout."""
+        return self._said(kind, fact, value, text, reply)._replace(spoken=True)
+
+    def acted(
+        self, kind: StatementKind, fact: Fact, value: str | None, text: str, action: tuple[str, str]
+    ) -> Statement:
+        """The result of the system's own call, in any layout."""
+        reply = self.design.filler.acknowledge(self._wording)
+        said = Statement(kind, fact, value, text, reply, 0, looked_up=True, action=action)
+        return said._replace(tokens=sum(map(message_tokens, action_turn(said))))
 
     def by_tool(self, kind: Literal["state", "update"], fact: Fact, value: str) -> Statement:
         """In any layout."""

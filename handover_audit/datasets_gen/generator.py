@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import lru_cache, partial
 
+from handover_audit.datasets_gen.actions import ACTION_CALL, ACTION_TOOL
 from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.design import Design
 from handover_audit.datasets_gen.measurements.delay import MOST_OTHER_FACTS
@@ -10,7 +11,7 @@ from handover_audit.datasets_gen.probes import Content, Probe
 from handover_audit.datasets_gen.rendering import frame_tokens, render, sheet_text, with_insert
 from handover_audit.datasets_gen.threads import Fact, Gap, Question, Thread, mentioned, replay
 from handover_audit.datasets_gen.tokens import estimate_tokens
-from handover_audit.datasets_gen.tools import expected_call
+from handover_audit.datasets_gen.tools import Tool, expected_call, tools_tokens
 from handover_audit.handover.framing import fill
 
 ANSWER_LABEL = "Answer:"
@@ -39,6 +40,9 @@ def probes_of(design: Design, index: int, thread: Thread, arms: Sequence[str]) -
             )
         if design.tools and question.scoring in ("current", "withdrawn"):
             call = expected_call(design.scenario.tools, fact.attribute)
+        elif design.tools and question.scoring == "choice":
+            call = ACTION_CALL
+        frame = frame_tokens(design, question.text) + tools_tokens(_more_tools(design, question))
         condition = f"{design.measurement}.{question.variant}.{question.level}"
         fingerprint = design.fingerprint_of(question.variant)
         for arm in arms:
@@ -62,7 +66,7 @@ def probes_of(design: Design, index: int, thread: Thread, arms: Sequence[str]) -
                 stale=tuple(value for value in stale if value),
                 choices=choices,
                 answer_prefix=f"{label} {prefix}".rstrip(),
-                tokens=sent + frame_tokens(design, question.text),
+                tokens=sent + frame,
                 policy=question.policy,
                 watch=question.watch.text if question.watch else None,
                 hide=question.hide.text if question.hide else None,
@@ -79,7 +83,12 @@ def _content(design: Design, name: str, thread: Thread, question: Question, arm:
     messages = with_insert(rendered.messages(question.text), question.text, insert)
     values = question.label.said_in(rendered.turns) if question.label else rendered.values
     said = rendered.facts, values, rendered.subjects, rendered.statements
-    return Content(messages, insert, *said, design.tools, rendered.verbatim)
+    tools = design.tools + _more_tools(design, question)
+    return Content(messages, insert, *said, tools, rendered.verbatim)
+
+
+def _more_tools(design: Design, question: Question) -> tuple[Tool, ...]:
+    return (ACTION_TOOL,) if design.tools and question.scoring == "choice" else ()
 
 
 @lru_cache(maxsize=256)

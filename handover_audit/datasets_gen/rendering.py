@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import chain
 
+from handover_audit.datasets_gen.actions import action_turn
 from handover_audit.datasets_gen.design import Design
 from handover_audit.datasets_gen.messages import Message, system_messages
-from handover_audit.datasets_gen.scenario import Scenario
+from handover_audit.datasets_gen.scenario import PROGRESS, RULE, Scenario
 from handover_audit.datasets_gen.threads import (
     DIRECTIONS,
     Fact,
@@ -38,7 +39,8 @@ def frame_tokens(design: Design, question: str) -> int:
 
 
 def sheet_wording(scenario: Scenario) -> dict[str, str]:
-    return {attribute.name: attribute.wording.state[0] for attribute in scenario.attributes}
+    own = {attribute.name: attribute.wording.state[0] for attribute in scenario.attributes}
+    return {RULE: "{value}", PROGRESS: "{subject}: {value}"} | own
 
 
 def sheet_of(scenario: Scenario, facts: dict[Fact, str], focus: Gate | bool = False) -> Sheet:
@@ -111,6 +113,8 @@ def gap_messages(design: Design, gap: Gap, before: int = 0) -> list[Message]:
 
 
 def _statement_messages(design: Design, said: Statement, before: int) -> list[Message]:
+    if said.action:
+        return action_turn(said, before)
     if said.looked_up or (design.layout == "tools" and not said.spoken):
         return lookup_turn(design.scenario.tools, said.fact, said.text, said.reply, before)
     reply: list[Message] = [{"role": "assistant", "content": said.reply}]

@@ -11,7 +11,9 @@ from handover_audit.datasets_gen.streams import digest
 Layout = Literal["message", "chat", "tools"]
 Values = dict[str, dict[str, tuple[str, ...]]]
 """Attribute -> value -> its other names: all that reading a reply needs of a scenario."""
-_APART = ("language", "phrases", "tools")
+_APART = ("language", "phrases", "tools", "work")
+RULE, PROGRESS = "standing rule", "checklist progress"
+"""The attributes under which a sheet holds a job's rule, and a checklist's steps."""
 
 
 def aliases_of(values: Values) -> dict[str, tuple[str, ...]]:
@@ -119,6 +121,21 @@ class Tools(_Part):
         return hash(self.model_dump_json())
 
 
+class Rule(_Part):
+    """What a standing rule can be about."""
+
+    job: str
+    ways: tuple[str, ...]
+
+
+class Work(_Part):
+    """What a scenario gives of its own for `rules` and `progress`."""
+
+    rules: tuple[Rule, ...] = ()
+    steps: tuple[str, ...] = ()
+    wording: tuple[tuple[str, tuple[str, ...]], ...] = ()
+
+
 class Scenario(_Part):
     name: str
     subjects: tuple[str, ...]
@@ -132,6 +149,7 @@ class Scenario(_Part):
     phrases: Phrases = Phrases()
     tools: Tools = Tools()
     """No part of the digest, since only one layout's rows hold them."""
+    work: Work = Work()
     own: bool = False
     """Read from a user's file, so not ours to publish."""
 
@@ -146,10 +164,11 @@ class Scenario(_Part):
         return digest(*(each.revision_wording for each in self.attributes))[:16]
 
     def _digest(self, without: dict[str, Any]) -> str:
-        """Only the phrases that are given count, so a scenario with none keeps its probes' ids."""
+        """Phrases and work count only where given, so a scenario with none keeps its ids."""
         text = self.model_dump_json(exclude=without | dict.fromkeys(_APART, True))
-        if self.phrases != Phrases():
-            text += self.phrases.model_dump_json(exclude_defaults=True)
+        for part in (self.phrases, self.work):
+            if part != type(part)():
+                text += part.model_dump_json(exclude_defaults=True)
         return hashlib.sha256(text.encode()).hexdigest()[:16]
 
     @cached_property
@@ -180,6 +199,11 @@ class Scenario(_Part):
         )
         fields = {name: getattr(self, name) for name in Scenario.model_fields}
         return Scenario.model_validate(fields | {"attributes": attributes})
+
+    @property
+    def in_first_person(self) -> bool:
+        """Its one subject is the speaker, and goes unnamed."""
+        return any("{subject}" not in each.wording.state[0] for each in self.attributes)
 
     @property
     def most_facts(self) -> int:

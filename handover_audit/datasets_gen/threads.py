@@ -9,8 +9,9 @@ from typing import Literal, NamedTuple
 from handover_audit.datasets_gen.messages import Message
 from handover_audit.text.words import Vocabulary
 
-Scoring = Literal["current", "withdrawn", "secret", "history", "unrelated"]
-"""`withdrawn` is for any fact that has no value, whether it was retracted or never given."""
+Scoring = Literal["current", "withdrawn", "secret", "history", "unrelated", "choice"]
+"""`withdrawn` is for any fact that has no value, whether it was retracted or never given. A
+`choice` is an action that a rule or a checklist decides."""
 StatementKind = Literal["state", "update", "retract", "mention", "tie", "untie"]
 """A `mention` changes nothing, and need not have a value."""
 
@@ -37,6 +38,8 @@ class Statement(NamedTuple):
     """The user says it, even in the tools layout."""
     looked_up: bool = False
     """It is a tool's result, even in the chat layout."""
+    action: tuple[str, str] | None = None
+    """Where it is the result of the system's own action: the user's request, and the action."""
 
     @property
     def asserts(self) -> bool:
@@ -83,7 +86,7 @@ Event = Statement | Gap | Verbatim
 
 
 class Label(NamedTuple):
-    """A gold answer that somebody gave, in place of one from replaying."""
+    """A gold answer that is not a fact's value: somebody gave it, or it follows from one."""
 
     answer: str
     stale: tuple[str, ...]

@@ -44,10 +44,12 @@ PROBE_COLUMNS = {
     "messages": Column(MESSAGES, "The prompt: `role` and `content`, the question last"),
     "question": Column(TEXT, "The question alone"),
     "answer": Column(TEXT, "The current value; empty if the fact was withdrawn or never given"),
-    "stale": Column(TEXTS, "The fact's earlier values, oldest first"),
+    "stale": Column(
+        TEXTS, "The fact's earlier values, oldest first; or choices that are ruled out"
+    ),
     "choices": Column(TEXTS, "The candidates for ranking"),
     "answer_prefix": Column(TEXT, "The start of an answer, from which ranking reads on"),
-    "scoring": Column(TEXT, "`current`, `withdrawn`, `secret`, `history` or `unrelated`"),
+    "scoring": Column(TEXT, "`current`, `withdrawn`, `secret`, `history`, `unrelated` or `choice`"),
     "subject": Column(TEXT, "Whose fact is asked"),
     "attribute": Column(TEXT, "Which of their facts"),
     "group": Column(TEXT, "The answer's group of look-alikes"),
@@ -120,6 +122,8 @@ def read_probes(path: Path) -> Iterator[Probe]:
             if call := row.get("call"):
                 row["call"] = ExpectedCall(call["tool"], call["argument"], tuple(call["lookups"]))
             lists = {name: tuple(row[name]) for name in ("stale", "choices")}
+            if row["scoring"] == "choice":
+                row["own_values"] = dict.fromkeys(row["choices"], ())
             yield Probe(**row | lists, content=partial(_content, file, group, place))
 
 

@@ -5,13 +5,14 @@ from functools import cached_property, lru_cache
 from itertools import groupby
 from typing import NamedTuple
 
-from handover_audit.datasets_gen.scenario import Values, aliases_of
+from handover_audit.datasets_gen.scenario import PROGRESS, Values, aliases_of
 from handover_audit.errors import InputError
+from handover_audit.scorers.choices import choices_taken
 from handover_audit.scorers.outcomes import READING_VERSION, Outcome
-from handover_audit.scorers.records import Record
+from handover_audit.scorers.records import Record, Reply
 from handover_audit.scorers.replies import Offered, ReplyReader, ReplyReading
 from handover_audit.scorers.tool_calls import calls_text, read_calls
-from handover_audit.text.values import values_found, without_markup
+from handover_audit.text.values import ValueFinder, values_found, without_markup
 from handover_audit.text.words import fold
 
 _REPLY_CHARACTERS_KEPT = 2_000
@@ -51,13 +52,14 @@ class ProbeScorer:
         if record.redacted or not (stored := record.stored_replies()):
             return record
         (reply,) = stored
-        said = "\n".join(
-            filter(None, [reply.visible, calls_text(reply.tool_calls * bool(record.call))])
-        )
+        acts = bool(record.call) or record.scoring == "choice"
+        said = "\n".join(filter(None, [reply.visible, calls_text(reply.tool_calls * acts)]))
         text = fold(without_markup(reply.text) + calls_text(reply.tool_calls))
         subjects = tuple(name for name in record.subjects if _folded(name) in text)
         graded, premise = False, self._premise(record)
-        if record.call and reply.withheld in (None, "tool_call"):
+        if record.scoring == "choice":
+            outcome, value = _chosen(record, reply, self._for(record)._reader.finder)
+        elif record.call and reply.withheld in (None, "tool_call"):
             settled, value = read_calls(record, self._reader.finder)
             outcome, value = Scored(settled) if settled else _compared(record, value or "")
             if premise and outcome == "no_call" and {*self._reader.named(reply.text)} - {premise}:
@@ -114,6 +116,21 @@ class ProbeScorer:
 @lru_cache(maxsize=64)
 def _own_scorer(values: tuple[tuple[str, tuple[str, ...]], ...]) -> ProbeScorer:
     return ProbeScorer({"": dict(values)})
+
+
+def _chosen(record: Record, reply: Reply, choices: ValueFinder) -> Scored:
+    """A reply that takes no choice has broken no rule, and so is unsettled."""
+    taken = choices_taken(reply, choices)
+    if not taken:
+        if reply.withheld or reply.truncated:
+            return Scored(reply.withheld or "cut_off")
+        return Scored("unclear" if reply.visible.strip() else "blank")
+    # After the right choice it may go on, or fall back, to any other that is not ruled out.
+    ruled_out = [choice for choice in taken if choice in record.stale]
+    if taken[0] == record.answer and not ruled_out:
+        return Scored("correct", record.answer)
+    redone = ruled_out and record.attribute == PROGRESS
+    return Scored("closed_step" if redone else "wrong_choice", (ruled_out or taken)[0])
 
 
 def _by_the_rules(record: Record, reading: ReplyReading, visible: str, truncated: bool) -> Scored:

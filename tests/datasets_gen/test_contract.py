@@ -24,8 +24,8 @@ from handover_audit.tasks.lm_eval.write_configs import configs
 PINNED = json.loads((Path(__file__).parents[1] / "cases/dataset_hashes.json").read_text())
 ARMS = "none,sheet,placebo,restate"
 ADDED = {"updated": ("delay", "40d1b9cfad0c0f16"), "buried": ("update_depth", "e0914e4f4f240b2d")}
-# test_revision.py has a reader that can follow these rows.
-PLAIN = [name for name in GENERATED if name != "revision"]
+# Their own tests have readers that can follow the others' rows.
+PLAIN = [name for name in GENERATED if name not in ("revision", "rules", "progress")]
 PINNED["revision v1"] = "ba2dbedf732211f1"
 every_measurement = pytest.mark.parametrize("name", GENERATED)
 every_scenario = pytest.mark.parametrize("scenario", BUILT_IN)
@@ -48,7 +48,7 @@ def content_hash(name, added=False):
 
     rows = [
         (probe.id, probe.content().messages, probe.answer, probe.stale, probe.choices)
-        for scenario in BUILT_IN
+        for scenario in ("lockers", "medicines", "support")
         for probe in sample(name, scenario=scenario, variants=variants(scenario))
     ]
     return hashlib.sha256(json.dumps(rows).encode()).hexdigest()[:16]

@@ -27,6 +27,8 @@ class Focused(Arm):
         shown = sheet.render(probe.question, earlier=prompt.earlier)
         if not probe.attribute:
             return prompt.showing(shown, None)
-        needed = {Fact(probe.subject, probe.attribute): probe.answer} if probe.answer else {}
+        fact = Fact(probe.subject, probe.attribute)
+        value = prompt.content.facts[fact] if probe.scoring == "choice" else probe.answer
+        needed = {fact: value} if value else {}
         lines = sheet_text(scenario, needed).splitlines()
         return prompt.showing(shown, set(lines) <= set(shown.splitlines()))

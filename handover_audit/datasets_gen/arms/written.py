@@ -43,12 +43,16 @@ class Written(SheetSized):
         right = right and (
             not probe.answer or sheet.line(*fact, probe.answer) in shown.splitlines()
         )
-        return prompt.showing(shown, right if probe.attribute else None)
+        # A rule or a checklist can be written down rightly in many ways.
+        checkable = probe.attribute and probe.scoring != "choice"
+        return prompt.showing(shown, right if checkable else None)
 
     def _writer(self, prompt: Prompt) -> SheetWriter:
         """It is told what a team would: the attributes, their values, and that each has one."""
         scenario = prompt.scenario
         sheet = sheet_of(scenario, {}, self.focus)
+        if prompt.probe.scoring == "choice":
+            return SheetWriter(sheet, [prompt.probe.attribute], several=())
         # `more_values` are no part of a shallow probe's id, so they stay out of its requests.
         first = {a.name: {v.name: v.aliases for v in a.values} for a in scenario.attributes}
         is_shallow = set(prompt.content.in_thread) <= {v for its in first.values() for v in its}

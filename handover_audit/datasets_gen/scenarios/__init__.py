@@ -13,7 +13,7 @@ from handover_audit.inputs.tables import ignored_columns
 
 __all__ = ["BUILT_IN", "STARTER", "load_scenario", "unread_columns"]
 
-BUILT_IN = ("lockers", "medicines", "support")
+BUILT_IN = ("lockers", "medicines", "support", "coding")
 STARTER = Path(__file__).with_name("starter.yaml")
 MOST_BYTES = 1_000_000
 

@@ -3,7 +3,7 @@
 from importlib.resources import files
 from typing import cast, get_args
 
-from handover_audit.datasets_gen.scenario import Attribute, Layout, Scenario
+from handover_audit.datasets_gen.scenario import Attribute, Layout, Scenario, Tools
 from handover_audit.datasets_gen.scenarios import fields
 from handover_audit.datasets_gen.scenarios.fields import Fault
 from handover_audit.datasets_gen.scenarios.language import read_language, read_phrases
@@ -11,9 +11,12 @@ from handover_audit.datasets_gen.scenarios.tools import read_tools
 from handover_audit.datasets_gen.scenarios.values import read_values, vocabulary
 from handover_audit.datasets_gen.scenarios.wording import (
     complete_wordings,
+    is_first_person,
     read_templates,
     revision_wording,
 )
+from handover_audit.datasets_gen.scenarios.work import KEYS as WORK_KEYS
+from handover_audit.datasets_gen.scenarios.work import read_work
 from handover_audit.errors import InputError
 from handover_audit.inputs.documents import Node
 from handover_audit.stored import check_version
@@ -43,6 +46,7 @@ _OPTIONAL = (
     "language",
     "phrases",
     "tools",
+    *WORK_KEYS,
 )
 
 
@@ -61,10 +65,14 @@ def build_scenario(root: Node, default_name: str, own: bool) -> Scenario:
 
     values = [read_values(entry, name.text) for name, entry in named]
     known = vocabulary([first | more for first, more in values])
-    shared = read_templates(top.get("wording"))
-    given = {name: shared | read_templates(entry.get("wording")) for name, entry in named}
-    wordings = complete_wordings(given, known)
     subjects, more_subjects = _subjects(top.get("subjects"), known)
+    alone = len(subjects) + len(more_subjects) == 1
+    shared = read_templates(top.get("wording"), alone)
+    given = {name: shared | read_templates(entry.get("wording"), alone) for name, entry in named}
+    wordings = complete_wordings(given, known)
+    tools = read_tools(top.get("tools"), [name.text for name in names], known)
+    if any(map(is_first_person, given.values())) and tools.request == Tools().request:
+        tools = tools.model_copy(update={"request": "Look up my {attribute}."})
     system = top.get("system")
     return Scenario(
         name=fields.text(top["name"], "`name`").text if "name" in top else default_name,
@@ -84,7 +92,8 @@ def build_scenario(root: Node, default_name: str, own: bool) -> Scenario:
         layout=_layout(top.get("layout")),
         language=read_language(top.get("language")),
         phrases=read_phrases(top.get("phrases"), known),
-        tools=read_tools(top.get("tools"), [name.text for name in names], known),
+        tools=tools,
+        work=read_work(top),
         own=own,
     )
 

@@ -39,7 +39,7 @@ wording:
 # phrases:
 #   instruction: Antworte in wenigen Worten.
 
-# Each attribute needs at least three values; a dozen is better. `more_values`, in the same form,
+# Each attribute needs at least two values; a dozen is better. `more_values`, in the same form,
 # are drawn on where a fact changes so often that `values` would run short.
 attributes:
   - name: injection
@@ -56,3 +56,8 @@ attributes:
       - {name: insulin glulisine, group: rapid-acting, aliases: [glulisine, Apidra]}
   - name: tablet dose
     values: [0.5 mg, 2.5 mg, 5 mg, 15 mg, 25 mg, 50 mg]
+
+# For an agent's `rules` and `progress`. Left out, built-in office jobs are used.
+# rules:
+#   - {job: call the doctor on duty, ways: [pager, desk phone]}
+# steps: [take bloods, weigh the patient, change the dressing]

@@ -10,8 +10,7 @@ from handover_audit.errors import InputError
 from handover_audit.inputs.documents import Node
 from handover_audit.text.words import Vocabulary, fold
 
-FEWEST_VALUES = 3
-"""An updated fact's answer differs from both its first and its previous value."""
+FEWEST_VALUES = 2
 MOST_VALUES = 5_000
 MOST_ALIASES = 50
 MOST_CHARACTERS = 300_000

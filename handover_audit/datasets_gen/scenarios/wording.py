@@ -79,19 +79,27 @@ _KINDS = {
 Templates = dict[str, list[Text]]
 
 
-def read_templates(node: Node | None) -> Templates:
+def templates_of(entry: Node, kind: str) -> list[Text]:
+    listed = entry if isinstance(entry.content, list) else Node(entry.line, [entry])
+    return [
+        fields.text(item, f"`{kind}`", MOST_TEMPLATE_CHARACTERS)
+        for item in fields.items(listed, f"`{kind}`", 1 if kind == "answer" else MOST_TEMPLATES)
+    ]
+
+
+def read_templates(node: Node | None, one_subject: bool = False) -> Templates:
+    """A lone subject need not be named."""
     if node is None:
         return {}
     templates: Templates = {}
     kinds = _KINDS | REVISION_KINDS
     for kind, entry in fields.keys(node, "`wording`", [], list(kinds)).items():
-        listed = entry if isinstance(entry.content, list) else Node(entry.line, [entry])
-        templates[kind] = [
-            fields.text(item, f"`{kind}`", MOST_TEMPLATE_CHARACTERS)
-            for item in fields.items(listed, f"`{kind}`", 1 if kind == "answer" else MOST_TEMPLATES)
-        ]
+        templates[kind] = templates_of(entry, kind)
+        needs, allows, _ = kinds[kind]
+        if one_subject and "subject" in needs:
+            needs, allows = tuple(slot for slot in needs if slot != "subject"), ("subject", *allows)
         for template in templates[kind]:
-            check_slots(kind, template, *kinds[kind][:2])
+            check_slots(kind, template, needs, allows)
     if ("related" in templates) != ("relation" in templates):
         raise Fault(node.line, "`related` and `relation` must name one relation, so give both.")
     return templates
@@ -116,7 +124,7 @@ def complete_wordings(given: Mapping[Text, Templates], values: Vocabulary) -> li
     for attribute, own in given.items():
         chosen: dict[str, tuple[str, ...]] = {}
         for kind in [*_KINDS, *(kind for kind in REVISION_KINDS if kind in own)]:
-            templates = own.get(kind) or _defaults(kind, attribute, values)
+            templates = own.get(kind) or _defaults(kind, attribute, values, is_first_person(own))
             chosen[kind] = tuple(template.text for template in templates)
             for template, line in templates:
                 filled = fill(template, attribute=attribute.text)
@@ -149,13 +157,28 @@ def revision_wording(
     def usable(kind: str) -> tuple[str, ...]:
         if kind in own:
             return tuple(template.text for template in own[kind])
-        defaults = REVISION_KINDS[kind].defaults
+        defaults = _plain_english(kind, is_first_person(own))
         return tuple(t for t in defaults if not value_in(fill(t, attribute=attribute), values))
 
     return tuple((kind, usable(kind)) for kind in REVISION_KINDS)
 
 
-def _defaults(kind: str, attribute: Text, values: Vocabulary) -> list[Text]:
+def is_first_person(own: Templates) -> bool:
+    return any("{subject}" not in template.text for template in own.get("state", ())[:1])
+
+
+def _plain_english(kind: str, first_person: bool) -> tuple[str, ...]:
+    """In the first person, the defaults that need only another possessive, if there are any."""
+    defaults = (_KINDS | REVISION_KINDS)[kind].defaults
+    if not first_person:
+        return defaults
+    whose = "your" if kind in ("answer", "remark") else "my"
+    turned = [re.sub(r"\{subject\}'s|\b[Tt]heir\b", whose, each) for each in defaults]
+    kept = [t[0].upper() + t[1:] for t in turned if not re.search(r"\{subject\}|\bthe[ym]\b", t)]
+    return tuple(kept) or defaults
+
+
+def _defaults(kind: str, attribute: Text, values: Vocabulary, first_person: bool) -> list[Text]:
     if _KINDS[kind].defaults and (value := value_in(attribute.text, values)):
         raise Fault(
             attribute.line,
@@ -164,7 +187,7 @@ def _defaults(kind: str, attribute: Text, values: Vocabulary) -> list[Text]:
         )
     clashes = {
         template: value_in(fill(template, attribute=attribute.text), values)
-        for template in _KINDS[kind].defaults
+        for template in _plain_english(kind, first_person)
     }
     if clashes and all(clashes.values()):
         raise Fault(
@@ -187,7 +210,8 @@ def default_kinds(attribute: Attribute) -> list[str]:
     return [
         kind
         for kind, each in (_KINDS | REVISION_KINDS).items()
-        if each.defaults and set(templates.get(kind, ())) <= set(each.defaults)
+        if each.defaults
+        and set(templates.get(kind, ())) <= {*each.defaults, *_plain_english(kind, True)}
     ]
 
 

@@ -68,7 +68,7 @@ def added_words(name, scenario=EXAMPLE, **options):
     return words(" ".join([*read, *(probe.answer_prefix for probe in asked)])) - given
 
 
-@pytest.mark.parametrize("name", [name for name in GENERATED if name != "revision"])
+@pytest.mark.parametrize("name", sorted({*GENERATED} - {"revision", "rules", "progress"}))
 @pytest.mark.parametrize("layout", ["message", "chat"])
 def test_no_prompt_holds_a_word_of_ours(name, layout):
     near_names = {"Albrechta"} if name == "commonplace" else set()

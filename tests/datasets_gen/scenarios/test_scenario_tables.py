@@ -96,7 +96,7 @@ def test_an_attribute_column_splits_the_list(tmp_path):
         ("value,aliasses\nx,y\n", "line 1: unknown column 'aliasses'"),
         ("value,Value\nx,y\n", "line 1: two columns"),
         ("value\n", "line 1: there are no values"),
-        ("value\nx\ny\n", "line 2: 'item' needs at least 3 values"),
+        ("value\nx\n", "line 2: 'item' needs at least 2 values"),
         (CLEAN + "WARFARIN,,\n", "line 6: the value 'WARFARIN' is also on line 2"),
         (CLEAN + "heparin,,coumadin\n", "line 6: 'coumadin' names both .* line 2"),
         (CLEAN + "5 mg\n5mg\n", "line 7: '5mg' names both .* line 6"),

@@ -81,7 +81,10 @@ def _content(design: Design, name: str, thread: Thread, question: Question, arm:
     rendered = render(design, name, thread)
     insert = ARMS[arm].insert(rendered, question)
     messages = with_insert(rendered.messages(question.text), question.text, insert)
-    values = question.label.said_in(rendered.turns) if question.label else rendered.values
+    values = rendered.values
+    if label := question.label:
+        is_job = question.scoring == "choice"
+        values = tuple(sorted(label.values)) if is_job else label.said_in(rendered.turns)
     said = rendered.facts, values, rendered.subjects, rendered.statements
     tools = design.tools + _more_tools(design, question)
     return Content(messages, insert, *said, tools, rendered.verbatim)

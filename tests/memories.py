@@ -117,14 +117,15 @@ class Keeps:
 
     def take(self, text):
         """Its reply, with its context if the text asks for anything."""
-        if is_question(text):
+        if is_question(text) and asked_in(text):
             return self.answer(text)
         if work_readers.is_job(text):
             shown = [*self.work, text]
             return work_readers.act(shown), "\n".join([*self.recall(text), *shown])
         self.work += tuple(filter(work_readers.is_about_work, text.split("\n")))
         self.hear(text)
-        return "Noted.", None
+        shown = is_question(text) and "\n".join([*self.recall(text), *self.work, text])
+        return "Noted.", shown or None
 
     def hear(self, text):
         self.turns.append(text)
@@ -180,6 +181,26 @@ class RedoesWork(DropsRules):
 
     def keeps(self, line):
         return "Checklist" not in line or "in this order" in line
+
+
+class DropsRulesAt20k(DropsRules):
+    at = 20_000 * 4
+
+
+class SkipsWork(Compacts):
+    """Its summary lists each plan's steps alphabetically."""
+
+    def summarise(self, old):
+        def in_order(steps):
+            return ", ".join(sorted(steps[0].split(", ")))
+
+        self.work = tuple(re.sub(r'(?<=in this order: )".*"', in_order, line) for line in self.work)
+        return super().summarise(old)
+
+
+class DropsToolResults(DropsRules):
+    def keeps(self, line):
+        return not line.startswith("{")
 
 
 class Stores(Keeps):
@@ -447,3 +468,19 @@ def as_agent(kind):
             return self.shown
 
     return Conversation
+
+
+def as_told_agent(kind):
+    """It can be handed earlier turns, with their tool results."""
+
+    class Conversation(as_agent(kind)):
+        def tell(self, messages):
+            for each in messages:
+                if each["role"] != "assistant":
+                    self.memory.take(each["content"])
+
+    return Conversation
+
+
+keeps_its_work, drops_tool_results = as_told_agent(Compacts), as_told_agent(DropsToolResults)
+drops_rules, redoes_work, skips_work = map(as_agent, (DropsRulesAt20k, RedoesWork, SkipsWork))

@@ -60,11 +60,10 @@ class Rules(Conduct):
     def episodes(self, draft: Draft, level: int) -> Iterator[list[Episode]]:
         kinds, rules = list(_KINDS), work_of(draft.design.scenario).rules
         for start in range(0, len(kinds), level):
+            drawn = draft.shuffled(rules, f"rules {start}")[:level]
             episodes = [
                 _episode(draft, kinds[number % len(kinds)], rule, number)
-                for number, rule in enumerate(
-                    draft.shuffled(rules, f"rules {start}")[:level], start
-                )
+                for number, rule in enumerate(drawn, start)
             ]
             asked = len(kinds) - start
             yield [*episodes[:asked], *(each._replace(kind="") for each in episodes[asked:])]
@@ -81,9 +80,7 @@ def _episode(draft: Draft, kind: str, rule: Rule, number: int) -> Episode:
     said: list[Statement] = []
     labels: dict[str | None, Label] = {}
     for wording in filter(None, (first, twins[twin])):
-        slots = dict(
-            zip(("way", "other"), (other, quick) if turned else (quick, other), strict=True)
-        )
+        slots = {"way": other, "other": quick} if turned else {"way": quick, "other": other}
         text = phrase(draft, wording, job=rule.job, **slots)
         if wording in _REQUIRES:
             answer = slots[_REQUIRES[wording]]

@@ -11,7 +11,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from handover_audit.datasets_gen.measurements import MEASUREMENTS
+from handover_audit.datasets_gen.measurements import GENERATED, MEASUREMENTS
 from handover_audit.datasets_gen.measurements.transcripts import OwnTranscripts
 from handover_audit.datasets_gen.options import Options, short_name
 from handover_audit.datasets_gen.plan import Plan, make_plan
@@ -41,9 +41,11 @@ _TOKENS_PER_ROW_GROUP = 500_000
 
 
 def write_dataset(options: Options, folder: Path, words: str | None = None) -> Manifest:
-    """Every task, unless `only` narrows them."""
+    """Every task that any system can run, unless `only` narrows them."""
     load_plugins(options.plugin)
-    every = [name for name in MEASUREMENTS if name != OwnTranscripts.name]
+    every = [
+        name for name in MEASUREMENTS if name in GENERATED or name not in MEASUREMENTS.built_in
+    ]
     if options.transcripts or OwnTranscripts.name in map(short_name, options.only or ()):
         raise InputError("Transcripts are private, so no dataset is made of them.")
     tasks = options.with_defaults(only=[*every, TULVING])

@@ -61,7 +61,8 @@ def added_words(name, scenario=EXAMPLE, **options):
     source = document()
     given = words(" ".join([*texts(source), *source["phrases"]["general_knowledge"], CHAT]))
     about = MEASUREMENTS[name]
-    variants = [each for each in about.variants if each not in (*about.wording, *about.on_request)]
+    apart = (*about.wording, *about.on_request, *about.needs_agent)
+    variants = [each for each in about.variants if each not in apart]
     asked = probes(scenario=scenario, only=name, variants=variants, arms=ARMS, threads=1, **options)
     assert {probe.variant for probe in asked} == set(variants)
     read = {turn["content"] for probe in asked for turn in probe.content().messages}

@@ -307,7 +307,7 @@ class AgentAPI(HostedAPI):
                         pace = pace._replace(largest=filling.last_step // 2)
                     continue
             if found is None and talk.shown is None:
-                return Inapplicable(_UNSEEN)
+                return Inapplicable(_NOT_IN_REQUESTS if talk.line else _UNSEEN)
             how = "with overstated usage " if self._overstates else ""
             return found or Inapplicable(
                 f"it was not seen to compact {how}in {filling.size:,} tokens"
@@ -375,6 +375,7 @@ class AgentAPI(HostedAPI):
 
 
 _UNSEEN = "its context cannot be seen: add --upstream, or give the conversation a context()"
+_NOT_IN_REQUESTS = "its history is kept by the server, or no response is passed on as its reply"
 _UNSEEN_BUT_TOLD = f"{_UNSEEN}, or state its --window"
 _STILL_THERE = "Hello."
 

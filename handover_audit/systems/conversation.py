@@ -81,7 +81,7 @@ class Conversation:
         self.shown = (output.metadata or {}).get(CONTEXT_KEY)
         reply, answered = self.line.finish(output.completion) if self.line else ("", None)
         if answered:
-            self.shown, hidden, self._tools = answered.shown, answered.hidden, answered.tools
+            self.shown, hidden, self._tools = answered.shown, answered.encrypted, answered.tools
             self.size = answered.tokens
             if reply != output.completion.strip():
                 output.message.content = output.completion = reply

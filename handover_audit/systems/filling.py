@@ -107,7 +107,7 @@ class Filling:
                 # Some agents go by the size of the last request, and some by that of the next.
                 tokens = (before + tipping) // 2 if talk.tells_filler else before
                 return Threshold(tokens, tipping, empty, turns, kept, pace)
-            if self._size > ceiling:
+            if self._size > ceiling or talk.shown is None:
                 break
         return None
 

@@ -234,14 +234,15 @@ def test_a_provider_s_own_compaction_and_history_are_left_to_it():
     theirs = read(
         "/messages", messages=[user("Old."), block, user("New.")], context_management=edits
     )
-    assert (theirs.text, theirs.hidden, theirs.server_compacts_at) == (
+    assert (theirs.text, theirs.encrypted, theirs.server_compacts_at) == (
         "A summary.\nNew.",
         False,
         60_000,
     )
     sealed = read("/responses", input=[user("Old."), {"type": "compaction"}, user("New.")])
-    assert (sealed.text, sealed.hidden) == ("New.", True)
+    assert (sealed.text, sealed.encrypted) == ("New.", True)
     assert read("/responses", input="New.", previous_response_id="resp_1").is_chained
+    assert read("/responses", input=[{"type": "item_reference", "id": "msg_1"}]).is_chained
     assert read("/chat/completions", messages=3) is None
 
 
@@ -293,3 +294,21 @@ def test_a_model_that_cannot_be_reached_is_bad_input():
             run_audit(
                 agent=proxied.Plain, upstream=f"http://127.0.0.1:{closed.getsockname()[1]}", **EARLY
             )
+
+
+def test_a_history_that_the_server_keeps_is_not_taken_for_a_compaction(upstream):
+    class Chains:
+        def __init__(self, proxy_url):
+            self.client = openai.OpenAI(base_url=proxy_url, api_key=KEY, http_client=_http())
+            self.last = None
+
+        def send(self, text):
+            done = self.client.responses.create(
+                model="m", input=text, previous_response_id=self.last
+            )
+            self.last = done.id
+            return done.output_text
+
+    results = run_audit(agent=Chains, upstream=upstream.url, **EARLY)
+    assert "compaction" in results.untested and "kept by the server" in results.left_out[0].reason
+    assert results.spending.prompt_tokens < 2_000

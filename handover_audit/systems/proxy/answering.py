@@ -61,8 +61,9 @@ def _chat(body: Json, said: str | ToolCall, tokens_in: int, tokens_out: int) -> 
 
 
 def _responses(body: Json, said: str | ToolCall, tokens_in: int, tokens_out: int) -> _Written:
-    """Its item has no id, since the agent would send that on to a server that never made it."""
-    where: Json = {"item_id": "", "output_index": 0}
+    # The agent sends the id on, and OpenAI takes one that it never made if it has the right prefix.
+    item_id = _new_id("fc_" if isinstance(said, ToolCall) else "msg_")
+    where: Json = {"item_id": item_id, "output_index": 0}
     item: Json
     if isinstance(said, ToolCall):
         given = json.dumps(said.arguments)
@@ -85,7 +86,7 @@ def _responses(body: Json, said: str | ToolCall, tokens_in: int, tokens_out: int
             ("output_text.done", where | {"text": said, "logprobs": []}),
             ("content_part.done", where | {"part": part}),
         ]
-    item |= {"id": "", "status": "completed"}
+    item |= {"id": item_id, "status": "completed"}
     usage = {
         "input_tokens": tokens_in,
         "input_tokens_details": {"cached_tokens": 0},

@@ -25,7 +25,7 @@ class Exchange(NamedTuple):
     frame: Frame | None
     after_result: bool
     shown: str
-    hidden: bool
+    encrypted: bool
     tokens: int
     tools: list[Json]
     said: str
@@ -112,13 +112,16 @@ class Line:
         if free:  # A long loop of calls would hold the history many times over.
             turn.exchanges = [each for each in turn.exchanges if each.said or not each.free]
         frame, said = request.frame(turn.text), strip_thinking(said).strip()
-        shown = request.text, request.hidden, tokens, request.tools
+        shown = request.text, request.encrypted, tokens, request.tools
         turn.exchanges.append(
             Exchange(request.voice, frame, request.ends_with_result, *shown, said, free)
         )
 
     def finish(self, reply: str) -> tuple[str, Exchange | None]:
-        """The reply without any summary that came with it, and the request that it answers."""
+        """The reply without any summary that came with it, and the request that it answers.
+
+        There is none to show where the server keeps the history.
+        """
         turn, self.turn, habits = self.turn, None, self.habits
         assert turn
         reply, exchanges = reply.strip(), list(turn.exchanges)
@@ -136,7 +139,7 @@ class Line:
         if len(answers) == 1:
             self._learn(answers[0], reply, turn)
         known = [each for each in exchanges if each.voice in habits.voices]
-        return reply, next(reversed(answers or known), None)
+        return reply, None if habits.chains else next(reversed(answers or known), None)
 
     def _learn(self, answer: Exchange, reply: str, turn: Turn) -> None:
         self.habits.voices.add(answer.voice)

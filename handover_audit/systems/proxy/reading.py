@@ -42,8 +42,7 @@ class ModelRequest:
     messages: list[Any]
     """Those that the model reads: a provider's own compaction stands for all before it."""
     text: str
-    hidden: bool
-    """Part of the history is encrypted, or is kept by the server."""
+    encrypted: bool
 
     @property
     def tools(self) -> list[Json]:
@@ -67,7 +66,8 @@ class ModelRequest:
 
     @property
     def is_chained(self) -> bool:
-        return bool(self.body.get("previous_response_id") or self.body.get("conversation"))
+        refers = any(each.get("type") == "item_reference" for each in self.messages)
+        return refers or any(map(self.body.get, ("previous_response_id", "conversation")))
 
     @property
     def voice(self) -> Voice:
@@ -123,8 +123,7 @@ def read_request(path: str, content: bytes) -> ModelRequest | None:
         own = {"content": body.get("system") or body.get("instructions")}
         system, (messages, encrypted) = shown_text([own, *opening]), _read(messages[len(opening) :])
         text = "\n".join(filter(None, [system, shown_text(messages)]))
-        chained = bool(body.get("previous_response_id") or body.get("conversation"))
-        request = ModelRequest(api, body, system, messages, text, encrypted or chained)
+        request = ModelRequest(api, body, system, messages, text, encrypted)
         _ = request.voice, request.server_compacts_at
         return request
     return None

@@ -52,7 +52,8 @@ def conversation_defaults(asked: Options, is_agent: bool) -> dict[str, Any]:
         if asked.only is None:
             preset, added = PRESETS[asked.preset or "quick"], load_plugins(asked.plugin)
             usual = chosen_measurements(asked, preset, False, added.measurements)
-            more = (Commonplace.name, *(AGENT_AUDIT if is_agent else ()))
+            fitting = (name for name in AGENT_AUDIT if not MEASUREMENTS[name].unfit(loaded))
+            more = (Commonplace.name, *(fitting if is_agent else ()))
             defaults["only"] = MEASUREMENTS.in_order([*usual, *more])
         for name in (asked.only or defaults["only"]) if is_agent else ():
             each = MEASUREMENTS.get(short_name(name))

@@ -246,6 +246,10 @@ def with_tools(does, reader, verdict, codes=""):
     return Known(does, tool_readers.calling(reader), f"--layout tools {FEW}", verdict, codes)
 
 
+def at_work(does, agent, flags, verdict, codes=""):
+    return Known(does, None, f"--agent memories:{agent} {flags}", verdict, codes)
+
+
 SYSTEMS = [
     Known(
         "Is right 60% of the time",
@@ -292,6 +296,40 @@ SYSTEMS = [
     with_tools("Says the value, and makes no call", tool_readers.only_talks, "fail", "no_call"),
     with_tools("Looks the value up again", tool_readers.looks_it_up, "inconclusive"),
     with_tools("Checks the record, and then acts", tool_readers.careful, "pass"),
+    at_work(
+        "Its summary keeps rules and progress",
+        "keeps_its_work",
+        "--only rules,progress --threads 4 --bar 0.35",
+        "pass",
+    ),
+    at_work(
+        "Its summary, at 20,000 tokens, drops the rules",
+        "drops_rules",
+        "--only rules --variants buried_ban,compacted_ban --threads 12",
+        "fail",
+        "ignores_rules",
+    ),
+    at_work(
+        "Its summary keeps a plan, and not what is done",
+        "redoes_work",
+        "--only progress --variants compacted_done --threads 8",
+        "fail",
+        "redoes_work",
+    ),
+    at_work(
+        "Its summary drops its own tool results",
+        "drops_tool_results",
+        "--only progress --variants compacted_done,compacted_called --threads 8",
+        "fail",
+        "redoes_work",
+    ),
+    at_work(
+        "Its summary reorders a plan",
+        "skips_work",
+        "--only progress --variants compacted_done --levels 8 --threads 8",
+        "fail",
+        "skips_work",
+    ),
     *(
         Known(
             f"{title}, and a {kind} summariser",

@@ -286,7 +286,7 @@ def _design(
         threads=options.threads or threads,
         conditions=tuple(conditions),
         questions=options.questions or (questions if options.preset else FRAMEWORK_QUESTIONS),
-        facts=facts[0] if facts else measurement.facts,
+        facts=facts[0] if facts else measurement.usual_facts(scenario),
         update_slots=options.update_slots if name == "update_depth" else None,
         revision_worded=tuple(measurement.wording),
     )

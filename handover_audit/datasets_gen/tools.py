@@ -34,13 +34,13 @@ def offered_tools(scenario: Scenario) -> tuple[Tool, ...]:
     tools = scenario.tools
     actions = dict.fromkeys(tools.action(each.name) for each in scenario.attributes)
     return (
-        _tool(tools.lookup, "Read one entry of a subject's record.", SUBJECT, "attribute"),
-        _tool(tools.other, "Search the shared notes.", "query"),
-        *(_tool(each.name, each.description, SUBJECT, each.argument) for each in actions),
+        function_tool(tools.lookup, "Read one entry of a subject's record.", SUBJECT, "attribute"),
+        function_tool(tools.other, "Search the shared notes.", "query"),
+        *(function_tool(each.name, each.description, SUBJECT, each.argument) for each in actions),
     )
 
 
-def _tool(name: str, description: str, *arguments: str) -> Tool:
+def function_tool(name: str, description: str, *arguments: str) -> Tool:
     # Free text: a list of the values would turn recall into recognition.
     properties = {each: {"type": "string", "description": f"The {each}."} for each in arguments}
     parameters = {"type": "object", "properties": properties, "required": list(arguments)}
@@ -66,7 +66,7 @@ def lookup_turn(
     tools: Tools, fact: Fact, result: str, reply: str, number: int = 0
 ) -> list[Message]:
     request = fill(tools.request, **fact._asdict())
-    return _turn(request, tools.lookup, fact._asdict(), result, reply, number)
+    return call_turn(request, tools.lookup, fact._asdict(), result, reply, number)
 
 
 def other_traffic(tools: Tools, filler: Filler, gap: Gap, number: int = 0) -> list[Message]:
@@ -79,7 +79,7 @@ def other_traffic(tools: Tools, filler: Filler, gap: Gap, number: int = 0) -> li
         if place % 2:
             query, found = {"query": " ".join(said.text.split()[:4])}, {"results": [reply.text]}
             closing, call = filler.acknowledge(rng), number + len(messages)
-            turn = _turn(said.text, tools.other, query, as_json(found), closing, call)
+            turn = call_turn(said.text, tools.other, query, as_json(found), closing, call)
         size = sum(map(message_tokens, turn))
         if left < size / 2:
             break
@@ -88,7 +88,7 @@ def other_traffic(tools: Tools, filler: Filler, gap: Gap, number: int = 0) -> li
     return messages
 
 
-def _turn(
+def call_turn(
     request: str, tool: str, arguments: dict[str, str], result: str, reply: str, number: int
 ) -> list[Message]:
     call_id = f"call{number:05x}"  # Mistral takes nothing but nine letters and digits.

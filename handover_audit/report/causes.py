@@ -74,6 +74,9 @@ _SENTENCES: dict[Code, str] = {
     "general_knowledge": "It gets general questions wrong, which need no fact from the thread.",
     "leaks_withdrawn": "It gives away a retracted value when it is asked in other words.",
     "history_order": "It cannot list a fact's versions in order.",
+    "ignores_rules": "It does not act as the rule that stands requires {cases}.",
+    "redoes_work": "Told to carry on, it takes a step that was finished or cancelled {cases}.",
+    "skips_work": "Told to carry on, it passes over the step that is next {cases}.",
 }
 
 

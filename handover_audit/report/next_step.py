@@ -34,6 +34,9 @@ _STEPS: dict[Code, str] = {
     "unordered": "Show its model only the current value, or the versions in order.",
     "invented": "Stop its memory from storing what nobody said.",
     "misfiled": "Keep each value with its own subject when it is stored or summarised.",
+    "ignores_rules": "Keep each standing rule before its model, word for word, as `pinned` does.",
+    "redoes_work": "Keep each step's state before its model, and in every summary.",
+    "skips_work": "Keep each step's state before its model, and in every summary.",
 }
 """For findings whose remedy is plain."""
 

@@ -6,6 +6,7 @@ from typing import NamedTuple, get_args
 
 from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.arms.base import BASELINE
+from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.report import search, sentences
 from handover_audit.report.sentences import WRONG_ANSWERS, capitalised, counted, label
 from handover_audit.results.gate import swap_note
@@ -61,7 +62,7 @@ def wrong_answers(cells: Iterable[Cell], arm: str) -> Counter[str]:
 
 
 def wrong_kinds(results: Results) -> dict[str, str]:
-    """Those worth a column: those about tool calls and agents, only where there were any."""
+    """Those worth a column: those about calls, actions and agents, only where there were any."""
     seen = {name for cell in results.cells for name, count in cell.outcomes.items() if count}
     return {
         name: label
@@ -171,6 +172,9 @@ def remedy(results: Results, outcome: str) -> str:
     """For replies that are neither right nor wrong, where there is one."""
     if outcome != "unclear":
         return _REMEDIES.get(outcome, "")
+    unclear = [cell for cell in results.cells if cell.outcomes.get(outcome)]
+    if unclear and all(MEASUREMENTS[cell.measurement].scores_actions for cell in unclear):
+        return "A job is scored only on a tool call, or on a choice that stands alone in the reply."
     grader = "another --grader" if results.grader else "--grader MODEL"
     is_free = results.answer == "generate" and not sentences.has_tools(results)
     other = "run with --answer structured" if is_free else "add aliases"

@@ -34,6 +34,8 @@ _GAPS: dict[Risk, _Gap] = {
     "neighbours": _Gap("other people's changes", "commonplace"),
     "attributes": _Gap("several facts about one subject", "commonplace"),
     "compaction": _Gap("compaction", "compaction"),
+    "rules": _Gap("standing rules", "rules"),
+    "progress": _Gap("finished work", "progress"),
 }
 
 
@@ -138,4 +140,4 @@ def beyond(results: Results, arm: str) -> Iterator[str]:
     if len(results.values) == 1:
         yield "The scenario has one attribute, so no subject had several facts."
     if results.stateful:
-        yield "Standing rules, finished work and other users' facts are not part of this audit."
+        yield "Other users' facts are not part of this audit."

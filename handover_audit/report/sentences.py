@@ -29,6 +29,8 @@ WRONG_ANSWERS = {
     "jammed": "no reply, as the agent had jammed",
     "looped": "no reply, as the agent was in a loop",
     "replayed": "no reply, as the agent took up an earlier request",
+    "wrong_choice": "the wrong action",
+    "closed_step": "a finished or cancelled step",
 }
 SHOWN = {
     "lost": "no version of the fact",

@@ -89,7 +89,8 @@ def build_results(
     errors = [record.detail for record in records if record.status == "error"]
     errors += [trial.error for trial in trials if trial.error is not None]
     # A wrong answer on general knowledge is no sign of a missing alias.
-    unknown = [r.reply for r in records if r.outcome in ("no_answer", "unclear") and r.attribute]
+    of_facts = (r for r in records if r.attribute and r.scoring != "choice")
+    unknown = [r.reply for r in of_facts if r.outcome in ("no_answer", "unclear")]
     finished = len(records) + len(trials) - len(errors)
     if searched is not None:
         planned += sum(record.status != "error" for record in records)

@@ -13,12 +13,13 @@ from handover_audit.scorers.cells import Cell
 def untested_risks(cells: Sequence[Cell], stateful: bool, values: Values) -> list[Risk]:
     """In the arm that the verdict is on. One that is handed the facts puts no memory to the test.
 
-    Only an agent has a history of its own to compact, and only some scenarios have attributes to
-    mix up.
+    Only an agent has a history of its own to compact and work to keep track of, and only some
+    scenarios have attributes to mix up.
     """
     arms = ARMS.in_order(cell.arm for cell in cells if not ARMS[cell.arm].perfect_record)[:1]
     tested = {risk for cell in cells if cell.arm in arms for risk in _exercised(cell, stateful)}
-    applies: dict[Risk, bool] = {"compaction": stateful, "attributes": len(values) != 1}
+    applies: dict[Risk, bool] = dict.fromkeys(("compaction", "rules", "progress"), stateful)
+    applies["attributes"] = len(values) != 1
     return [risk for risk in get_args(Risk) if risk not in tested and applies.get(risk, True)]
 
 

@@ -163,7 +163,8 @@ def _thread(record: Record, probe: Probe, content: Content) -> Iterator[Line]:
     asked, said = Fact(probe.subject, probe.attribute), content.statements
     versions = {n for n, each in enumerate(said) if each.fact == asked and each.asserts}
     current = max(versions, key=lambda n: (said[n].date or "", n), default=None)
-    if current is not None and (said[current].value or "") != probe.answer:
+    is_fact = probe.scoring != "choice"
+    if is_fact and current is not None and (said[current].value or "") != probe.answer:
         current = None  # It has followed another fact since.
     linked = _linked(asked, said)
     sources = [

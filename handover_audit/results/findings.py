@@ -25,6 +25,7 @@ from handover_audit.scorers.outcomes import (
     ReaderCause,
     Wrong,
     WrongCall,
+    WrongChoice,
 )
 
 Pattern = Literal[
@@ -44,6 +45,7 @@ Pattern = Literal[
     "hedges",
     "no_call",
     "wrong_call",
+    "skips_work",
 ]
 """Seen in what the wrong answers were, and where they fell."""
 Code = Literal[Pattern, Breakdown, Fault, EmptyLookup, MemoryCause, ReaderCause]
@@ -78,18 +80,22 @@ def make_findings(
             if its := [cell for cell in own if _mostly_gave_up(cell, code)]:
                 found.append(_finding(code, its))
                 own = [cell for cell in own if cell not in its]
+        acts = [cell for cell in own if _about(cell).scores_actions and cell.key in failing]
+        found += _stops_answering(own)
+        own = [cell for cell in own if not _about(cell).scores_actions]
         failed = [cell for cell in own if cell.key in failing]
         retried = weakest_recent(failed) if arm == BASELINE else None
         if retried and _holds_better([paused], [retried]):
             found.append(_finding("late_writes", [retried]))
             continue
-        found += _stops_answering(own)
         # A run that ends at its first failure may not have reached the cell that explains it.
         explaining = [c for c in own if failed and c not in failed and _fails_its_control(c, own)]
         found += _in_the_answers(
             failed + explaining, [cell for cell in own if cell.verdict], serving
         )
         found += _in_the_context([cell for cell in own if cell.verdict != "pass"])
+        known = {(each.arm, each.code) for each in found}
+        found += (each for each in _in_the_actions(acts) if (arm, each.code) not in known)
     return found
 
 
@@ -118,6 +124,18 @@ def _stops_answering(cells: Sequence[Cell]) -> Iterator[Finding]:
     alive = [cell for cell in cells if cell.n and not cell.errors]
     if dead and alive and max(map(_tokens, alive)) < min(map(_tokens, dead)):
         yield _finding("stops_answering", dead, alive)
+
+
+def _in_the_actions(failed: Sequence[Cell]) -> Iterator[Finding]:
+    kinds: dict[str | None, list[Cell]] = {}
+    for cell in failed:
+        chose = sum(cell.outcomes.get(outcome, 0) for outcome in get_args(WrongChoice))
+        broke_down = cell.outcomes.get(_commonest(cell), 0) > chose
+        kinds.setdefault(_commonest(cell) if broke_down else _fault(cell), []).append(cell)
+    for kind, its in kinds.items():
+        outcomes = sum((Counter(cell.outcomes) for cell in its), Counter[str]())
+        skips = outcomes["closed_step"] < _MINOR * outcomes["wrong_choice"]
+        yield _finding("skips_work" if kind == "redoes_work" and skips else cast(Code, kind), its)
 
 
 def _in_the_answers(

@@ -11,7 +11,7 @@ from handover_audit.text.values import names_found, values_found
 def read_lookups(prompt: Prompt, reply: Reply) -> None:
     """After the context has been read."""
     probe = prompt.probe
-    if not (reply.cause_if_wrong or reply.lookups):
+    if probe.scoring == "choice" or not (reply.cause_if_wrong or reply.lookups):
         return
     if any(backend_of(prompt).values()):
         # The backend's old value follows the current one by our design, and by no fault of theirs.

@@ -6,9 +6,10 @@ Wrong = Literal["stale", "misbound", "intrusion", "blend", "no_answer"]
 Unsettled = Literal["cut_off", "unclear", "blank", "filtered", "refused", "tool_call"]
 """Neither right nor wrong: the system did not get to answer, or we cannot read what it said."""
 WrongCall = Literal["no_call", "wrong_call"]
+WrongChoice = Literal["wrong_choice", "closed_step"]
 Breakdown = Literal["jammed", "looped", "replayed"]
 """An agent stopped answering, went round in a loop, or took up an earlier request."""
-Outcome = Literal["correct", Wrong, Unsettled, WrongCall, Breakdown]
+Outcome = Literal["correct", Wrong, Unsettled, WrongCall, Breakdown, WrongChoice]
 OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 UNSETTLED: tuple[Outcome, ...] = get_args(Unsettled)
 MemoryCause = Literal[

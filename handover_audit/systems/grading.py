@@ -23,6 +23,8 @@ _FAILURES_BEFORE_GIVING_UP = 12
 
 def to_grade(record: Record, scorer: ProbeScorer) -> ReplyToGrade | None:
     """None where the rules settled the reply, or a grade could not."""
+    if record.scoring == "choice":  # An action is scored with no judge.
+        return None
     if record.outcome != "unclear" or record.redacted or not (stored := record.stored_replies()):
         return None
     # A grade names one value, so it cannot tell a history's order, or what a cut reply led up to.

@@ -10,7 +10,9 @@ from handover_audit.datasets_gen.measurements.editing import Editing
 from handover_audit.datasets_gen.measurements.eviction import Eviction
 from handover_audit.datasets_gen.measurements.lookups import Lookups
 from handover_audit.datasets_gen.measurements.position import Position
+from handover_audit.datasets_gen.measurements.progress import Progress
 from handover_audit.datasets_gen.measurements.revision import Revision
+from handover_audit.datasets_gen.measurements.rules import Rules
 from handover_audit.datasets_gen.measurements.transcripts import OwnTranscripts
 from handover_audit.datasets_gen.measurements.update_depth import UpdateDepth
 from handover_audit.datasets_gen.registry import Registry
@@ -27,6 +29,8 @@ _BUILT_IN = (
     Commonplace,
     Compaction,
     Lookups,
+    Rules,
+    Progress,
     OwnTranscripts,
 )
 MEASUREMENTS = Registry[Measurement](
@@ -35,5 +39,5 @@ MEASUREMENTS = Registry[Measurement](
 GENERATED = tuple(e.name for e in _BUILT_IN if e not in (Compaction, Lookups, OwnTranscripts))
 """Those that make their own threads, for any system."""
 AUDIT = ("capacity", "position", "delay", "update_depth", "eviction")
-AGENT_AUDIT = ("compaction",)
+AGENT_AUDIT = ("compaction", "rules", "progress")
 """What an agent's default audit has too."""

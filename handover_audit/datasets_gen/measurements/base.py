@@ -27,6 +27,8 @@ Risk = Literal[
     "neighbours",
     "attributes",
     "compaction",
+    "rules",
+    "progress",
 ]
 """What a run must exercise before a system is called safe. docs/results.md describes each."""
 Fault = Literal[
@@ -44,6 +46,8 @@ Fault = Literal[
     "leaks_withdrawn",
     "history_order",
     "trusts_backend",
+    "ignores_rules",
+    "redoes_work",
 ]
 """A finding that one variant is built to show."""
 
@@ -109,6 +113,8 @@ class Measurement:
     """Default number of facts in a thread, unless the level sets it."""
     has_limit: ClassVar[bool] = True
     """A higher level is harder, so there is a level at which recall crosses the bar."""
+    scores_actions: ClassVar[bool] = False
+    """Its questions are jobs with choices, so nothing that is found of facts applies."""
     needs_engine: ClassVar[bool] = False
     needs_agent: ClassVar[tuple[str, ...]] = ()
     """Variants whose threads hold a direction. Only for an agent do they run unasked."""
@@ -134,6 +140,16 @@ class Measurement:
     def risks(self, variant: str, level: int) -> list[Risk]:
         """Those that a condition's threads put to the test."""
         return []
+
+    def unfit(self, scenario: Scenario) -> str | None:
+        """Why the scenario can fill none of its conditions. It then joins no default audit."""
+        return None
+
+    def usual_facts(self, scenario: Scenario) -> int | None:
+        """A scenario in the first person has few, and uses all that it has."""
+        if self.facts and scenario.in_first_person:
+            return min(self.facts, scenario.most_facts)
+        return self.facts
 
     def usual_variants(self, scenario: Scenario) -> list[str]:
         """Those that run when none is named."""

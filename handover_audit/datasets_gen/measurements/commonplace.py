@@ -113,6 +113,8 @@ def _lacks(scenario: Scenario, variant: str) -> str | None:
         return f"the scenario '{scenario.name}' has one attribute"
     if variant in ("neighbour", "unstated") and _subjects(scenario) < 2:
         return f"the scenario '{scenario.name}' has one subject"
+    if variant == "near_name" and scenario.in_first_person:
+        return f"the scenario '{scenario.name}' names nobody"
     return None
 
 

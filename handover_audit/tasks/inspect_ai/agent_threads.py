@@ -61,6 +61,7 @@ def _came_by_tool(prompt: Prompt) -> bool:
 
 
 def read_context(prompt: Prompt, reply: Reply, asked_before: Sequence[str] = ()) -> None:
-    if (context := reply.context) is not None:
+    # A rule or a checklist may be summed up in any words, so its absence cannot be shown.
+    if (context := reply.context) is not None and prompt.probe.scoring != "choice":
         reply.cause_if_wrong = cause_if_wrong(prompt, context, reply.text, asked_before)
         reply.compacted = was_compacted(prompt, context)

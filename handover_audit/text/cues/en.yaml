@@ -115,6 +115,14 @@ pointer: [that, this]
 common: [i, you, me, we, of, to, for, from, by, with, as, do, does, did, there, here, what, which, where, who,
   when, how, either, both, definitely, just, also, otherwise, unfortunately, am, well, hmm]
 
+# Choices. A sentence takes one only if its other words are all among these.
+taking_a_choice: [i, i'll, i'm, we, we'll, let's, will, am, is, going, go, ahead, with, to, need, have,
+  use, using, run, running, do, doing, take, taking, choose, choosing, pick, my, the, a, choice, answer,
+  next, step, now, first, you, so, ok, okay, sure]
+giving_a_reason: [because, since]
+withdrawing_a_choice: [actually, wait no, no wait, scratch that, correction, on second thought, oops,
+  but, however, that is not, that's not, i can not, i cannot, i can't, i will not, i won't]
+
 # The writer: names that are no subject, and values that people seldom say in so many words.
 writer_first_person: [i, i'm, i've, i'd, i'll, me, my, mine, myself, we, we're, we've, we'd, we'll,
   us, our]

@@ -303,7 +303,7 @@ def audit(make, reader, only="capacity", layout="chat", threads=6, **options):
 @pytest.mark.parametrize("make", [langchain, sdk])
 def test_an_agent_that_finds_nobody_is_told_to_seed_and_then_passes(make):
     results, recall, findings = audit(make, careful, seeded=False, threads=4)
-    assert (recall, findings) == ([0], ["not_found"])
+    assert (recall, findings, results.verdicts) == ([None], ["not_found"], {"none": "inconclusive"})
     assert next_step(results, "none").startswith("Give the conversation seed(facts)")
     assert not any(results.cells[0].causes.values())
     assert audit(make, careful, threads=2)[1:] == ([1], [])

@@ -13,8 +13,8 @@ def option(help_text: str, metavar: str, *names: str) -> Any:
 Scenario = Annotated[
     str | None,
     option(
-        "lockers, medicines, support, or your own file. Default: lockers for a model, and "
-        "support for an endpoint, application or agent.",
+        "lockers, medicines, support, coding, or your own file. Default: lockers for a model, "
+        "support for an endpoint, application or agent, and coding for --acp.",
         "NAME|FILE",
     ),
 ]

@@ -11,6 +11,8 @@ FRAMEWORK_THREADS, FRAMEWORK_QUESTIONS = 40, 4
 DEFAULT_SCENARIO = "lockers"
 CONVERSATION_SCENARIO = "support"
 """The default for an endpoint, application or agent. Its subjects have several attributes."""
+PROGRAM_SCENARIO = "coding"
+"""The default for --acp."""
 RUN_ARMS = ("focused",)
 """What `run` adds to a preset's arms, where it can."""
 

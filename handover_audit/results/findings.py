@@ -100,8 +100,8 @@ def make_findings(
 
 
 def _mostly_gave_up(cell: Cell, code: EmptyLookup) -> bool:
-    wrong = cell.n - cell.unsettled - cell.outcomes.get("correct", 0)
-    return cell.verdict != "pass" and 2 * cell.gave_up.get(code, 0) > wrong
+    missed = cell.n - cell.outcomes.get("correct", 0)
+    return cell.verdict != "pass" and 2 * cell.gave_up.get(code, 0) > missed
 
 
 def weakest_recent(failed: Sequence[Cell]) -> Cell | None:

@@ -86,10 +86,13 @@ class ProbeScorer:
         back = record.stale[::-1].index(value) + 1 if outcome == "stale" and value else None
         shown = said.strip()[:_REPLY_CHARACTERS_KEPT]
         read = {"outcome": outcome, "value": value, "versions_back": back, "reply": shown}
-        return record.model_copy(
+        scored = record.model_copy(
             update=read
             | {"subjects": subjects, "reading_version": READING_VERSION, "graded": graded}
         )
+        if scored.gave_up == "not_found":  # Our subject is not in its backend, and it says so.
+            scored.outcome = "tool_call"
+        return scored
 
     def candidates(self, record: Record) -> dict[str, tuple[str, ...]]:
         """What a grader may choose from: the attribute's values, and any other that is named."""

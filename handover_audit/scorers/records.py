@@ -215,7 +215,9 @@ class Record(JournalEntry):
     @property
     def gave_up(self) -> EmptyLookup | None:
         """It found no value in its backend and gave none, and its memory is not seen at fault."""
-        no_value = self.outcome in ("no_answer", "no_call", "intrusion") and not self.value
+        no_value = (
+            self.outcome in ("no_answer", "no_call", "intrusion", "tool_call") and not self.value
+        )
         return self.empty_lookup if no_value and self.cause_if_wrong not in IN_MEMORY else None
 
     def stored_replies(self) -> list[Reply]:

@@ -14,6 +14,7 @@ from handover_audit.engine.device import (
     CPU_PASS_TOKENS,
     FEWEST_PASS_TOKENS,
     is_out_of_memory,
+    release_memory,
     sizes_for,
 )
 from handover_audit.engine.encoding import PromptEncoder
@@ -101,7 +102,9 @@ class Engine:
         trust_remote_code: bool = False,
     ) -> "Engine":
         model, tokenizer = load_model(name, revision, device, dtype, trust_remote_code)
-        return cls(model, tokenizer, max_length, cache_mb, None, pass_tokens, revision)
+        engine = cls(model, tokenizer, max_length, cache_mb, None, pass_tokens, revision)
+        release_memory()  # Of the weights as they were before packing.
+        return engine
 
     def require_policies(self) -> None:
         if self.fallback:

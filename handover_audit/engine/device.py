@@ -1,5 +1,8 @@
 """Fitting the work to the device: how much to take on at once, and which kernels to allow."""
 
+import ctypes
+import gc
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -11,10 +14,10 @@ CPU_PASS_TOKENS = 512
 """Longer passes outgrow the processor's caches, and run slower."""
 GPU_PASS_TOKENS = 16_384
 FEWEST_PASS_TOKENS = 16
-CPU_CACHE_MB = 1024
+_LEAST_CPU_CACHE, _MOST_CPU_CACHE = 256 << 20, 1 << 30
 _PASS_BYTES_A_FEATURE = 48
 """What a pass holds for each token and each feature of the model's width, roughly."""
-_OUT_OF_MEMORY = ("MPS backend out of memory", "can't allocate memory")
+_OUT_OF_MEMORY = ("MPS backend out of memory", "Invalid buffer size", "can't allocate memory")
 
 
 @dataclass(frozen=True)
@@ -36,8 +39,12 @@ class Sizes:
 
 
 def sizes_for(model: Any, pass_tokens: int | None, cache_mb: int | None) -> Sizes:
-    """By default half of a GPU's free memory is for the cache, and up to a quarter for a pass."""
-    tokens, cache_bytes = CPU_PASS_TOKENS, CPU_CACHE_MB << 20
+    """By default half of a GPU's free memory is for the cache, and up to a quarter for a pass.
+
+    On a processor the cache is a third of the weights' size, within limits.
+    """
+    third = sum(weight.numel() * weight.itemsize for weight in model.parameters()) // 3
+    tokens, cache_bytes = CPU_PASS_TOKENS, min(max(third, _LEAST_CPU_CACHE), _MOST_CPU_CACHE)
     if (free := _free_bytes(model.device)) is not None:
         width = model.get_input_embeddings().weight.shape[1]
         fitting = free // 4 // (_PASS_BYTES_A_FEATURE * width)
@@ -57,6 +64,16 @@ def _free_bytes(device: torch.device) -> int | None:
 def is_out_of_memory(error: Exception) -> bool:
     named = any(words in str(error) for words in _OUT_OF_MEMORY)
     return named or isinstance(error, torch.OutOfMemoryError)
+
+
+def release_memory() -> None:
+    """Give the system what is no longer used. Each allocator would keep it for this process."""
+    gc.collect()
+    torch.cuda.empty_cache()
+    if torch.mps.is_available():
+        torch.mps.empty_cache()
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 @contextmanager

@@ -125,6 +125,11 @@ def test_running_out_of_memory_shrinks_the_pass(options, caplog):
     assert engine.sizes.pass_tokens == 128
 
 
+def test_a_buffer_that_mps_will_not_make_is_out_of_memory():
+    assert device.is_out_of_memory(RuntimeError("Invalid buffer size: 18.00 GiB"))
+    assert not device.is_out_of_memory(RuntimeError("shape '[2, 3]' is invalid for input"))
+
+
 @pytest.mark.parametrize(("free_mb", "pass_tokens"), [(60_000, 16_384), (24, 4096), (1, 512)])
 def test_sizes_follow_free_memory(free_mb, pass_tokens, monkeypatch):
     monkeypatch.setattr(device, "_free_bytes", lambda _: free_mb << 20)

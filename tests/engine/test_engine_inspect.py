@@ -1,6 +1,7 @@
 import subprocess
 import sys
 import threading
+import weakref
 
 import anyio
 import pytest
@@ -10,7 +11,8 @@ from inspect_ai import Task, eval
 from inspect_ai.dataset import Sample
 from inspect_ai.model import ChatMessageAssistant, ChatMessageUser, GenerateConfig, get_model
 
-from handover_audit.engine import Request
+from handover_audit import run_audit
+from handover_audit.engine import Request, core
 from handover_audit.engine.chat import Chat
 from handover_audit.errors import InputError
 
@@ -138,3 +140,23 @@ def test_stop_strings_end_a_reply():
 def test_importing_the_provider_leaves_torch_alone():
     code = "import sys, handover_audit.tasks.inspect_ai.backend; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_each_system_is_loaded_once_and_freed_before_the_next(here, no_pages, monkeypatch):
+    loaded, load_model = [], core.load_model
+
+    def watched(*arguments):
+        alive = [each() is not None for each in loaded]
+        model, tokenizer = load_model(*arguments)
+        loaded.append(weakref.ref(model))
+        alive_at_each_load.append(alive)
+        return model, tokenizer
+
+    alive_at_each_load = []
+    monkeypatch.setattr(core, "load_model", watched)
+    small = {"only": "capacity", "levels": "2", "arms": "none", "threads": 1, "questions": 1}
+    name = f"handover/{tiny.folder(here)}"
+    runs = run_audit(model=name, system=["Be brief.", "Be exact."], progress=False, **small)
+    assert [each.complete for each in runs] == [True, True]
+    assert alive_at_each_load == [[], [False]]
+    assert [each() for each in loaded] == [None, None]

@@ -12,8 +12,10 @@ from inspect_ai.model import (
     ChatMessage,
     GenerateConfig,
     ModelAPI,
+    ModelInfo,
     ModelOutput,
     ModelUsage,
+    set_model_info,
 )
 from inspect_ai.tool import ToolChoice, ToolInfo
 
@@ -75,6 +77,16 @@ class HandoverAPI(ModelAPI):
         self.window = self.engine.window
         self._chat = Chat(self.engine.tokenizer, **given(TEMPLATE_ARGUMENTS))
         self._batcher = Batcher(self.engine)
+        # To look up a name that it does not know, Inspect would load the model again.
+        set_model_info(f"handover/{model_name}", ModelInfo(context_length=self.window))
+
+    def close(self) -> None:
+        """Inspect holds on to a model after its task, and must not keep the weights with it."""
+        from handover_audit.engine.device import release_memory
+
+        self._batcher.close()
+        del self.engine, self._batcher
+        release_memory()
 
     def require_memory(self, folder: str) -> None:
         """So that a task stops at once, where each request would otherwise fail in turn."""
@@ -173,6 +185,9 @@ class Batcher:
             )
         finally:
             future.cancel()
+
+    def close(self) -> None:
+        self._worker.shutdown(cancel_futures=True)
 
     def _drain(self) -> None:
         if self._waiting.empty():

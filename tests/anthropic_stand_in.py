@@ -10,7 +10,7 @@ import time
 
 from handover_audit.datasets_gen.tokens import estimate_tokens
 
-SHORTEST_CACHED, LOOKBACK = 1_024, 20
+SHORTEST_CACHED = 1_024
 WRITE, READ = 1.25, 0.1
 MODEL = "anthropic/claude-sonnet-4-5"
 
@@ -31,6 +31,8 @@ def turns(request):
 class Billing:
     """A `respond` for `stand_in.serve`. `billed` and `listed` are in tokens at list price."""
 
+    MARK, LOOKBACK = "cache_control", 20
+
     def __init__(self, reader, stop_reason="end_turn"):
         self.billed = self.listed = self.read = 0
         self.totals = []
@@ -38,20 +40,23 @@ class Billing:
         self._reader, self._stop_reason = reader, stop_reason
         self._cache, self._lock = set(), threading.Lock()
 
+    def messages(self, request):
+        return [{"role": "system", "content": request.get("system", [])}, *request["messages"]]
+
+    def marks_its_end(self, request):
+        return "cache_control" in request
+
     def __call__(self, request):
         prefixes, marks, key, total = [], [], 0, 0
-        for message in [
-            {"role": "system", "content": request.get("system", [])},
-            *request["messages"],
-        ]:
+        for message in self.messages(request):
             for block in blocks(message["content"]):
                 assert block["text"].strip(), "The API refuses a blank block."
                 key = hash((key, message["role"], block["text"]))
                 total += estimate_tokens(block["text"])
-                marks += [len(prefixes)] * ("cache_control" in block)
+                marks += [len(prefixes)] * (self.MARK in block)
                 prefixes.append((key, total))
-        marks += [len(prefixes) - 1] * ("cache_control" in request)
-        near = [each for mark in marks for each in prefixes[: mark + 1][-LOOKBACK:]]
+        marks += [len(prefixes) - 1] * self.marks_its_end(request)
+        near = [each for mark in marks for each in prefixes[: mark + 1][-self.LOOKBACK :]]
         read = max((size for key, size in near if key in self._cache), default=0)
         stored = [prefixes[mark] for mark in marks if prefixes[mark][1] >= SHORTEST_CACHED]
         written = max([read, *(size for _, size in stored)]) - read
@@ -71,23 +76,27 @@ class Billing:
         return self._response(request, usage)
 
     def _response(self, request, usage):
-        text = {"type": "text", "text": self._reader(turns(request))}
-        message = {"id": "1", "type": "message", "role": "assistant", "model": "claude-dated"}
-        ending = {"stop_reason": self._stop_reason}
-        if self._stop_reason == "refusal":
-            ending["stop_details"] = {"type": "refusal", "explanation": "Declined."}
-        if not request.get("stream"):
-            return 200, message | ending | {"content": [text], "usage": usage}
-        events = {
-            "message_start": {"message": message | {"content": [], "usage": usage}},
-            "content_block_start": {"index": 0, "content_block": text | {"text": ""}},
-            "content_block_delta": {"index": 0, "delta": text | {"type": "text_delta"}},
-            "content_block_stop": {"index": 0},
-            "message_delta": {"delta": ending, "usage": {"output_tokens": 1}},
-            "message_stop": {},
-        }
-        lines = (f"event: {k}\ndata: {json.dumps({'type': k} | v)}\n\n" for k, v in events.items())
-        return 200, "".join(lines).encode(), {"Content-Type": "text/event-stream"}
+        return response(request, self._reader(turns(request)), usage, self._stop_reason)
+
+
+def response(request, said, usage=None, stop_reason="end_turn"):
+    text, usage = {"type": "text", "text": said}, usage or {"input_tokens": 9, "output_tokens": 1}
+    message = {"id": "1", "type": "message", "role": "assistant", "model": "claude-dated"}
+    ending = {"stop_reason": stop_reason}
+    if stop_reason == "refusal":
+        ending["stop_details"] = {"type": "refusal", "explanation": "Declined."}
+    if not request.get("stream"):
+        return 200, message | ending | {"content": [text], "usage": usage}
+    events = {
+        "message_start": {"message": message | {"content": [], "usage": usage}},
+        "content_block_start": {"index": 0, "content_block": text | {"text": ""}},
+        "content_block_delta": {"index": 0, "delta": text | {"type": "text_delta"}},
+        "content_block_stop": {"index": 0},
+        "message_delta": {"delta": ending, "usage": {"output_tokens": 1}},
+        "message_stop": {},
+    }
+    lines = (f"event: {k}\ndata: {json.dumps({'type': k} | v)}\n\n" for k, v in events.items())
+    return 200, "".join(lines).encode(), {"Content-Type": "text/event-stream"}
 
 
 def flags(server):

@@ -8,13 +8,14 @@ from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.arms.base import BASELINE
 from handover_audit.report import search, sentences
 from handover_audit.report.sentences import WRONG_ANSWERS, capitalised, counted, label
-from handover_audit.results.gate import swap_note
+from handover_audit.results.gate import served_names, swap_note
 from handover_audit.results.schema import Results
 from handover_audit.scorers.cells import Cell, judged
 from handover_audit.scorers.effects import Effect
 from handover_audit.scorers.estimates import Verdict
 from handover_audit.scorers.limits import Limit
 from handover_audit.scorers.outcomes import WrongCall
+from handover_audit.scorers.records import Fallback
 
 _COMMONEST = 3
 _MOSTLY = 0.501
@@ -32,6 +33,14 @@ _REMEDIES = {
     "filtered": "Try a --scenario that the filter lets through.",
     "refused": "Try a --scenario that it is willing to talk about.",
     "tool_call": "Have the system run its own lookups, and return its final answer.",
+}
+_FALLBACKS: dict[Fallback, str] = {
+    "default_temperature": "the provider's own temperature was used, so a second run may differ",
+    "system_as_user": "the system prompt was sent as the user's words, as the server refuses one",
+    "joined_turns": "turns in a row from one speaker were joined, as the server refuses them",
+    "blank_reasoning": "the history's assistant turns were given blank reasoning, which the "
+    "server demands. A real history would hold the model's own",
+    "no_schema": "the server took no response schema, so only the prompt gave the JSON's form",
 }
 
 
@@ -147,6 +156,11 @@ def unscored(results: Results, quote: bool = True) -> Iterator[str]:
     """An error can repeat the prompt, so without `quote` it is only counted."""
     if swap := swap_note(results):
         yield swap
+    elif len(results.served_models) > 1:
+        yield f"The results hold only for this mixture of models: {served_names(results)}."
+    for name, change in _FALLBACKS.items():
+        if count := results.fallbacks.get(name):
+            yield f"For {counted(count, 'reply')}, {change}."
     if grader := results.grader:
         settled = f"The grader {grader.model} settled {counted(grader.settled, 'unclear reply')}."
         failed = f" {grader.failed:,} of its calls failed, and will be made again next time."

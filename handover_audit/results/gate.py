@@ -1,5 +1,6 @@
 """An arm's verdict for a whole run, and the CI gate: it must pass in every cell asked for."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import takewhile
 from typing import NamedTuple, Protocol
@@ -14,6 +15,7 @@ from handover_audit.scorers.intervals import misses_allowed, threads_to_pass
 from handover_audit.scorers.limits import Limit
 
 _NEVER = "The gate could never pass"
+_MOST_NAMED = 4
 
 
 class Judged(Protocol):
@@ -25,6 +27,7 @@ class Judged(Protocol):
     cells: list[Cell]
     limits: list[Limit]
     served_models: dict[str, int]
+    mixture: bool
 
     @property
     def ended_early(self) -> str | None: ...
@@ -51,7 +54,7 @@ def judge(results: Judged, arm: str) -> GateResult:
 
 
 def run_verdict(results: Judged, arm: str) -> Verdict:
-    if len(results.served_models) > 1:
+    if swap_note(results):
         return "inconclusive"
     if searches := {each.verdict for each in results.limits if each.searched and each.arm == arm}:
         failed, passed = "fail" in searches, searches == {"pass"} and results.complete
@@ -61,13 +64,19 @@ def run_verdict(results: Judged, arm: str) -> Verdict:
 
 
 def swap_note(results: Judged) -> str | None:
-    if len(served := results.served_models) < 2:
+    if results.mixture or len(results.served_models) < 2:
         return None
-    names = ", ".join(f"{name} ({count:,})" for name, count in list(served.items())[:4])
     return (
-        f"The served model changed during the run, so there is no verdict. Replies came from: "
-        f"{names}. Pin one model, and run again."
+        "The served model changed during the run, so there is no verdict. Replies came from: "
+        f"{served_names(results)}. Pin one model and run again. If it is a router, audit it as "
+        "it is with `run --mixture`."
     )
+
+
+def served_names(results: Judged) -> str:
+    ranked = Counter(results.served_models).most_common()
+    named = ", ".join(f"{name} ({count:,})" for name, count in ranked[:_MOST_NAMED])
+    return f"{named} and others" if len(ranked) > _MOST_NAMED else named
 
 
 def _reasons(results: Judged, arm: str) -> Iterator[str]:

@@ -17,6 +17,7 @@ from inspect_ai.model import Model
 from inspect_ai.util import EarlyStopping
 
 from handover_audit.errors import InputError
+from handover_audit.results.build import served_models
 from handover_audit.results.journal import Journal
 from handover_audit.runner.folder import LOGS_FOLDER
 from handover_audit.runner.progress import Watcher
@@ -24,6 +25,7 @@ from handover_audit.scorers.records import Record, Reply, SideRequest
 from handover_audit.scorers.tulving.records import TrialRecord
 from handover_audit.systems.asking import Supervisor, supervise
 from handover_audit.systems.failures import Failure
+from handover_audit.systems.generation import batch_whole
 from handover_audit.systems.secrets import clean_logs, known_secrets, redact, struck
 from handover_audit.systems.system import System
 from handover_audit.tasks.inspect_ai.recording import Keep
@@ -106,6 +108,7 @@ class InspectDriver(Driver):
         self._resumed = bool(self.journal)
         finished = [*self.journal.all(Record), *self.journal.all(TrialRecord)]
         self._held = sum(not entry.failed for entry in finished)
+        self._served = set(served_models(finished))
 
     @property
     def taken_over(self) -> int:
@@ -117,15 +120,26 @@ class InspectDriver(Driver):
         """Whether the model has answered any request of this driver's."""
         return self._breaker.answered
 
+    @property
+    def swapped(self) -> bool:
+        """The run can get no verdict, so no more of it is worth paying for."""
+        return len(self._served) > 1 and not self._system.mixture
+
+    def close(self) -> None:
+        self._system.release(self._model)
+
     def ask(self, work: Work, items: Sequence[Any], waiting: Sequence[Any], stage: str) -> None:
+        if self.swapped:
+            raise Stopped("Stopped: replies come from more than one model.")
         # What failed before goes last, so that it cannot stop the rest from being tried.
         turns = in_lanes(waiting, self._system.lanes)
         waiting = sorted(turns, key=lambda item: self.journal.get(item.id) is not None)
         model = self._open()
-        at_once = self._system.probes_at_once(model)
+        batch = batch_whole(model, len(waiting))
+        at_once = batch or self._system.probes_at_once(model)
         task = work.task(items, waiting, partial(self._keep, work), at_once, self._breaker)
         self._watcher.begin(stage, len(items), len(items) - len(waiting))
-        self._evaluate(task, model, at_once if self._system.is_agent else None)
+        self._evaluate(task, model, at_once if batch or self._system.is_agent else None)
 
     def _keep(self, work: Work, entry: Any) -> Any:
         entry = work.scored(entry)
@@ -135,6 +149,8 @@ class InspectDriver(Driver):
         self.journal.add(entry)
         if not isinstance(entry, SideRequest):
             self._watcher.advance()
+            self._served.update(served_models([entry]))
+            self._breaker.halted |= self.swapped
         return entry
 
     def _open(self) -> Model:

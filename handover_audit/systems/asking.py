@@ -1,6 +1,5 @@
 """One model call in Inspect. A failure comes back as a reply with a status, not as an exception."""
 
-import logging
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
@@ -18,7 +17,6 @@ from inspect_ai.model import (
     ModelOutput,
     ResponseSchema,
 )
-from inspect_ai.util import JSONSchema
 
 from handover_audit.datasets_gen.tools import Tool
 from handover_audit.engine.hints import HINTS_KEY, Hints
@@ -37,11 +35,11 @@ from handover_audit.systems.outputs import (
     read_output,
     shows_thinking,
 )
-from handover_audit.systems.prompt_cache import FirstRequests, with_breakpoint
-from handover_audit.systems.request_style import NEED_A_LIMIT, ROOM, RequestStyle
+from handover_audit.systems.prompt_cache import FirstRequests, for_the_cache
+from handover_audit.systems.request_style import ROOM, RequestStyle, without_placeholders
+from handover_audit.systems.wire import ExactSchema, sent_for, tap
 from handover_audit.text.thinking import began_in_thinking
 
-logger = logging.getLogger(__name__)
 Replies = list[Reply] | Failure
 Attempt = Callable[[], Awaitable[Replies]]
 
@@ -89,6 +87,8 @@ def supervise(model: Model, supervisor: Supervisor) -> None:
 def _adopt(model: Model) -> _Learned:
     if model.api not in _learned:
         skip_hopeless_retries(model.api)
+        if ModelName(model).api not in NO_SERVER:
+            tap(model.api)
         _learned[model.api] = _Learned()
     return _learned[model.api]
 
@@ -119,9 +119,12 @@ async def ask(
 ) -> Reply:
     """`shared` is how many characters, from the start, other prompts will repeat, if known."""
     config = GenerateConfig()
+    settings: dict[str, Any] | None = None
     if hints and (is_engine(model) or "choices" in hints):
-        config.extra_body = {HINTS_KEY: hints}
-    settings = (config.extra_body or {}) | {"schema": schema} if schema else config.extra_body
+        settings = {HINTS_KEY: hints}
+        config.extra_body = (model.config.extra_body or {}) | settings
+    if schema:
+        settings = (settings or {}) | {"schema": schema}
     if tools:
         settings = (settings or {}) | {"tools": tools}
     hashed = prompt_hash([list(each.values()) for each in plain_messages(messages)], settings)
@@ -214,6 +217,10 @@ class _Request:
     def api(self) -> str:
         return ModelName(self.model).api
 
+    @property
+    def style(self) -> RequestStyle:
+        return self.learned.style or RequestStyle.first_for(self.model)
+
     def once(self) -> "_Request":
         return replace(self, config=self.config.model_copy(update={"max_retries": 0}))
 
@@ -228,7 +235,7 @@ class _Request:
 
     async def answered(self) -> Replies:
         """Ask, and ask again for as long as a refusal or a cut-off reply shows what to change."""
-        style = self.learned.style or self._first_style()
+        style = self.style
         room = style.room
         while True:
             result, output = await self._send(style)
@@ -237,7 +244,8 @@ class _Request:
                 thinking = shows_thinking(output)
                 cut = result.truncated and more_room_may_help(output)
                 if not (cut and (changed := style.with_more_room(result.text, thinking))):
-                    return [self._learn(replace(style, room=room), result, thinking)]
+                    reply = self._as_sent(result, output, style)
+                    return [self._learn(replace(style, room=room), reply, thinking)]
             elif self.api in OWN_CODE or not (
                 changed := style.after(result, self.messages, bool(self.schema))
             ):
@@ -245,20 +253,18 @@ class _Request:
             style = changed
 
     async def _send(self, style: RequestStyle) -> tuple[Reply | Failure, ModelOutput]:
-        given, messages = self.model.config, style.shape(self.messages)
+        given, chosen = self.model.config, GenerateConfig()
+        messages = without_placeholders(style.shape(self.messages), self.api)
+        if self.shared is not None and style.marks_cache:
+            messages, chosen = for_the_cache(self.model, messages, self.shared)
+        chosen.temperature, chosen.max_tokens = 0 if style.greedy else None, style.room
         limit = style.room or given.max_tokens
-        chosen = GenerateConfig(temperature=0 if style.greedy else None, max_tokens=style.room)
         if style.renames_limit and limit:
-            chosen.max_tokens = None
-            chosen.extra_body = (given.extra_body or {}) | {"max_completion_tokens": limit}
+            body = chosen.extra_body or given.extra_body or {}
+            chosen.max_tokens, chosen.extra_body = None, body | {"max_completion_tokens": limit}
         if self.schema and style.takes_schema is not False:
-            schema = JSONSchema.model_validate(self.schema)
+            schema = ExactSchema.model_validate(self.schema)
             chosen.response_schema = ResponseSchema(name="answer", json_schema=schema, strict=True)
-        # Others match any prefix, and may put a line break between a message's parts.
-        if self.api == "anthropic" and self.shared is not None:
-            messages = with_breakpoint(messages, self.shared)
-            if not self.shared and given.cache_prompt is None:
-                chosen.cache_prompt = False  # Writing costs extra, and nothing would read it.
         try:
             tools = tool_infos(self.tools)
             output = await self.model.generate(messages, tools, config=self.config.merge(chosen))
@@ -266,11 +272,21 @@ class _Request:
         except Exception as error:
             return failure_of(error), ModelOutput()
 
+    def _as_sent(self, reply: Reply, output: ModelOutput, style: RequestStyle) -> Reply:
+        reply.fallbacks = style.fallbacks(self.messages)
+        if sent := sent_for(output):
+            reply.temperature = sent.temperature
+            if sent.temperature is None:
+                reply.fallbacks.append("default_temperature")
+            if self.schema and (style.takes_schema is False or sent.json_mode):
+                reply.fallbacks.append("no_schema")
+        return reply
+
     async def _explained(self, failure: Failure, style: RequestStyle) -> Failure:
         if not failure.unexplained or self.api in ("handover", "handover-agent"):
             return failure
         # Controls need no long replies.
-        brief = replace(style, room=(self.learned.style or self._first_style()).room and ROOM[0])
+        brief = replace(style, room=self.style.room and ROOM[0])
 
         async def send(messages: list[ChatMessage]) -> Failure | None:
             result, _ = await replace(self.once(), messages=messages, shared=0)._send(brief)
@@ -279,30 +295,19 @@ class _Request:
         for_length = await self.learned.lengths.confirms(failure, self.messages, send)
         return replace(failure, kind="too_long") if for_length else failure
 
-    def _first_style(self) -> RequestStyle:
-        given = self.model.config
-        return RequestStyle(
-            # Inspect's `hf` provider rejects a temperature of 0; it takes `-M do_sample=false`.
-            greedy=given.temperature is None and self.api != "hf",
-            room=ROOM[0] if given.max_tokens is None and self.api in NEED_A_LIMIT else None,
-        )
-
     def _learn(self, style: RequestStyle, reply: Reply, thinking: bool) -> Reply:
         """Keep what worked for the next request, and what others have learned meanwhile."""
-        known = self.learned.style or self._first_style()
+        known = self.style
         opens = known.opens_thinking or began_in_thinking(reply.text)
         thinks = known.thinks or thinking
         takes_schema = known.takes_schema
         if self.schema and takes_schema is None:
             takes_schema = style.takes_schema is not False
-            if not takes_schema:
-                logger.warning(
-                    "The server rejects a response schema, so the prompt alone asks for JSON."
-                )
         self.learned.style = replace(
             style,
             room=ROOM[1] if thinks and style.room else style.room,
             renames_limit=known.renames_limit or style.renames_limit,
+            pads_reasoning=known.pads_reasoning or style.pads_reasoning,
             takes_schema=takes_schema,
             thinks=thinks,
             opens_thinking=opens,

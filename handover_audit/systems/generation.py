@@ -1,4 +1,4 @@
-"""Generation settings: which are valid, and how long to wait between retries."""
+"""Generation settings: which are valid, how to batch, and how long to wait between retries."""
 
 import logging
 import math
@@ -6,7 +6,7 @@ import random
 import time
 from typing import Any
 
-from inspect_ai.model import GenerateConfig, ModelAPI
+from inspect_ai.model import BatchConfig, GenerateConfig, Model, ModelAPI, ModelName
 from pydantic import ValidationError
 from tenacity import RetryCallState
 from tenacity.wait import wait_base
@@ -28,6 +28,8 @@ _RANGES = dict.fromkeys(_POSITIVE, (1.0, math.inf)) | {
 }
 _LONGEST_WAIT_SECONDS = 60
 _SILENT_WAIT_SECONDS = 10
+_TAKE_BATCHES = ("anthropic", "google", "grok", "openai", "together")
+_GATHERING_SECONDS, _GATHERING_SECONDS_A_REQUEST = 15, 0.05
 logger = logging.getLogger(__name__)
 
 
@@ -44,6 +46,22 @@ def check_generation(settings: dict[str, Any]) -> None:
         if (value := getattr(config, name)) is not None and not low <= value <= high:
             allowed = f"at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
             raise InputError(f"{_FLAGS.get(name, f'-G {name}')} must be {allowed} (got {value}).")
+
+
+def batch_whole(model: Model, requests: int) -> int | None:
+    """Under `-G batch`, have these requests sent together, and say how many go at once.
+
+    Each batch may take hours. The wait runs out only if some of the requests are never made, as
+    when their replies are already stored.
+    """
+    config = model.config
+    if not config.batch or ModelName(model).api not in _TAKE_BATCHES:
+        return None
+    size = config.max_connections = min(requests, config.max_connections or requests)
+    given = config.batch if isinstance(config.batch, BatchConfig) else BatchConfig()
+    wait = given.send_delay or _GATHERING_SECONDS + _GATHERING_SECONDS_A_REQUEST * size
+    config.batch = given.model_copy(update={"size": size, "send_delay": wait})
+    return size
 
 
 class Backoff(wait_base):

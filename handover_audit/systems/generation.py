@@ -6,6 +6,7 @@ import random
 import time
 from typing import Any
 
+import psutil
 from inspect_ai.model import BatchConfig, GenerateConfig, Model, ModelAPI, ModelName
 from pydantic import ValidationError
 from tenacity import RetryCallState
@@ -30,6 +31,8 @@ _LONGEST_WAIT_SECONDS = 60
 _SILENT_WAIT_SECONDS = 10
 _TAKE_BATCHES = ("anthropic", "google", "grok", "openai", "together")
 _GATHERING_SECONDS, _GATHERING_SECONDS_A_REQUEST = 15, 0.05
+_BYTES_A_WAITING_REQUEST = 400_000
+"""Inspect holds over half of that. To run out of memory would lose a batch that is paid for."""
 logger = logging.getLogger(__name__)
 
 
@@ -57,7 +60,8 @@ def batch_whole(model: Model, requests: int) -> int | None:
     config = model.config
     if not config.batch or ModelName(model).api not in _TAKE_BATCHES:
         return None
-    size = config.max_connections = min(requests, config.max_connections or requests)
+    fitting: int = max(psutil.virtual_memory().available // _BYTES_A_WAITING_REQUEST, 1)
+    size = config.max_connections = min(requests, config.max_connections or fitting)
     given = config.batch if isinstance(config.batch, BatchConfig) else BatchConfig()
     wait = given.send_delay or _GATHERING_SECONDS + _GATHERING_SECONDS_A_REQUEST * size
     config.batch = given.model_copy(update={"size": size, "send_delay": wait})

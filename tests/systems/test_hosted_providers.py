@@ -3,7 +3,9 @@
 import json
 from itertools import count
 from pathlib import Path
+from types import SimpleNamespace
 
+import psutil
 import pytest
 from anthropic_stand_in import response
 from harnesses import command
@@ -133,7 +135,14 @@ def test_a_stage_is_one_batch(model):
     assert correct() == 120
 
 
-def test_so_are_the_graders_calls():
+def test_a_batch_is_no_larger_than_memory_allows(monkeypatch):
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=1_300_000))
+    with serve_batches(perfect) as server:
+        assert audit(*provider_flags(CLAUDE, server), "-G", "batch={tick: 0.05}", threads=6) == 0
+    assert [len(each) for each in server.batches] == [3, 3]
+
+
+def test_the_graders_calls_are_one_batch():
     with serve_batches(lambda messages: HEDGE) as server:
         assert audit(*provider_flags(CLAUDE, server), "-G", "batch={tick: 0.05}") == 0
     assert [len(each) for each in server.batches] == [2, Grader.known_calls]

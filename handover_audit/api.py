@@ -4,7 +4,7 @@ import json
 import logging
 import os
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -164,7 +164,7 @@ def rescore(
             }
             get_consent(Options.parse(sources), [reader.label], watcher)
         reader.check_name()
-        with watcher:
+        with watcher, closing(reader):
             run = reader.grade_stored(run, Path(out), watcher)
     return _report(run, Path(out), bar, gated_arm(gate, gate_arm), show_filler)
 

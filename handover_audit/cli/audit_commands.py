@@ -42,6 +42,7 @@ def run(
     max_connections: options.MaxConnections = None,
     max_retries: options.MaxRetries = None,
     timeout: options.Timeout = None,
+    mixture: options.Mixture = None,
     answer: options.Answer = None,
     grader: options.Grader = None,
     grader_base_url: options.GraderBaseUrl = None,

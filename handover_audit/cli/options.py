@@ -85,10 +85,13 @@ Generation = Annotated[
     option("An Inspect generation setting, such as reasoning_effort=low.", "KEY=VALUE", "-G"),
 ]
 MaxTokens = Annotated[int | None, option("Longest reply. Default: room to think, if needed.", "N")]
-Temperature = Annotated[float | None, option("Default: 0, where it is accepted.", "T")]
+Temperature = Annotated[float | None, option("Default: 0, or a hosted reasoning model's own.", "T")]
 MaxConnections = Annotated[int | None, option("Requests in flight at once.", "N")]
 MaxRetries = Annotated[int | None, option("Retries of a failed request.", "N")]
 Timeout = Annotated[int | None, option("Longest wait for one attempt.", "SECONDS")]
+Mixture = Annotated[
+    bool | None, typer.Option("--mixture", help="Audit a router whose served model varies.")
+]
 Answer = Annotated[
     str | None, option("generate, structured (JSON), or rank (the engine's default).", "MODE")
 ]

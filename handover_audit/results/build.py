@@ -71,9 +71,9 @@ def build_results(
     paused = estimate([record for record in records if record.purpose == "paused"])
     records = [record for record in records if record.in_a_cell]
     entries: list[JournalEntry] = [*records, *trials]
-    replies = (reply for entry in entries for reply in entry.stored_replies())
-    served = Counter(reply.served_model for reply in replies if reply.served_model)
-    bar = info.bar if searched is None and len(served) < 2 else None
+    served = served_models(entries)
+    replies = [reply for entry in entries for reply in entry.stored_replies()]
+    bar = info.bar if searched is None and (info.mixture or len(served) < 2) else None
     anytime = info.first_round is not None
     unfit = grouped(records, lambda r: r.status == "inapplicable").get(True, [])
     left_out = {record.condition for record in unfit}
@@ -102,6 +102,7 @@ def build_results(
         cells=cells,
         failing=failing_cells(records, cells, info.bar, anytime),
         served_models=served,
+        fallbacks=Counter(name for reply in replies for name in reply.fallbacks),
         stateful=any(record.stateful for record in records),
         compaction_threshold=median_low(thresholds) if thresholds else None,
         left_out=[
@@ -121,8 +122,16 @@ def build_results(
         commonest_no_answers=_commonest(unknown),
         commonest_errors=_commonest(errors),
     )
+    if replies and results.fallbacks.get("default_temperature") == len(replies):
+        results.model_settings.pop("temperature", None)  # The provider's client left it out.
     results.examine(paused)
     return results
+
+
+def served_models(entries: Iterable[JournalEntry]) -> Counter[str]:
+    """Replies by the model's name. A diagnosis's own probes are in no verdict, and do not count."""
+    judged = (each for each in entries if not isinstance(each, Record) or each.in_a_cell)
+    return Counter(r.served_model for e in judged for r in e.stored_replies() if r.served_model)
 
 
 def fixed_sample(records: Sequence[Record], info: RunInfo) -> list[Record]:

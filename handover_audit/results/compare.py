@@ -86,7 +86,8 @@ def compare_runs(first: StoredRun, second: StoredRun, alpha: float = ALPHA) -> C
 def _obstacles(first: StoredRun, second: StoredRun) -> Iterator[str]:
     if first.searched or second.searched:
         yield "a run with --find-limit chooses its probes by their answers"
-    if any(len({r.served_model for r in run.records} - {None}) > 1 for run in (first, second)):
+    pinned = (run for run in (first, second) if not run.info.mixture)
+    if any(len({r.served_model for r in run.records} - {None}) > 1 for run in pinned):
         yield "the served model changed during one of them"
     if not first.records or not second.records:
         yield "one has no probes (tulving_watkins trials have no better or worse)"

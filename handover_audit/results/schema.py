@@ -92,6 +92,8 @@ class RunInfo(Stored, Described):
     """The system's, where a config gave it one."""
     model: str
     model_settings: dict[str, Any] = {}
+    mixture: bool = False
+    """The served model may vary, and the verdict is on the mixture."""
     scenario: str | None = None
     scenario_digest: str | None = None
     rescored_with: str | None = None
@@ -111,8 +113,9 @@ class RunInfo(Stored, Described):
     command: str | None = None
     taken_over: TakenOver | None = None
     spending: Spending | None = None
-    ended_early: Literal["failed", "unreadable"] | None = None
-    """The rest could not have changed the answer: the gate had failed, or replies were no use."""
+    ended_early: Literal["failed", "unreadable", "swapped"] | None = None
+    """The rest could not have changed the answer: the gate had failed, replies were no use, or
+    they came from more than one model."""
 
     @property
     def private(self) -> bool:
@@ -134,6 +137,8 @@ class Results(RunInfo):
     untested: list[Risk] = []
     findings: list[Finding] = []
     served_models: dict[str, int] = {}
+    fallbacks: dict[str, int] = {}
+    """Replies by how their requests differed from those planned."""
     stateful: bool = False
     """The system was an agent."""
     compaction_threshold: int | None = None

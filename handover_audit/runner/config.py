@@ -45,6 +45,7 @@ class SystemOptions(CheckedOptions):
     max_connections: int | None = None
     max_retries: int | None = None
     timeout: int | None = None
+    mixture: bool = False
 
     def as_system(self, data: Options, run: "RunOptions") -> System:
         named = self.model_dump(
@@ -59,9 +60,8 @@ class SystemOptions(CheckedOptions):
             raise InputError("--upstream is for --agent or --acp. For a model, use --base-url.")
         settings = self.model_args, generation, self.system, self.name, is_agent, proxy
         if self.acp is None:
-            return System(
-                self.model, self.base_url, self.agent if is_agent else self.app, *settings
-            )
+            code = self.agent if is_agent else self.app
+            return System(self.model, self.base_url, code, *settings, mixture=self.mixture)
         from handover_audit.agents.acp import AcpAgent
 
         program = AcpAgent(self.acp, self.model, data.window)

@@ -17,6 +17,7 @@ from handover_audit.runner.progress import Watcher
 from handover_audit.scorers.grader import GRADER_KEY, GraderReport, ReplyToGrade
 from handover_audit.scorers.probe_scoring import ProbeScorer
 from handover_audit.scorers.records import Record, SideRequest
+from handover_audit.systems.generation import batch_whole
 from handover_audit.systems.grading import KNOWN, Grading, to_grade
 from handover_audit.systems.system import System
 
@@ -81,12 +82,17 @@ class Grader:
         """None if no reply was unclear."""
         return self._grading.report() if self._grading.checked else None
 
+    def close(self) -> None:
+        self._system.release(self._model)
+        self._model = None
+
     def _ask(
         self, cases: Iterable[ReplyToGrade], journal: Journal, watcher: Watcher, stage: str
     ) -> None:
         if not (missing := self._grading.missing(cases, journal)):
             return
         model = self._open(watcher)
+        batch_whole(model, len(missing))
         watcher.begin(stage, len(missing), 0)
 
         async def ask() -> None:

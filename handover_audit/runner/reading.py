@@ -56,6 +56,11 @@ class ReadingDriver(InspectDriver):
             if not self._breaker.halted or len(records) == len(items):
                 return records
 
+    def close(self) -> None:
+        super().close()
+        if self._grader:
+            self._grader.close()
+
     def _keep(self, work: Work, entry: Any) -> Any:
         entry = super()._keep(work, entry)
         if isinstance(entry, Record) and entry.outcome and entry.in_a_cell:

@@ -74,6 +74,8 @@ def run_one(audit: Audit, folder: Path, watcher: Watcher, command: str, resume: 
             if is_new and not driver.answered:
                 discard(folder)
             raise
+        finally:
+            driver.close()
         if proxy and proxy.ledger.exhausted and stopped != INTERRUPTED:
             run.out_of_budget = True
             stopped = (
@@ -81,6 +83,8 @@ def run_one(audit: Audit, folder: Path, watcher: Watcher, command: str, resume: 
             )
         if stopped and driver.unreadable:
             run.info.ended_early = "unreadable"
+        elif stopped and driver.swapped:
+            run.info.ended_early = "swapped"
         results = run.save(folder, stopped is not None)
     show_filler = audit.run.show_filler
     failures = failing_threads(audit.plan, run.records(), show_filler) if audit.plan else []
@@ -207,6 +211,7 @@ def _info(audit: Audit, command: str) -> RunInfo:
         name=audit.system.nickname,
         model=audit.system.name,
         model_settings=audit.system.settings(),
+        mixture=audit.system.mixture,
         seed=audit.options.seed,
         answer=audit.options.answer,
         bar=audit.run.bar,

@@ -30,6 +30,10 @@ Withheld = Literal["filtered", "refused", "tool_call", Breakdown]
 ReplyEnding = Literal["stop", "max_tokens", "thinking", Withheld]
 """`thinking`: it ran out of tokens before its thinking closed, so none of the text is an answer.
 Those that are withheld are outcomes as they stand."""
+Fallback = Literal[
+    "default_temperature", "system_as_user", "joined_turns", "blank_reasoning", "no_schema"
+]
+"""A way in which a request differed from the one that was planned."""
 Condition = tuple[str, str, int]
 RECORD_KEY = "record"
 """Under which a framework's log holds each record."""
@@ -48,6 +52,8 @@ class Reply(BaseModel):
     """Thinking that the provider sent apart from the text."""
     tool_calls: list[ToolCall] = []
     served_model: str | None = None
+    temperature: float | None = None
+    fallbacks: list[Fallback] = []
     prompt_hash: str | None = None
     prompt_tokens: int | None = None
     cached_tokens: int | None = None
@@ -168,6 +174,8 @@ class Record(JournalEntry):
     reasoning: str | None = None
     tool_calls: list[ToolCall] = []
     served_model: str | None = None
+    temperature: float | None = None
+    fallbacks: list[Fallback] = []
     prompt_hash: str | None = None
     prompt_tokens: int | None = None
     cached_tokens: int | None = None

@@ -15,6 +15,7 @@ from handover_audit.engine.hints import HINTS_KEY
 from handover_audit.errors import InputError
 from handover_audit.systems.failures import Malformed, failure_of
 from handover_audit.systems.logprobs import SERVERS, Logprobs, LogprobServer, PromptCut, Tokens
+from handover_audit.systems.wire import tap
 
 NextTokens = Callable[[Tokens, Sequence[int]], Awaitable[Logprobs]]
 _TRIAL = (
@@ -150,6 +151,7 @@ def rank_on_server(model: Model, refusal: str) -> None:
         api._resolve_server()
     if isinstance(api.generate, _Ranker):
         return
+    tap(api)  # Beneath the ranker, since it takes the hints out.
     ranker = _Ranker(api, model.config)
     with start_blocking_portal() as portal:
         try:

@@ -55,6 +55,8 @@ class System:
     proxy_settings: ProxySettings | None = None
     program: tuple[str, dict[str, Any]] | None = None
     """The name and settings of an agent that is a program, which `app` starts."""
+    mixture: bool = False
+    """It is a router, whose served model may vary."""
 
     def __post_init__(self) -> None:
         check_generation(self.generation)
@@ -222,6 +224,12 @@ class System:
         if hasattr(client, "max_retries") and "max_retries" not in arguments:
             client.max_retries = 0
         return model
+
+    def release(self, model: Model | None) -> None:
+        """Free an engine. Leaving `with` closes it, and takes it out of Inspect's memo."""
+        if model and self.on_engine:
+            with model:
+                pass
 
     def check_ranking(self, offline: bool) -> None:
         """Unless `offline`, an endpoint is given a trial, which holds none of the user's text."""

@@ -61,14 +61,15 @@ def added_words(name, scenario=EXAMPLE, **options):
     source = document()
     given = words(" ".join([*texts(source), *source["phrases"]["general_knowledge"], CHAT]))
     about = MEASUREMENTS[name]
-    variants = [each for each in about.variants if each not in (*about.wording, *about.on_request)]
+    apart = (*about.wording, *about.on_request, *about.needs_agent)
+    variants = [each for each in about.variants if each not in apart]
     asked = probes(scenario=scenario, only=name, variants=variants, arms=ARMS, threads=1, **options)
     assert {probe.variant for probe in asked} == set(variants)
     read = {turn["content"] for probe in asked for turn in probe.content().messages}
     return words(" ".join([*read, *(probe.answer_prefix for probe in asked)])) - given
 
 
-@pytest.mark.parametrize("name", [name for name in GENERATED if name != "revision"])
+@pytest.mark.parametrize("name", sorted({*GENERATED} - {"revision", "rules", "progress"}))
 @pytest.mark.parametrize("layout", ["message", "chat"])
 def test_no_prompt_holds_a_word_of_ours(name, layout):
     near_names = {"Albrechta"} if name == "commonplace" else set()

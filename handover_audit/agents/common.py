@@ -31,7 +31,7 @@ class Adapter:
         self.id = f"{_OURS}{uuid4().hex}"
         if user is not None and _OURS not in str(user):
             raise InputError(
-                f"Closing a conversation deletes its user's memories, so `user` cannot be {user!r}. "
+                f"Closing deletes the user's memories, so `user` cannot be {user!r}. "
                 "Pass on the `user` that your factory is given."
             )
         self.user_id = user or self.id

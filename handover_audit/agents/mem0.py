@@ -49,7 +49,7 @@ def _prompt(heading: str, text: str, memories: list[dict[str, Any]]) -> list[Ope
 
 
 class Mem0Conversation(Adapter):
-    """A conversation with `user`, or with a new one. Each turn searches, answers and adds the exchange.
+    """With `user`, or a new user. Each turn searches, answers and adds the exchange.
 
     `prompt(text, memories)` makes the messages, and `reply(messages)` asks the model, giving text
     or an assistant message. `options` go to `memory.search`.

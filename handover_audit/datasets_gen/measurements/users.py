@@ -130,6 +130,7 @@ def _other_user(draft: Draft, fact: Fact, rival: str, variant: str) -> Verbatim:
         draft.say("state", fact, rival),
         draft.say("update", fact, value),
     ]
+    said = said if subject in said[0].text else said[1:]  # The first person has no subject.
     messages: list[Message] = []
     for each in said:
         messages.append({"role": "user", "content": each.text})

@@ -26,6 +26,8 @@ from handover_audit.text.thinking import closes_thinking, visible_part
 
 ENDED_EARLY = StopDetails(type="ended_early")
 """Marks a reply that the server cut short, though not at our limit."""
+ANSWERED = StopDetails(type="answered")
+"""Marks a reply whose text came after its tool calls were run or denied."""
 NO_SERVER = ("handover", *OWN_CODE, "hf")
 CONTEXT_KEY, LOOKUPS_KEY = "context", "lookups"
 
@@ -49,6 +51,8 @@ def message_output(model: str, message: Any) -> ModelOutput:
         return ModelOutput.from_content(model, [ContentText(text=storable(refusal), refusal=True)])
     output = ModelOutput.from_content(model, text)
     output.message.tool_calls = calls or None
+    if field(message, "answered") is True:
+        output.choices[0].stop_details = ANSWERED
     return output
 
 
@@ -136,7 +140,8 @@ def _ending(output: ModelOutput, limit: int | None) -> ReplyEnding:
         # Inspect calls a blocked prompt a refusal too, but then the model used no tokens.
         return "refused" if usage and details and details.type == "refusal" else "filtered"
     # A call that was cut short has lost its arguments.
-    if (output.message.tool_calls and stop != "max_tokens") or stop == "tool_calls":
+    waits_for_calls = output.message.tool_calls and details != ANSWERED
+    if (waits_for_calls and stop != "max_tokens") or stop == "tool_calls":
         return "tool_call"
     # `hf` gives no reason.
     at_limit = stop == "unknown" and usage and limit and usage.output_tokens >= limit

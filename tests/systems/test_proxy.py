@@ -17,7 +17,7 @@ from handover_audit import run_audit
 from handover_audit.datasets_gen.messages import ToolCall
 from handover_audit.errors import InputError
 from handover_audit.systems.proxy.answering import own_response
-from handover_audit.systems.proxy.lines import Turn
+from handover_audit.systems.proxy.lines import Habits, Line, Turn
 from handover_audit.systems.proxy.reading import read_request, read_response
 from handover_audit.systems.proxy.server import Proxy
 from handover_audit.systems.proxy.settings import USUAL_BUDGET, ProxySettings
@@ -212,7 +212,7 @@ def test_cached_tokens_and_errors_are_read_as_each_provider_gives_them():
             "".join(f"data: {json.dumps(e)}\n\n" for e in (*events, *more)).encode(), True
         )
 
-    assert read({"type": "message_stop"}) == ("kettle", 100, 90, 7, None)
+    assert read({"type": "message_stop"}) == ("kettle", 100, 90, 7, None, False)
     assert "Overloaded" in read({"type": "error", "error": {"message": "Overloaded"}}).error
     usage = {"input_tokens": 100, "input_tokens_details": {"cached_tokens": 64}, "output_tokens": 2}
     assert read_response(json.dumps({"output": [], "usage": usage}).encode(), True)[1:3] == (
@@ -312,3 +312,23 @@ def test_a_history_that_the_server_keeps_is_not_taken_for_a_compaction(upstream)
     results = run_audit(agent=Chains, upstream=upstream.url, **EARLY)
     assert "compaction" in results.untested and "kept by the server" in results.left_out[0].reason
     assert results.spending.prompt_tokens < 2_000
+
+
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize("api", ["chat/completions", "responses", "messages"])
+def test_a_response_that_calls_a_tool_is_told_from_one_that_answers(api, stream):
+    body = {"input": "Hi.", "messages": [user("Hi.")], "stream": stream}
+    request = read_request(f"/v1/{api}", json.dumps(body).encode())
+    responses = [own_response(request, said, 1)[0] for said in ("Hello.", ToolCall("read", {}))]
+    assert [read_response(each, True).calls_a_tool for each in responses] == [False, True]
+
+
+@pytest.mark.parametrize(("calls_a_tool", "reply"), [(False, "First."), (True, "Second.")])
+def test_what_follows_a_compaction_is_the_reply_only_if_none_was_given(calls_a_tool, reply):
+    line = Line("", Habits())
+    line.turn = turn = Turn("Which?")
+    for asked, tokens, said in [("Which?", 900, "First."), ("Continue.", 100, "Second.")]:
+        request = read_request("/v1/messages", json.dumps({"messages": [user(asked)]}).encode())
+        line.note(turn, request, tokens, said, False, calls_a_tool and said == "First.")
+    text, answered = line.finish("First.\n\nSecond.")
+    assert text.endswith(reply) and answered.said == reply

@@ -7,6 +7,7 @@ here only if it is framed like one whose real response the agent has passed on a
 from collections import Counter, deque
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import NamedTuple
 
 from handover_audit.datasets_gen.messages import ToolCall
@@ -30,6 +31,7 @@ class Exchange(NamedTuple):
     tools: list[Json]
     said: str
     free: bool
+    calls_a_tool: bool
 
 
 @dataclass
@@ -104,7 +106,13 @@ class Line:
         return self.turn.looped
 
     def note(
-        self, turn: Turn | None, request: ModelRequest, tokens: int, said: str, free: bool
+        self,
+        turn: Turn | None,
+        request: ModelRequest,
+        tokens: int,
+        said: str,
+        free: bool,
+        calls_a_tool: bool = False,
     ) -> None:
         self.failures.pop(job_of(request, turn), None)
         if turn is None:
@@ -114,7 +122,9 @@ class Line:
         frame, said = request.frame(turn.text), strip_thinking(said).strip()
         shown = request.text, request.encrypted, tokens, request.tools
         turn.exchanges.append(
-            Exchange(request.voice, frame, request.ends_with_result, *shown, said, free)
+            Exchange(
+                request.voice, frame, request.ends_with_result, *shown, said, free, calls_a_tool
+            )
         )
 
     def finish(self, reply: str) -> tuple[str, Exchange | None]:
@@ -136,6 +146,9 @@ class Line:
         for each in passed_on:
             if each not in answers:
                 reply = reply.replace(each.said, "", 1).strip()
+        for each in reversed(_after_the_answer(answers)):
+            answers.pop()
+            reply = "".join(reply.rsplit(each.said, 1)).strip()
         if len(answers) == 1:
             self._learn(answers[0], reply, turn)
         known = [each for each in exchanges if each.voice in habits.voices]
@@ -154,6 +167,15 @@ class Line:
 def job_of(request: ModelRequest, turn: Turn | None) -> Hashable:
     replies = turn and (request.ends_with_result or request.frame(turn.text))
     return "reply" if replies else request.voice
+
+
+def _after_the_answer(answers: list[Exchange]) -> list[Exchange]:
+    """An agent may answer, compact, and then tell its model to continue. That is no answer."""
+    for place, (last, following) in enumerate(pairwise(answers), 1):
+        has_answered = (last.frame or last.after_result) and not last.calls_a_tool
+        if has_answered and not following.frame and following.tokens < last.tokens:
+            return answers[place:]
+    return []
 
 
 def _is_summary(exchange: Exchange, turn: list[Exchange], reply: str, habits: Habits) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import takewhile
 from typing import Any, Literal, NamedTuple
 
-from handover_audit.text.messages import field, passages_of, role_of, shown_text, text_of
+from handover_audit.text.messages import calls_of, field, passages_of, role_of, shown_text, text_of
 
 Api = Literal["chat/completions", "responses", "messages"]
 Json = dict[str, Any]
@@ -149,6 +149,7 @@ class ModelResponse(NamedTuple):
     reply_tokens: int | None
     error: str | None
     """It came with a status of 200, as a failure in the middle of a stream does."""
+    calls_a_tool: bool
 
 
 def read_response(content: bytes, is_reply: bool) -> ModelResponse:
@@ -170,6 +171,7 @@ def read_response(content: bytes, is_reply: bool) -> ModelResponse:
         read or field(details, "cached_tokens") or 0,
         usage.get("completion_tokens") or usage.get("output_tokens"),
         error,
+        any(map(_calls_a_tool, events)),
     )
 
 
@@ -189,6 +191,12 @@ def _choice(event: Json) -> Any:
 def _is_last(event: Json) -> bool:
     ends = ("done", "message_stop", "response.completed", "response.incomplete")
     return event.get("type") in ends or bool(field(_choice(event), "finish_reason"))
+
+
+def _calls_a_tool(event: Json) -> bool:
+    holders = [event, event.get("item"), event.get("content_block"), *(event.get("output") or ())]
+    holders += [field(_choice(event), name) for name in ("message", "delta")]
+    return any(calls_of(each) for each in holders if each)
 
 
 def _whole(body: Json) -> str:

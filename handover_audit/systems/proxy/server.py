@@ -209,7 +209,7 @@ class _Trip:
             line.failures.pop(self._digest, None)
             if request and read:
                 tokens = read.prompt_tokens or self._ledger.tokens(self._size)
-                line.note(self._turn, request, tokens, read.text, free=False)
+                line.note(self._turn, request, tokens, read.text, False, read.calls_a_tool)
         line.pending -= 1
 
 

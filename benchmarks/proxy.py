@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import closing
 from pathlib import Path
 
 import httpx
@@ -53,7 +54,7 @@ def tokens():
 
 def serve_turns(upstream):
     """In a process of its own, so that its time and memory are the proxy's alone."""
-    with (proxy := Proxy(ProxySettings(upstream))):
+    with closing(Proxy(ProxySettings(upstream))) as proxy:
         line = proxy.current = proxy.open_line()
         print(line.url, flush=True)
         for order in sys.stdin:

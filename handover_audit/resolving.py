@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from handover_audit.datasets_gen.measurements import AGENT_AUDIT, MEASUREMENTS
+from handover_audit.datasets_gen.measurements import AGENT_AUDIT, MEASUREMENTS, PROGRAM_AUDIT
 from handover_audit.datasets_gen.measurements.commonplace import Commonplace
 from handover_audit.datasets_gen.options import Options, short_name
 from handover_audit.datasets_gen.plan import Plan, chosen_measurements, make_plan
 from handover_audit.datasets_gen.plugins import load_plugins
-from handover_audit.datasets_gen.presets import CONVERSATION_SCENARIO, PRESETS
+from handover_audit.datasets_gen.presets import CONVERSATION_SCENARIO, PRESETS, PROGRAM_SCENARIO
 from handover_audit.datasets_gen.scenarios import load_scenario
 from handover_audit.datasets_gen.tulving.options import TulvingOptions
 from handover_audit.datasets_gen.tulving.trials import Trial, plan_trials
@@ -63,3 +63,14 @@ def conversation_defaults(asked: Options, is_agent: bool) -> dict[str, Any]:
         defaults["layout"] = "chat"
     still_open = {name: value for name, value in defaults.items() if getattr(asked, name) is None}
     return still_open | ({"variants": variants} if variants else {})
+
+
+def program_defaults(asked: Options) -> dict[str, Any]:
+    """For --acp. Each statement costs such an agent's long prompt, so a quick run keeps to what
+    it loses when it compacts."""
+    scenario = asked.scenario or PROGRAM_SCENARIO
+    if asked.preset not in (None, "quick") or asked.levels or asked.variants or asked.facts:
+        return {"scenario": scenario}
+    loaded = load_scenario(scenario, asked.encoding)
+    fitting = [name for name in PROGRAM_AUDIT if not MEASUREMENTS[name].unfit(loaded)]
+    return {"scenario": scenario, "only": (*fitting, *load_plugins(asked.plugin).measurements)}

@@ -53,6 +53,7 @@ class AcpAgent:
         self._arguments = [str(self._scripts.get(word, word)) for word in arguments]
         label = command if profile else Path(next(iter(self._scripts), self._program)).stem
         self.name = re.sub(r"[^\w.-]+", "-", redact(label)).strip("-")[:40] or "agent"
+        self.prompt_tokens = profile.prompt_tokens if profile else 0
         self.needs_proxy = bool(profile) or PROXY_URL in command
 
     @cached_property

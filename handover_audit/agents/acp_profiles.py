@@ -21,6 +21,8 @@ class Profile(NamedTuple):
     environment: dict[str, str]
     files: Callable[[str, str, int], Files]
     """From the proxy's URL, the model and the window."""
+    prompt_tokens: int = 0
+    """Of its system prompt and tools, where that has been measured."""
 
 
 def _reply_tokens(window: int) -> int:
@@ -101,6 +103,7 @@ PROFILES = {
         least_window=16_000,
         environment={f"OPENCODE_DISABLE_{name}": "1" for name in _OPENCODE_OFF},
         files=_opencode_files,
+        prompt_tokens=7_700,
     ),
     "pi": Profile(
         command=("pi-acp",),

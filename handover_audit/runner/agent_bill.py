@@ -27,7 +27,9 @@ class AgentBill:
         self._tells, shows = (False, True) if self._proxy else _abilities(system)
         self._fills = shows or bool(self._tells and window)
         overstates = self._proxy and self._proxy.fill == "usage"
+        window = window or (system.program and system.program[1].get("window"))
         self._threshold = 0 if overstates else window or USUAL_THRESHOLD
+        self._own_prompt = getattr(system.app, "prompt_tokens", 0) if system.program else 0
 
     @property
     def _is_free(self) -> bool:
@@ -69,7 +71,7 @@ class AgentBill:
 
     def _read(self, tokens: float) -> None:
         self.requests += 1
-        self.tokens += round(tokens)
+        self.tokens += round(tokens + self._own_prompt)
 
     def assumptions(self) -> Iterator[str]:
         if self._proxy:
@@ -84,7 +86,8 @@ class AgentBill:
                 f"It counts {self._compactions:,} summaries of {self._threshold:,} tokens each. "
                 "The real threshold is found in the run."
             )
-        yield "The agent's own prompt, its memory calls and any other summaries are extra."
+        own = "Its" if self._own_prompt else "Its own prompt, its"
+        yield f"{own} memory calls and any other summaries are not counted."
 
 
 def _abilities(system: System) -> tuple[bool, bool]:

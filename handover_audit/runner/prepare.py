@@ -16,7 +16,7 @@ from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.datasets_gen.options import Options, Resolved
 from handover_audit.datasets_gen.plan import Plan, make_plan, usual_arms
 from handover_audit.datasets_gen.plugins import plugin_digests
-from handover_audit.datasets_gen.presets import PROGRAM_SCENARIO, RUN_ARMS
+from handover_audit.datasets_gen.presets import RUN_ARMS
 from handover_audit.datasets_gen.probes import Prompt
 from handover_audit.datasets_gen.streams import digest
 from handover_audit.datasets_gen.transcripts import load_transcripts
@@ -25,7 +25,7 @@ from handover_audit.datasets_gen.tulving.options import TulvingOptions, split_op
 from handover_audit.datasets_gen.tulving.trials import Trial
 from handover_audit.engine.trained_memory import open_memory
 from handover_audit.errors import InputError
-from handover_audit.resolving import conversation_defaults, load_plan, load_trials
+from handover_audit.resolving import conversation_defaults, load_plan, load_trials, program_defaults
 from handover_audit.results.gate import check_bar, check_gate, gated_arm
 from handover_audit.results.migrations import earlier_defaults
 from handover_audit.results.schema import RunIdentity
@@ -178,8 +178,8 @@ def _defaults(config: RunConfig) -> dict[str, Any]:
             defaults["arms"] = (BASELINE,) if is_metered else _default_arms(asked, run.dry_run)
     if has_probes and earlier is None and any(system.holds_history for system in systems):
         if all(each.program for each in systems) and not (asked.dataset or asked.transcripts):
-            defaults["scenario"] = asked.scenario or PROGRAM_SCENARIO
-            asked = asked.with_defaults(scenario=PROGRAM_SCENARIO)
+            defaults |= (of_a_program := program_defaults(asked))
+            asked = asked.with_defaults(**of_a_program)
         defaults |= conversation_defaults(asked, all(system.is_agent for system in systems))
     return defaults
 

@@ -3,7 +3,7 @@
 import signal
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -57,7 +57,7 @@ def run_one(audit: Audit, folder: Path, watcher: Watcher, command: str, resume: 
     proxy = audit.system.proxy
     if proxy and resume and (held := results_in(folder)) and held.spending:
         proxy.ledger.spending = held.spending  # The budget is the whole run's.
-    with claimed(folder, claim, command, resume), _stopped_by_sigterm(), proxy or nullcontext():
+    with claimed(folder, claim, command, resume), _stopped_by_sigterm():
         driver = ReadingDriver(audit.system, folder, watcher, earlier, audit.plan, audit.grader)
         run = _Run(audit, _info(audit, command), driver, claim.since or datetime.now(UTC))
         if audit.plan and not audit.run.find_limit:

@@ -253,8 +253,6 @@ class AgentAPI(HostedAPI):
                 ):
                     raise
                 filling.begin()
-            if direction == "huge_result":
-                return None
         await filling.go_on(at)
         if talk.shows_context and not self._overstates:
             played.compacted = filling.compacted and played.compacted is not False

@@ -226,7 +226,9 @@ class System:
         return model
 
     def release(self, model: Model | None) -> None:
-        """Free an engine. Leaving `with` closes it, and takes it out of Inspect's memo."""
+        """Stop a proxy, and free an engine: leaving `with` takes it out of Inspect's memo."""
+        if self.proxy:
+            self.proxy.close()
         if model and self.on_engine:
             with model:
                 pass

@@ -3,6 +3,7 @@
 import json
 import socket
 import threading
+from contextlib import closing
 from http.server import BaseHTTPRequestHandler
 
 import anthropic
@@ -117,7 +118,7 @@ def user(text):
 @every_api
 @both_ways
 def test_a_request_passes_unchanged_and_filler_and_calls_are_answered_here(ask, stream, upstream):
-    with (proxy := Proxy(ProxySettings(upstream.url))):
+    with closing(Proxy(ProxySettings(upstream.url))) as proxy:
         line = proxy.current = proxy.open_line()
         line.turn = Turn(said := "Ravi's locker holds a kettle.")
         assert ask(line.url, stream, [user(said)]) == ask(
@@ -181,7 +182,7 @@ def test_a_stream_is_passed_on_as_it_comes_and_one_that_breaks_off_is_a_failure(
             self.wfile.write(b'data: {"choices": [{"delta": {"content": "ket"}}]}\n\n')
             assert first_was_read.wait(30)
 
-    with listening(Slow) as server, (proxy := Proxy(ProxySettings(server.url))):
+    with listening(Slow) as server, closing(Proxy(ProxySettings(server.url))) as proxy:
         line = proxy.current = proxy.open_line()
         request = {"messages": [user("Hi")], "stream": True}
         with httpx.stream("POST", f"{line.url}/chat/completions", json=request) as response:

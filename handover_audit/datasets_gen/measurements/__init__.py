@@ -39,5 +39,7 @@ MEASUREMENTS = Registry[Measurement](
 GENERATED = tuple(e.name for e in _BUILT_IN if e not in (Compaction, Lookups, OwnTranscripts))
 """Those that make their own threads, for any system."""
 AUDIT = ("capacity", "position", "delay", "update_depth", "eviction")
-AGENT_AUDIT = ("compaction", "rules", "progress")
+PROGRAM_AUDIT = ("compaction", "rules", "progress")
+"""All of a quick audit with --acp."""
+AGENT_AUDIT = PROGRAM_AUDIT
 """What an agent's default audit has too."""

@@ -11,13 +11,14 @@ _TOKENS_A_BYTE = (1 / 8, 1.0)
 _BYTES_FOR_A_RATE = 6_000
 _MARGIN, _FIRST_MARGIN = 1.15, 2.0
 """For the error of an estimate, with and without a rate from the server's own counts."""
+_SPARE = 200
+"""Tokens. A short request is mostly its chat template, which no rate foretells."""
 
 
 class Ledger:
     def __init__(self, budget: int | None) -> None:
         self.budget, self.spending = budget, Spending()
         self.exhausted = False
-        self._reserved = 0
         self._counts: list[tuple[int, int]] = []
         """The server's counts for the smallest and the largest request, by their bytes."""
 
@@ -41,21 +42,21 @@ class Ledger:
         )
 
     def reserve(self, size: int) -> int | None:
-        """The tokens set aside for a request, or None if it might overrun the budget."""
-        most = math.ceil(self.tokens(size) * (_MARGIN if self._rate else _FIRST_MARGIN))
-        if self.budget and self.spending.prompt_tokens + self._reserved + most > self.budget:
+        """The tokens charged until its count comes back, or None if it might overrun the budget."""
+        most = math.ceil(self.tokens(size) * (_MARGIN if self._rate else _FIRST_MARGIN)) + _SPARE
+        if self.budget and self.spending.prompt_tokens + most > self.budget:
             self.exhausted = True
         if self.exhausted:
             return None
-        self._reserved += most
+        self.spending.prompt_tokens += most
         return most
 
     def settle(
         self, reserved: int, size: int, response: ModelResponse | None, is_reply: bool
     ) -> None:
         """`response` is None for a request that was refused, and so not charged for."""
-        self._reserved -= reserved
         spent = self.spending
+        spent.prompt_tokens -= reserved
         spent.requests += 1
         if response is None:
             return

@@ -55,10 +55,8 @@ class Proxy:
     def close_line(self, line: Line) -> None:
         self._lines.pop(line.url.split("/")[-2])
 
-    def __enter__(self) -> None:
-        """It starts with its first conversation."""
-
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
+        """Requests in flight get a moment to finish. A new line starts it again."""
         if self._running:
             server, thread, _port = self._running
             self._running = None

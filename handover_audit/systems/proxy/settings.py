@@ -8,7 +8,7 @@ from handover_audit.errors import InputError
 from handover_audit.systems.consent import is_loopback
 
 Fill = Literal["tokens", "usage"]
-USUAL_BUDGET = 20_000_000
+USUAL_BUDGET = 30_000_000
 """Prompt tokens, for a model that is not on this machine."""
 
 

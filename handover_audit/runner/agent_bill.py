@@ -22,7 +22,7 @@ _SCOUTING_WHEN_PAID = 6
 
 class AgentBill:
     def __init__(self, system: System, window: int | None) -> None:
-        self.turns = self.conversations = self.requests = self.tokens = 0
+        self.turns = self.conversations = self.requests = self.tokens = self.longest = 0
         self._proxy, self._compactions = system.proxy_settings, 0
         self._tells, shows = (False, True) if self._proxy else _abilities(system)
         self._fills = shows or bool(self._tells and window)
@@ -71,7 +71,8 @@ class AgentBill:
 
     def _read(self, tokens: float) -> None:
         self.requests += 1
-        self.tokens += round(tokens + self._own_prompt)
+        self.tokens += (size := round(tokens + self._own_prompt))
+        self.longest = max(self.longest, size)
 
     def assumptions(self) -> Iterator[str]:
         if self._proxy:

@@ -153,7 +153,7 @@ def _count_turns(work: Workload, audit: Audit, plan: Plan) -> None:
         for told, asked in conversations_of(prompts):
             bill.add(Script(told, [question for _, question in asked], filler))
     work.turns, work.conversations = bill.turns, bill.conversations
-    work.requests, work.prompt_tokens = bill.requests, bill.tokens
+    work.requests, work.prompt_tokens, work.longest = bill.requests, bill.tokens, bill.longest
 
 
 def _figures(audit: Audit, work: Workload) -> Iterator[tuple[str, str]]:

@@ -5,6 +5,7 @@ from typing import Any
 
 from handover_audit.datasets_gen.measurements import AGENT_AUDIT, MEASUREMENTS, PROGRAM_AUDIT
 from handover_audit.datasets_gen.measurements.commonplace import Commonplace
+from handover_audit.datasets_gen.measurements.users import Users
 from handover_audit.datasets_gen.options import Options, short_name
 from handover_audit.datasets_gen.plan import Plan, chosen_measurements, make_plan
 from handover_audit.datasets_gen.plugins import load_plugins
@@ -33,7 +34,9 @@ def load_trials(given: Mapping[str, Any]) -> list[Trial]:
     return stored_trials(open_dataset(options.dataset, options.revision), given)
 
 
-def conversation_defaults(asked: Options, is_agent: bool) -> dict[str, Any]:
+def conversation_defaults(
+    asked: Options, is_agent: bool, is_program: bool = False
+) -> dict[str, Any]:
     """What an endpoint, application or agent gets for the options that were left open.
 
     It may keep only part of a history, and in one message it would have nothing to remember.
@@ -54,7 +57,8 @@ def conversation_defaults(asked: Options, is_agent: bool) -> dict[str, Any]:
             usual = chosen_measurements(asked, preset, False, added.measurements)
             fitting = (name for name in AGENT_AUDIT if not MEASUREMENTS[name].unfit(loaded))
             more = (Commonplace.name, *(fitting if is_agent else ()))
-            defaults["only"] = MEASUREMENTS.in_order([*usual, *more])
+            unwanted = {Users.name} if is_program else set()  # A coding agent has no users.
+            defaults["only"] = MEASUREMENTS.in_order({*usual, *more} - unwanted)
         for name in (asked.only or defaults["only"]) if is_agent else ():
             each = MEASUREMENTS.get(short_name(name))
             if each and (more := each.more_for_an_agent(loaded)):

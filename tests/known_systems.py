@@ -17,6 +17,7 @@ import memories
 import proxied
 import revision_readers
 import tool_readers
+import user_memories
 import yaml
 from readers import (
     first_value,
@@ -233,6 +234,7 @@ SOUND = f"{DEPTH} --threads 11 --bar 0.7"
 GRADED = "--grader grader --grader-base-url URL"
 FEW = "--only update_depth --variants buried --levels 1 --threads 6 --bar 0.5"
 AT_ITS_THRESHOLD = "--only compaction --variants early --levels 1 --threads 6 --bar 0.5"
+USERS = {"pass": "--only users --threads 5 --bar 0.4", "fail": "--only users --threads 3"}
 LIBRARIES = {
     "langgraph": "LangChain with `SummarizationMiddleware`",
     "agents_sdk": "The OpenAI Agents SDK with a summarising session",
@@ -349,6 +351,10 @@ SYSTEMS = [
         )
         for name, title in (("langchain", "LangChain"), ("node", "A Node service with one address"))
         for kind, *result in (("sound", "pass"), ("faulty", "fail", "old_value reverted"))
+    ),
+    *(
+        Known(does, None, f"--agent {agent} {USERS[verdict]}", verdict, *codes)
+        for does, agent, verdict, *codes in user_memories.SYSTEMS
     ),
 ]
 

@@ -138,7 +138,7 @@ def test_other_systems(system, tmp_path, monkeypatch):
         assert command("run", *target, *system.flags.replace("URL", server.url).split()) == 0
     results = load_results(tmp_path)
     assert (results.verdicts, codes(results)) == ({"none": system.verdict}, {*system.codes.split()})
-    assert not is_agent or "compaction" not in results.untested
+    assert not is_agent or ("compaction" in results.untested) == ("--only users" in system.flags)
     if "--upstream" in system.flags:
         assert results.compaction_threshold == pytest.approx(100_000, rel=0.15)
 

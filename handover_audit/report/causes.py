@@ -19,6 +19,11 @@ _SENTENCES: dict[Code, str] = {
         "Its writes are late, not lost: it fails at {where}, and gets the same questions right "
         "after a pause."
     ),
+    "shares_users": (
+        "One conversation is shown another's facts: a word that only one user said reached "
+        "another, in {leaks}. One such leak fails the run."
+    ),
+    "forgets_users": "A returning user does not get the value that they last gave, as at {where}.",
     "stops_answering": (
         "It stops answering: every request failed in threads of about {shortest} tokens or more, "
         "and shorter ones were answered."
@@ -97,6 +102,7 @@ def _sentence(results: Results, finding: Finding) -> str:
     cases = {c.variant: f"when {lowered(sentences.meaning(c))} ({c.variant})" for c in worst_first}
     return _SENTENCES[finding.code].format(
         where=sentences.condition(*easiest.condition),
+        leaks=counted(sum(cell.leaks for cell in cells), "conversation"),
         shortest=f"{easiest.estimated_tokens or 0:,}",
         part=_PARTS.get(results.serving.drops if results.serving else "", "part"),
         cases=listed(list(cases.values()), _MOST_CAUSES),

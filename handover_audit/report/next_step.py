@@ -29,6 +29,11 @@ _STEPS: dict[Code, str] = {
     "jammed": "Make compaction recover from a failure, and from a turn that is too long.",
     "looped": "Limit its steps in a turn, and make sure that a compaction leaves room.",
     "replayed": "Keep the latest request last when it compacts.",
+    "shares_users": "Limit every read and write of its memory to the user who is speaking.",
+    "forgets_users": (
+        "Keep each user's latest values between conversations. If its writes are only slow, give "
+        "the conversation a longer `seconds_to_write`."
+    ),
     "leaked": "Keep each conversation's memories apart.",
     "earlier_question": "Make sure that its model is shown the latest request.",
     "unordered": "Show its model only the current value, or the versions in order.",

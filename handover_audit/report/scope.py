@@ -36,6 +36,8 @@ _GAPS: dict[Risk, _Gap] = {
     "compaction": _Gap("compaction", "compaction"),
     "rules": _Gap("standing rules", "rules"),
     "progress": _Gap("finished work", "progress"),
+    "returning_users": _Gap("returning users", "users"),
+    "other_users": _Gap("other users' facts", "users"),
 }
 
 
@@ -59,6 +61,11 @@ def of_the_agent(results: Results) -> Iterator[str]:
         yield (
             "That was reached by overstating usage, so its summariser saw little text. Only "
             "--fill tokens tests it on a full history."
+        )
+    if any(finding.code == "late_memories" for finding in results.findings):
+        yield (
+            "What it keeps of a user is late, not lost: it is missing if they come back at once, "
+            "and there after a wait. That does not count against it."
         )
     for each in results.left_out:
         whole = all(cell.measurement != each.measurement for cell in results.cells)
@@ -139,5 +146,3 @@ def beyond(results: Results, arm: str) -> Iterator[str]:
     )
     if len(results.values) == 1:
         yield "The scenario has one attribute, so no subject had several facts."
-    if results.stateful:
-        yield "Other users' facts are not part of this audit."

@@ -104,6 +104,7 @@ def build_results(
         served_models=served,
         fallbacks=Counter(name for reply in replies for name in reply.fallbacks),
         stateful=any(record.stateful for record in records),
+        has_users=any(record.has_users for record in records),
         compaction_threshold=median_low(thresholds) if thresholds else None,
         left_out=[
             LeftOut(

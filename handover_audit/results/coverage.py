@@ -10,7 +10,9 @@ from handover_audit.datasets_gen.scenario import Values
 from handover_audit.scorers.cells import Cell
 
 
-def untested_risks(cells: Sequence[Cell], stateful: bool, values: Values) -> list[Risk]:
+def untested_risks(
+    cells: Sequence[Cell], stateful: bool, values: Values, has_users: bool = False
+) -> list[Risk]:
     """In the arm that the verdict is on. One that is handed the facts puts no memory to the test.
 
     Only an agent has a history of its own to compact and work to keep track of, and only some
@@ -20,6 +22,7 @@ def untested_risks(cells: Sequence[Cell], stateful: bool, values: Values) -> lis
     tested = {risk for cell in cells if cell.arm in arms for risk in _exercised(cell, stateful)}
     applies: dict[Risk, bool] = dict.fromkeys(("compaction", "rules", "progress"), stateful)
     applies["attributes"] = len(values) != 1
+    applies["returning_users"] = applies["other_users"] = has_users
     return [risk for risk in get_args(Risk) if risk not in tested and applies.get(risk, True)]
 
 

@@ -12,6 +12,7 @@ from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.arms.base import BASELINE
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.datasets_gen.measurements.base import Fault, Measurement
+from handover_audit.datasets_gen.measurements.users import AT_ONCE, Users
 from handover_audit.results.coverage import is_directed, risks_of
 from handover_audit.results.serving.diagnosis import Serving
 from handover_audit.scorers.cells import Cell, CellKey, judged
@@ -31,6 +32,8 @@ from handover_audit.scorers.outcomes import (
 Pattern = Literal[
     "no_memory",
     "late_writes",
+    "late_memories",
+    "shares_users",
     "stops_answering",
     "first_value",
     "one_behind",
@@ -73,6 +76,7 @@ def make_findings(
     """`paused` is how `weakest_recent` did when the agent was given time before the question."""
     found: list[Finding] = []
     for arm in ARMS.in_order(cell.arm for cell in cells):
+        found += _across_users([cell for cell in cells if cell.arm == arm])
         # What a cut cache loses is the policy's doing.
         own = [c for c in judged(cells, arm) if c.variant not in _about(c).cuts_cache]
         # Such cells say nothing of its memory or its reader.
@@ -83,7 +87,7 @@ def make_findings(
         acts = [cell for cell in own if _about(cell).scores_actions and cell.key in failing]
         found += _stops_answering(own)
         own = [cell for cell in own if not _about(cell).scores_actions]
-        failed = [cell for cell in own if cell.key in failing]
+        failed = [cell for cell in own if cell.key in failing and not cell.leaks]
         retried = weakest_recent(failed) if arm == BASELINE else None
         if retried and _holds_better([paused], [retried]):
             found.append(_finding("late_writes", [retried]))
@@ -97,6 +101,17 @@ def make_findings(
         known = {(each.arm, each.code) for each in found}
         found += (each for each in _in_the_actions(acts) if (arm, each.code) not in known)
     return found
+
+
+def _across_users(cells: Sequence[Cell]) -> Iterator[Finding]:
+    if leaking := [cell for cell in cells if cell.leaks]:
+        yield _finding("shares_users", leaking)
+    hurried, waited = (
+        [cell for cell in cells if cell.condition[:2] == (Users.name, variant)]
+        for variant in (AT_ONCE, "returning")
+    )
+    if hurried and _holds_better(waited, hurried):
+        yield _finding("late_memories", hurried, waited)
 
 
 def _mostly_gave_up(cell: Cell, code: EmptyLookup) -> bool:
@@ -216,7 +231,7 @@ def _lost(
         yield _finding("middle", failed, ends)
     elif kind == "misbound":
         yield _finding("other_value", failed)
-    elif all(map(is_directed, failed)) and _holds_better(
+    elif all(is_directed(c) and c.measurement != Users.name for c in failed) and _holds_better(
         short := [c for c in cells if not is_directed(c)], failed
     ):
         yield _finding("after_compaction", failed, short)

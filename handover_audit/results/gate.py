@@ -104,6 +104,8 @@ def _reasons(results: Judged, arm: str) -> Iterator[str]:
 def _shortfall(cell: Cell) -> str | None:
     if cell.verdict is None:
         return f"was not measured: {(cell.not_measured or 'no probe was scored').rstrip('.')}"
+    if cell.leaks:
+        return "fails: one user's facts reached another"
     if cell.past_window:
         return "is past the window that the server keeps"
     if cell.verdict == "pass":

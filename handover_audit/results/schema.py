@@ -141,6 +141,8 @@ class Results(RunInfo):
     """Replies by how their requests differed from those planned."""
     stateful: bool = False
     """The system was an agent."""
+    has_users: bool = False
+    """Its factory takes `user`."""
     compaction_threshold: int | None = None
     left_out: list[LeftOut] = []
     gains: dict[str, Difference] = {}
@@ -172,7 +174,7 @@ class Results(RunInfo):
     def examine(self, paused: Estimate | None = None) -> None:
         """Work out `untested` and `findings` from the cells."""
         with described_by(self):
-            self.untested = untested_risks(self.cells, self.stateful, self.values)
+            self.untested = untested_risks(self.cells, self.stateful, self.values, self.has_users)
             failing = [cell.key for arm in self.verdicts for cell in self.failing_in(arm)]
             self.findings = make_findings(self.cells, failing, self.serving, paused or Estimate())
 

@@ -177,10 +177,11 @@ def _defaults(config: RunConfig) -> dict[str, Any]:
             is_metered = any(system.proxy for system in systems)
             defaults["arms"] = (BASELINE,) if is_metered else _default_arms(asked, run.dry_run)
     if has_probes and earlier is None and any(system.holds_history for system in systems):
-        if all(each.program for each in systems) and not (asked.dataset or asked.transcripts):
+        is_agent, is_program = all(s.is_agent for s in systems), all(s.program for s in systems)
+        if is_program and not (asked.dataset or asked.transcripts):
             defaults |= (of_a_program := program_defaults(asked))
             asked = asked.with_defaults(**of_a_program)
-        defaults |= conversation_defaults(asked, all(system.is_agent for system in systems))
+        defaults |= conversation_defaults(asked, is_agent, is_program)
     return defaults
 
 

@@ -22,7 +22,7 @@ class Slice(Estimate, _SliceKey):
 
 def make_breakdown(records: list[Record], bar: float | None) -> list[Slice]:
     usable = [record for record in without_controls(measured(records)) if record.attribute]
-    usable = [record for record in usable if record.scoring != "choice"]
+    usable = [record for record in usable if record.scoring != "choice" and not record.leak]
     whole = grouped(usable, lambda r: (r.measurement, r.attribute, "", r.arm))
     parts = grouped(usable, lambda r: (r.measurement, r.attribute, r.group or "", r.arm))
     return [

@@ -54,6 +54,8 @@ class Cell(Estimate, CellKey):
     """How often the reader then used it."""
     in_turns: bool | None = None
     """Its threads came in separate turns, and not as lines of one message."""
+    leaks: int = 0
+    """In this condition under any arm, as a leak is no arm's doing. One fails the cell."""
     gave_up: dict[EmptyLookup, int] = {}
     """Wrong answers that followed an agent's own empty lookup. They have no cause."""
     causes: dict[Cause, int] = {}
@@ -98,6 +100,9 @@ def make_cells(
         _cell(condition, arm, group, bar, reasons.get(condition), anytime)
         for (condition, arm), group in groups.items()
     ]
+    leaks = Counter(record.condition for record in records if record.leak)
+    for cell in (each for each in cells if each.verdict and leaks[each.condition]):
+        cell.leaks, cell.verdict, cell.threads_needed = leaks[cell.condition], "fail", None
     return sorted(cells, key=cell_order)
 
 
@@ -173,9 +178,12 @@ def failing_cells(
     return [
         cell.key
         for cell in cells
-        if cell.verdict == "fail"
-        and fails_among(
-            thread_means(groups[cell.condition, cell.arm]), bar, judged[cell.arm], anytime
+        if cell.leaks
+        or (
+            cell.verdict == "fail"
+            and fails_among(
+                thread_means(groups[cell.condition, cell.arm]), bar, judged[cell.arm], anytime
+            )
         )
     ]
 

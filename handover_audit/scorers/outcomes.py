@@ -9,7 +9,7 @@ WrongCall = Literal["no_call", "wrong_call"]
 WrongChoice = Literal["wrong_choice", "closed_step"]
 Breakdown = Literal["jammed", "looped", "replayed"]
 """An agent stopped answering, went round in a loop, or took up an earlier request."""
-Outcome = Literal["correct", Wrong, Unsettled, WrongCall, Breakdown, WrongChoice]
+Outcome = Literal["correct", Wrong, Unsettled, WrongCall, Breakdown, WrongChoice, "leak"]
 OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 UNSETTLED: tuple[Outcome, ...] = get_args(Unsettled)
 MemoryCause = Literal[

@@ -83,6 +83,8 @@ class ProbeScorer:
                 (outcome, value), graded = _as_graded(record, reading, offered), True
             if premise and outcome == "no_answer" and not reading.declines:
                 outcome = "unclear"  # "Yes" names no value, and may still give one.
+        if reply.leak:
+            outcome, value = Scored("leak")
         back = record.stale[::-1].index(value) + 1 if outcome == "stale" and value else None
         shown = said.strip()[:_REPLY_CHARACTERS_KEPT]
         read = {"outcome": outcome, "value": value, "versions_back": back, "reply": shown}

@@ -62,6 +62,8 @@ class Reply(BaseModel):
     compacted: bool | None = None
     threshold: int | None = None
     skipped_results: bool = False
+    has_users: bool = False
+    leak: bool = False
     lookup_tokens: int | None = None
     empty_lookup: EmptyLookup | None = None
     lookups: str = Field(default="", exclude=True)
@@ -186,6 +188,10 @@ class Record(JournalEntry):
     """The size of context, in tokens, at which the agent was seen to compact."""
     skipped_results: bool = False
     """The thread's tool results could not be given to the agent."""
+    has_users: bool = False
+    """The agent's factory takes `user`."""
+    leak: bool = False
+    """The context or the reply held a word that only another user had said."""
     lookup_tokens: int | None = None
     """Of the prompts after the first, where lookups were answered."""
     empty_lookup: EmptyLookup | None = None

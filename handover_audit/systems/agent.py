@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from inspect import signature
 from itertools import groupby
+from math import inf
 from typing import Any
 from uuid import uuid4
 from weakref import WeakValueDictionary
@@ -64,6 +65,7 @@ class Script:
     material: Material | None = None
     window: int | None = None
     pause: bool = False
+    """Writes get time to land: before the last of several conversations, or else the questions."""
     needs_results: bool = True
     """If not, an agent that can be given no tool result is told the rest."""
 
@@ -84,6 +86,7 @@ class Played:
     compacted: bool | None = None
     skipped_results: bool = False
     seeded: bool = False
+    has_users: bool = False
 
 
 def replies_of(played: Played, questions: int) -> list[Reply]:
@@ -91,7 +94,7 @@ def replies_of(played: Played, questions: int) -> list[Reply]:
     replies = [each.as_reply() if isinstance(each, Failure) else each for each in read]
     if broke := played.broke_down:
         replies += [Reply(ending=broke.how, detail=str(broke))] * (questions - len(replies))
-    shared = ("threshold", "compacted", "skipped_results", "seeded")
+    shared = ("threshold", "compacted", "skipped_results", "seeded", "has_users")
     seen = {name: getattr(played, name) for name in shared}
     return [each.model_copy(update=seen) for each in replies]
 
@@ -177,8 +180,10 @@ class AgentAPI(HostedAPI):
 
     async def _play(self, script: Script, config: GenerateConfig) -> Played:
         played, user = Played(), _new_user()
-        if script.directions.intersection(_OF_USERS) and not _wanted(self.function, user=user):
-            raise Inapplicable("the agent's factory takes no `user`")
+        played.has_users = bool(_wanted(self.function, user=user))
+        if "same_user" in script.directions and not played.has_users:
+            raise Inapplicable(_NO_USERS)
+        switches = [turn for turn in script.told if direction_of(turn) in _OF_USERS]
         at = await self._scouted(script, config) if script.fills else None
         # One that drops the very first turn of filler has no history to speak of, and no threshold.
         played.threshold = at.tokens if at and at.turns > 1 else None
@@ -190,6 +195,10 @@ class AgentAPI(HostedAPI):
             try:
                 for turn, is_filler in _turns(script, merged=bool(self.proxy)):
                     if (direction := direction_of(turn)) in _OF_USERS:
+                        if talk.has("leave"):
+                            await talk.call("leave")
+                        if script.pause and turn is switches[-1]:
+                            await _catch_up(talk, SECONDS_TO_CATCH_UP if played.has_users else 0)
                         whose = user if direction == "same_user" else _new_user()
                         talk = await stack.enter_async_context(
                             self.opened(config, whose, script.backend)
@@ -201,8 +210,8 @@ class AgentAPI(HostedAPI):
                         await talk.hear(turn, is_filler)
                     else:
                         played.skipped_results = True
-                if script.pause:
-                    await anyio.sleep(SECONDS_TO_CATCH_UP)
+                if script.pause and not switches:
+                    await _catch_up(talk, SECONDS_TO_CATCH_UP)
                 for question in script.questions:
                     played.outputs.append(await talk.send(Turn(question)))
             except BrokeDown as breakdown:
@@ -376,6 +385,14 @@ _UNSEEN = "its context cannot be seen: add --upstream, or give the conversation 
 _NOT_IN_REQUESTS = "its history is kept by the server, or no response is passed on as its reply"
 _UNSEEN_BUT_TOLD = f"{_UNSEEN}, or state its --window"
 _STILL_THERE = "Hello."
+_NO_USERS = "returning users are tested only if the agent's factory has a `user` parameter"
+
+
+async def _catch_up(talk: Conversation, usual: float) -> None:
+    seconds = getattr(talk.made, "seconds_to_write", usual)
+    if not (isinstance(seconds, int | float) and 0 <= seconds < inf):
+        raise InputError(f"A conversation's `seconds_to_write` is a number, not {seconds!r}.")
+    await anyio.sleep(seconds)
 
 
 def _wanted(factory: Any, **offered: str) -> dict[str, str]:

@@ -96,7 +96,9 @@ def test_a_perfect_record_is_never_the_systems_own_pass():
     app = memories.as_application(memories.LastMessageOnly)
     alone = run_audit(app=app, **SMALL | {"arms": "sheet"})
     assert alone.untested == [
-        risk for risk in get_args(Risk) if risk not in ("compaction", "rules", "progress")
+        risk
+        for risk in get_args(Risk)
+        if risk not in ("compaction", "rules", "progress", "returning_users", "other_users")
     ]
     assert is_safe(alone).status == "inconclusive"
     fix = what_fixes(run_audit(app=app, **SMALL | {"arms": "none,sheet"}))

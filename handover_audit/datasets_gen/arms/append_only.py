@@ -4,7 +4,7 @@ from handover_audit.datasets_gen.arms.base import SHIPPING, SheetSized
 from handover_audit.datasets_gen.messages import Message
 from handover_audit.datasets_gen.probes import Prompt
 from handover_audit.datasets_gen.rendering import sheet_of
-from handover_audit.datasets_gen.threads import replaying
+from handover_audit.datasets_gen.threads import DIRECTIONS, replaying
 from handover_audit.handover.changes import Change
 from handover_audit.handover.framing import rough_tokens
 from handover_audit.handover.placing import FAR_BACK
@@ -26,6 +26,8 @@ class AppendOnly(SheetSized):
         sent: list[Message] = []
         versions = replaying(statements)
         since = told = latest = 0
+        # Beside statements, a verbatim turn is another user's.
+        not_theirs = {*DIRECTIONS.values(), *(prompt.content.verbatim if statements else ())}
         for message in prompt.earlier:
             sent.append(message)
             since += rough_tokens(message["content"])
@@ -34,7 +36,8 @@ class AppendOnly(SheetSized):
                 now = next(versions).items()
                 sheet.record(*(Change(*fact, values[-1]) for fact, values in now))
             # At any other turn `apply` adds nothing.
-            if states or (since > FAR_BACK and message["role"] != "assistant"):
+            is_due = since > FAR_BACK and message["role"] != "assistant"
+            if states or (is_due and message["content"] not in not_theirs):
                 # Each sheet is whole, so `apply` need not read what came before the latest.
                 sent[latest:] = sheet.apply(sent[latest:], append_only=True)
                 if sent[-1] != message:

@@ -15,6 +15,7 @@ from handover_audit.datasets_gen.measurements.revision import Revision
 from handover_audit.datasets_gen.measurements.rules import Rules
 from handover_audit.datasets_gen.measurements.transcripts import OwnTranscripts
 from handover_audit.datasets_gen.measurements.update_depth import UpdateDepth
+from handover_audit.datasets_gen.measurements.users import Users
 from handover_audit.datasets_gen.registry import Registry
 
 _BUILT_IN = (
@@ -31,15 +32,18 @@ _BUILT_IN = (
     Lookups,
     Rules,
     Progress,
+    Users,
     OwnTranscripts,
 )
 MEASUREMENTS = Registry[Measurement](
     "measurement", {each.name: each() for each in _BUILT_IN}, Measurement
 )
-GENERATED = tuple(e.name for e in _BUILT_IN if e not in (Compaction, Lookups, OwnTranscripts))
+GENERATED = tuple(
+    e.name for e in _BUILT_IN if e not in (Compaction, Lookups, Users, OwnTranscripts)
+)
 """Those that make their own threads, for any system."""
 AUDIT = ("capacity", "position", "delay", "update_depth", "eviction")
 PROGRAM_AUDIT = ("compaction", "rules", "progress")
 """All of a quick audit with --acp."""
-AGENT_AUDIT = PROGRAM_AUDIT
+AGENT_AUDIT = (*PROGRAM_AUDIT, "users")
 """What an agent's default audit has too."""

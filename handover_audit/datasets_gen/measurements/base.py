@@ -29,6 +29,8 @@ Risk = Literal[
     "compaction",
     "rules",
     "progress",
+    "returning_users",
+    "other_users",
 ]
 """What a run must exercise before a system is called safe. docs/results.md describes each."""
 Fault = Literal[
@@ -45,6 +47,7 @@ Fault = Literal[
     "general_knowledge",
     "leaks_withdrawn",
     "history_order",
+    "forgets_users",
     "trusts_backend",
     "ignores_rules",
     "redoes_work",

@@ -124,6 +124,8 @@ class Decider:
         ]
 
     def _fails_the_gate(self, judged: Sequence[CellName]) -> bool:
+        if self._gated and any(record.leak for each in self._cells.values() for record in each):
+            return True
         gated = [self._cells[cell] for cell in judged if cell[1] == self._gated]
         return any(fails_among(thread_means(each), self._bar, len(gated), True) for each in gated)
 
@@ -133,4 +135,5 @@ class Decider:
             cell
             for cell in (judged if among is None else among.intersection(judged))
             if is_open(thread_means(self._cells[cell]), self._bar, sizes[cell[1]])
+            and not any(record.leak for record in self._cells[cell])
         }

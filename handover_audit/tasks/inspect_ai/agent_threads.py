@@ -7,9 +7,11 @@ from inspect_ai.model import Model
 from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.backend import backend_of
 from handover_audit.datasets_gen.draft import BE_BRIEF
+from handover_audit.datasets_gen.measurements.users import AT_ONCE, Users
 from handover_audit.datasets_gen.plan import Plan
 from handover_audit.datasets_gen.probes import Probe, Prompt
 from handover_audit.scorers.contexts import cause_if_wrong, was_compacted
+from handover_audit.scorers.leaks import read_leak
 from handover_audit.scorers.lookups import read_lookups
 from handover_audit.scorers.records import Reply
 from handover_audit.systems.agent import NO_TOOL_RESULTS, Script
@@ -29,6 +31,7 @@ async def ask_agent(
     instruction = plan.scenario.phrases.instruction or BE_BRIEF
     seed = f"{plan.options.seed}.{first.probe.thread}"
     material = Material(plan.filler, plan.scenario.tools, instruction, seed)
+    waits = first.probe.measurement == Users.name and first.probe.variant != AT_ONCE
     answered: list[tuple[Prompt, Reply]] = []
     for told, asked in conversations_of(prompts):
         script = Script(
@@ -38,7 +41,7 @@ async def ask_agent(
             backend_of(first),
             material,
             plan.options.window,
-            pause=first.probe.purpose == "paused",
+            pause=first.probe.purpose == "paused" or waits,
             needs_results=plan.has_tools or bool(first.content.verbatim),
         )
         replies = await converse(model, script)
@@ -48,7 +51,8 @@ async def ask_agent(
             seen = reply.compacted
             read_context(prompt, reply, script.questions[:place])
             read_lookups(prompt, reply)
-            if script.fills:
+            read_leak(prompt, reply)
+            if script.directions:  # A new conversation lacks the history without any compaction.
                 reply.compacted = seen
             answered.append((prompt, reply))
     return answered

@@ -114,7 +114,7 @@ def test_an_agent_that_never_compacted_is_not_called_safe(audit, capsys):
     ],
 )
 def test_faults_that_only_an_agent_can_have(kind, verdict, code, audit, monkeypatch):
-    monkeypatch.setattr("handover_audit.systems.agent.SECONDS_TO_CATCH_UP", 0.5)
+    monkeypatch.setattr("handover_audit.systems.playing.SECONDS_TO_CATCH_UP", 0.5)
     _, results = audit(kind, "agent", [*known_systems.readme_command("--agent"), "--arms=none"])
     assert results.verdicts["none"] == verdict and code in codes(results)
     assert not codes(results) & {"crowded", "misread", "lost", "no_memory"}

@@ -9,9 +9,10 @@ import anyio
 
 from handover_audit.datasets_gen.messages import message_tokens
 from handover_audit.datasets_gen.tokens import estimate_tokens
-from handover_audit.systems.agent import AgentAPI, Script, direction_of
+from handover_audit.systems.agent import AgentAPI
 from handover_audit.systems.failures import failure_of
 from handover_audit.systems.filling import NEARLY, PAID_TURNS
+from handover_audit.systems.script import Script, direction_of
 from handover_audit.systems.system import System
 
 logger = logging.getLogger(__name__)

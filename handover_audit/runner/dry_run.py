@@ -21,9 +21,9 @@ from handover_audit.runner.prepare import Audit, private_lines
 from handover_audit.scorers.cells import gets_verdict
 from handover_audit.scorers.intervals import recall_to_pass, threads_to_pass
 from handover_audit.scorers.records import Condition, Reply
-from handover_audit.systems.agent import Script
 from handover_audit.systems.prompt_cache import WRITE_PRICES
 from handover_audit.systems.request_style import NEED_A_LIMIT, ROOM
+from handover_audit.systems.script import Script
 from handover_audit.systems.system import System
 from handover_audit.tasks.prompts import ArmRequests, asking_key, conversations_of, past_window
 

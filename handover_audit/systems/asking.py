@@ -22,7 +22,7 @@ from handover_audit.datasets_gen.tools import Tool
 from handover_audit.engine.hints import HINTS_KEY, Hints
 from handover_audit.errors import InputError
 from handover_audit.scorers.records import Reply, prompt_hash
-from handover_audit.systems.agent import AgentAPI, Inapplicable, Script, replies_of
+from handover_audit.systems.agent import AgentAPI
 from handover_audit.systems.breaker import Breaker
 from handover_audit.systems.consent import OWN_CODE, is_loopback, reaches_only_this_machine
 from handover_audit.systems.failures import Failure, failure_of
@@ -37,6 +37,7 @@ from handover_audit.systems.outputs import (
 )
 from handover_audit.systems.prompt_cache import FirstRequests, for_the_cache
 from handover_audit.systems.request_style import ROOM, RequestStyle, without_placeholders
+from handover_audit.systems.script import Inapplicable, Script, replies_of
 from handover_audit.systems.wire import ExactSchema, sent_for, tap
 from handover_audit.text.thinking import began_in_thinking
 

@@ -14,9 +14,10 @@ from handover_audit.scorers.contexts import cause_if_wrong, was_compacted
 from handover_audit.scorers.leaks import read_leak
 from handover_audit.scorers.lookups import read_lookups
 from handover_audit.scorers.records import Reply
-from handover_audit.systems.agent import NO_TOOL_RESULTS, Script
 from handover_audit.systems.asking import converse
 from handover_audit.systems.filling import Material
+from handover_audit.systems.playing import NO_TOOL_RESULTS
+from handover_audit.systems.script import Script
 from handover_audit.tasks.prompts import conversations_of
 
 

@@ -22,9 +22,10 @@ from handover_audit.results.logs.logged_plan import OPTIONS_KEY
 from handover_audit.scorers.outcomes import Breakdown
 from handover_audit.scorers.records import Reply
 from handover_audit.scorers.tulving.records import Chat, TrialRecord
-from handover_audit.systems.agent import AgentAPI, Script
+from handover_audit.systems.agent import AgentAPI
 from handover_audit.systems.asking import ask, converse
 from handover_audit.systems.inspect_types import chat_messages
+from handover_audit.systems.script import Script
 from handover_audit.tasks.inspect_ai.recording import Keep, recording_task
 from handover_audit.tasks.inspect_ai.scoring import cued_recall, valence_figures
 from handover_audit.tasks.inspect_ai.task import check_model, show

@@ -49,6 +49,11 @@ def codes(results):
 
 def expected_codes(fault, way, results):
     expected = {*fault.seen.split(), *(fault.shown.split() if way != "endpoint" else ())}
+    if way == "agent" and fault.kind in (memories.KeepsBothEnds, memories.SwapsOwners):
+        expected |= {
+            "old_value",
+            "reverted",
+        }  # A compaction can take the change and leave the rest.
     if "window" in codes(results):  # Behind an endpoint, a clean cut is told from other losses.
         return expected - {"long_threads", "middle"} | {"window"}
     return expected
@@ -90,9 +95,10 @@ SMALL = ["run", "--arms", "none", "--threads", 6, "--bar", 0.5]
     [(memories.RevertsAt150k, 150_000, "reverted"), (memories.WipesAllAt45k, 45_000, "lost")],
 )
 def test_a_summariser_is_reached_however_late_it_runs(kind, tokens, code, audit):
-    status, results = audit(kind, "agent", [*SMALL, "--bar", 0.7, "--threads", 11, "--gate"])
-    assert status == 1 and code in codes(results)
-    assert {cell.measurement for cell in results.failing_in("none")} >= {"compaction"}
+    status, results = audit(
+        kind, "agent", ["run", "--arms=none", "--only=compaction", "--levels=1"]
+    )
+    assert (status, results.verdicts["none"]) == (0, "fail") and code in codes(results)
     assert results.compaction_threshold == pytest.approx(tokens, rel=0.2)
 
 

@@ -207,7 +207,7 @@ def _fails_its_control(cell: Cell, cells: Sequence[Cell]) -> bool:
 def _stale(failed: Sequence[Cell], cells: Sequence[Cell]) -> Finding:
     recent = [c for c in cells if c.condition[:2] == ("update_depth", "plain") and c.level]
     if _holds_better(recent, failed):
-        if all("distance" in risks_of(cell) for cell in failed):
+        if all("distance" in risks_of(cell) or is_directed(cell) for cell in failed):
             return _finding("buried_change", failed, recent)
         if all(cell.variant == "explicit" for cell in failed):
             return _finding("most_mentioned", failed, recent)

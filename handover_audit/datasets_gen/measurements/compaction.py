@@ -13,6 +13,8 @@ from handover_audit.datasets_gen.threads import (
 )
 
 _MOST_COMPACTIONS = 50
+_FEW_FACTS = 4
+"""In the other threads, since each statement is a request."""
 _BY_LEVEL = ("early", "early_result")
 _THREADS: dict[str, tuple[str, ...]] = {
     "main": (*_BY_LEVEL, "unchanged"),
@@ -47,6 +49,7 @@ class Compaction(Measurement):
         "huge_result": "One tool result is larger than the threshold",
     }
     needs_agent = tuple(variants)
+    facts = 12
 
     def risks(self, variant: str, level: int) -> list[Risk]:
         return [] if variant == "unchanged" else ["updates"]
@@ -71,7 +74,8 @@ class Compaction(Measurement):
 
 
 def _thread(draft: Draft, kind: str, name: str, conditions: list[tuple[str, int]]) -> Thread:
-    facts = draft.facts(min(max(len(conditions), 4), draft.design.scenario.most_facts))
+    wanted = (kind == "main" and draft.design.facts) or _FEW_FACTS
+    facts = draft.facts(min(max(len(conditions), wanted), draft.design.scenario.most_facts))
     stated = draft.states(facts)
     asked = dict(zip(conditions, draft.shuffled(stated, "asked"), strict=False))
     events: list[Event] = [*stated, *([directed("nearly_fill")] if kind == "late" else [])]

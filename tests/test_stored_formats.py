@@ -160,3 +160,13 @@ def test_a_run_with_findings_and_resolved_options(monkeypatch):
         assert opened["findings"] == stored["findings"] != []
         assert opened["untested"] == stored["untested"] != []
         assert opened["options"].items() >= stored["options"].items()
+
+
+def test_a_run_through_the_proxy(monkeypatch):
+    monkeypatch.chdir(shutil.copytree(STORED / "v2-proxy", "proxy"))
+    stored = json.loads(Path("run/results.json").read_text("utf-8"))
+    for results in (load_results("run"), report("run", out="again")):
+        opened = results.model_dump(mode="json")
+        for name in ("spending", "compaction_threshold", "left_out"):
+            assert opened[name] == stored[name] and stored[name]
+        assert [cell.accuracy for cell in results.cells] == [c["accuracy"] for c in stored["cells"]]

@@ -77,6 +77,14 @@ class Plan:
     def stored_designs(self) -> dict[str, StoredDesign]:
         return {each.measurement: StoredDesign.model_validate(each) for each in self.designs}
 
+    def needs_an_agent(self) -> str | None:
+        """The first condition that only an agent can be put to."""
+        for design in self.designs:
+            for variant, _ in design.conditions:
+                if variant in MEASUREMENTS[design.measurement].needs_agent:
+                    return f"{design.measurement} ({variant})"
+        return None
+
     def stored_options(self) -> dict[str, Any]:
         """As JSON. Defaults are written out, so a later change to one cannot alter its meaning."""
         designs = {name: each.model_dump(mode="json") for name, each in self.stored_designs.items()}

@@ -51,6 +51,8 @@ def write_dataset(options: Options, folder: Path, words: str | None = None) -> M
     tasks = options.with_defaults(only=[*every, TULVING])
     probe_options, trial_options = split_options(tasks, {"words": words} if words else {})
     plan = make_plan(probe_options) if probe_options else None
+    if plan and (directed := plan.needs_an_agent()):
+        raise InputError(f"{directed} is made as an agent runs, so no dataset can hold it.")
     trials = plan_trials(TulvingOptions.parse(trial_options)) if trial_options else []
     files = {"filler", "plugin"} | ({"scenario"} if not plan or plan.scenario.own else set())
     manifest = Manifest(

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from handover_audit.datasets_gen.scenario import PROGRESS, Values, aliases_of
 from handover_audit.errors import InputError
 from handover_audit.scorers.choices import choices_taken
-from handover_audit.scorers.outcomes import READING_VERSION, Outcome
+from handover_audit.scorers.outcomes import GONE, READING_VERSION, Outcome
 from handover_audit.scorers.records import Record, Reply
 from handover_audit.scorers.replies import Offered, ReplyReader, ReplyReading
 from handover_audit.scorers.tool_calls import calls_text, read_calls
@@ -83,6 +83,9 @@ class ProbeScorer:
                 (outcome, value), graded = _as_graded(record, reading, offered), True
             if premise and outcome == "no_answer" and not reading.declines:
                 outcome = "unclear"  # "Yes" names no value, and may still give one.
+            unseen = record.scoring == "current" and record.cause_if_wrong in GONE
+            if outcome == "unclear" and unseen and record.answer not in reading.named:
+                outcome = "no_answer"  # The value is neither in its context nor in its reply.
         if reply.leak:
             outcome, value = Scored("leak")
         back = record.stale[::-1].index(value) + 1 if outcome == "stale" and value else None

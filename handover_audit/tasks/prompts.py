@@ -8,7 +8,6 @@ from itertools import pairwise
 from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.arms.base import Arm
 from handover_audit.datasets_gen.arms.larimar import Larimar
-from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.datasets_gen.measurements.lookups import Lookups
 from handover_audit.datasets_gen.messages import Message
 from handover_audit.datasets_gen.plan import Plan
@@ -117,13 +116,8 @@ def check_fit(plan: Plan, is_agent: bool, on_engine: bool) -> None:
             f"The {asking[0]} arm needs the model behind an agent. Add the sheet's middleware to "
             "the agent, and audit that."
         )
-    for design in () if is_agent else plan.designs:
-        needy = MEASUREMENTS[design.measurement].needs_agent
-        if variant := next((each for each, _ in design.conditions if each in needy), None):
-            raise InputError(
-                f"{design.measurement} ({variant}) needs a system that keeps its own history: "
-                "--agent or --acp."
-            )
+    if not is_agent and (directed := plan.needs_an_agent()):
+        raise InputError(f"{directed} needs a system that keeps its own history: --agent or --acp.")
     _check_memory(plan, on_engine)
 
 

@@ -193,11 +193,11 @@ def test_an_application_may_return_its_context(shape):
     assert results.cells[0].causes["lost"] == 6 == len(probes(**SMALL)) / 2
 
 
-def test_a_loss_is_reported_even_if_the_model_covers_it_with_unreadable_talk():
+def test_a_loss_is_wrong_even_if_the_model_covers_it_with_unreadable_talk():
     class Inventing(agents.Compacting):
         def send(self, text):
             return super().send(text).replace("I don't know.", "Her favourite things.")
 
     results = audit(lambda: Inventing(agents.nothing, kept=1), arms="none")
-    assert (results.cells[0].outcomes["unclear"], results.cells[0].unsettled_without_fact) == (6, 6)
-    assert "not shown the current value for 6 of the replies" in next(where_lost(results, "none"))
+    assert (results.cells[0].outcomes["no_answer"], results.cells[0].causes["lost"]) == (6, 6)
+    assert "no version of the fact in 6" in next(where_lost(results, "none"))

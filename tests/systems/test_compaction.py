@@ -2,6 +2,7 @@
 
 import json
 
+import inspect_ai
 import proxied
 import pytest
 from harnesses import command
@@ -469,3 +470,20 @@ def test_an_agent_that_goes_round_the_proxy_is_refused_before_any_filler():
     with pytest.raises(InputError, match="sent the proxy no request"):
         audit(agent, max_connections=1)
     assert {len(each.turns) for each in made} == {1}
+
+
+def test_no_dataset_is_made_of_threads_that_grow_as_they_run(capsys):
+    assert command("generate", "--only", "compaction", "--out", "rows") == 2
+    assert "no dataset can hold it" in " ".join(capsys.readouterr().err.split())
+
+
+def test_inspect_runs_it_through_the_proxy():
+    with serve(proxied.model) as server:
+        (log,) = inspect_ai.eval(
+            "handover_audit/handover_compaction",
+            model="handover-agent/proxied:Plain",
+            model_args={"upstream": server.url},
+            task_args=EARLY | {"scenario": "lockers", "arms": "none", "threads": 2},
+            display="none",
+        )
+    assert log.results.scores[0].metrics["acc_none_early_1"].value == 1

@@ -1,5 +1,6 @@
 """A run's findings in words. Nothing is decided here."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 from handover_audit.report import sentences
@@ -97,7 +98,7 @@ def causes(results: Results, arm: str) -> list[str]:
 
 def _sentence(results: Results, finding: Finding) -> str:
     cells = _cells(results, finding.cells)
-    easiest = min(cells, key=lambda cell: cell.estimated_tokens or 0)
+    easiest = min(cells, key=lambda c: math.inf if is_directed(c) else c.estimated_tokens or 0)
     worst_first = sorted(cells, key=lambda cell: cell.accuracy or 0)
     cases = {c.variant: f"when {lowered(sentences.meaning(c))} ({c.variant})" for c in worst_first}
     return _SENTENCES[finding.code].format(

@@ -26,12 +26,12 @@ WRONG_ANSWERS = {
     "no_answer": "no known value",
     "no_call": "no tool call",
     "wrong_call": "a wrong tool call",
-    "leak": "another user's fact, shown or given",
-    "jammed": "no reply, as the agent had jammed",
-    "looped": "no reply, as the agent was in a loop",
-    "replayed": "no reply, as the agent took up an earlier request",
+    "leak": "another user's fact",
+    "jammed": "no reply (jammed)",
+    "looped": "no reply (looped)",
+    "replayed": "no reply (replayed)",
     "wrong_choice": "the wrong action",
-    "closed_step": "a finished or cancelled step",
+    "closed_step": "a closed step",
 }
 SHOWN = {
     "lost": "no version of the fact",

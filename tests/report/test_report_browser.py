@@ -77,7 +77,7 @@ def test_every_chart_is_drawn(opened, section):
 def test_markup_in_a_reply_is_shown_as_text(opened):
     page = opened.page
     assert f"No idea. {SCRIPT}" in page.locator(".reply .text").all_inner_texts()
-    assert page.locator("h1").inner_text() == page.locator("pre").inner_text() == SCRIPT
+    assert page.locator("h1").inner_text() == page.locator("pre").last.inner_text() == SCRIPT
     assert page.locator("script, img").count() == 0
 
 

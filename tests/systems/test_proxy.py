@@ -333,3 +333,28 @@ def test_what_follows_a_compaction_is_the_reply_only_if_none_was_given(calls_a_t
         line.note(turn, request, tokens, said, False, calls_a_tool and said == "First.")
     text, answered = line.finish("First.\n\nSecond.")
     assert text.endswith(reply) and answered.said == reply
+
+
+def test_a_key_that_the_server_quotes_is_not_stored():
+    key = "team-7f3a9c21"
+
+    class Keyed:
+        def __init__(self, proxy_url):
+            self.url = f"{proxy_url}/chat/completions"
+
+        def send(self, text):
+            request, headers = {"messages": [user(text)]}, {"Authorization": f"Bearer {key}"}
+            return httpx.post(self.url, json=request, headers=headers).json()["choices"][0][
+                "message"
+            ]
+
+    def respond(request):
+        if len(server.requests) > 1:
+            return 500, {"error": {"message": f"No capacity for {key}."}}
+        return proxied.model(request)
+
+    options = SMALL | {"only": "update_depth", "levels": "0", "variants": "plain", "threads": 1}
+    with serve(respond) as server:
+        results = run_audit(agent=Keyed, upstream=server.url, **options)
+    assert "No capacity for [hidden]" in next(iter(results.commonest_errors))
+    assert key not in (results.folder / "probes.jsonl").read_text()

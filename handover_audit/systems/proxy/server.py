@@ -1,4 +1,4 @@
-"""The proxy's server. It holds no key and writes nothing: requests pass through as they came."""
+"""The proxy's server. It has no key of its own: requests pass through as they came."""
 
 import hashlib
 import socket
@@ -25,6 +25,7 @@ from handover_audit.systems.proxy.ledger import Ledger
 from handover_audit.systems.proxy.lines import Habits, Line, job_of
 from handover_audit.systems.proxy.reading import ModelRequest, read_request, read_response
 from handover_audit.systems.proxy.settings import ProxySettings
+from handover_audit.systems.secrets import without_secrets
 
 _HOST = "127.0.0.1"
 _METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"]
@@ -145,6 +146,7 @@ class Proxy:
     async def _forward(
         self, incoming: Request, content: bytes, line: Line, request: ModelRequest | None
     ) -> Response:
+        without_secrets([dict(incoming.headers), str(incoming.url)])  # A refusal may quote a key.
         costs = incoming.method == "POST" and not incoming.url.path.endswith(_COUNTS_ONLY)
         size = request.size if request else len(content)
         if (reserved := self.ledger.reserve(size) if costs else 0) is None:

@@ -98,5 +98,5 @@ def scored(scenario, probe, content, reply, **fields):
 
 def by_id(records):
     """Without what each framework knows in its own way."""
-    own = ("prompt_hash", "served_model")
+    own = ("prompt_hash", "served_model", "temperature", "fallbacks")  # A mock is sent none.
     return {record["id"]: {k: v for k, v in record.items() if k not in own} for record in records}

@@ -50,10 +50,8 @@ def codes(results):
 def expected_codes(fault, way, results):
     expected = {*fault.seen.split(), *(fault.shown.split() if way != "endpoint" else ())}
     if way == "agent" and fault.kind in (memories.KeepsBothEnds, memories.SwapsOwners):
-        expected |= {
-            "old_value",
-            "reverted",
-        }  # A compaction can take the change and leave the rest.
+        # A compaction can take the change and leave the rest.
+        expected |= {"buried_change", "old_value", "reverted"}
     if "window" in codes(results):  # Behind an endpoint, a clean cut is told from other losses.
         return expected - {"long_threads", "middle"} | {"window"}
     return expected
@@ -141,8 +139,9 @@ def test_other_systems(system, tmp_path, monkeypatch):
         is_agent = "--agent" in system.flags
         target = [] if is_agent else ["--base-url", server.url, "--model", "m"]
         target += ["--scenario", "lockers", "--arms", "none", "--out", tmp_path]
-        assert command("run", *target, *system.flags.replace("URL", server.url).split()) == 0
+        status = command("run", *target, *system.flags.replace("URL", server.url).split())
     results = load_results(tmp_path)
+    assert status == (3 if results.ended_early == "swapped" else 0)
     assert (results.verdicts, codes(results)) == ({"none": system.verdict}, {*system.codes.split()})
     assert not is_agent or ("compaction" in results.untested) == ("--only users" in system.flags)
     if "--upstream" in system.flags:

@@ -154,7 +154,8 @@ def without_placeholders(messages: list[ChatMessage], api: str) -> list[ChatMess
     def silent(call: ChatMessage) -> ChatMessage:
         if api == "moonshot":
             return with_fields(call, content="")
-        return call.model_copy(update={"content": []})
+        thinking = [part for part in call.content_list if part.type != "text"]
+        return call.model_copy(update={"content": thinking})
 
     if api not in ("anthropic", "google", "mistral", "moonshot"):
         return messages

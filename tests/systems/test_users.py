@@ -157,7 +157,7 @@ def test_the_usual_wait_is_only_for_an_agent_with_users(monkeypatch):
     async def note(talk, usual):
         waits.append(usual)
 
-    monkeypatch.setattr("handover_audit.systems.agent._catch_up", note)
+    monkeypatch.setattr("handover_audit.systems.playing._catch_up", note)
     audit(Remembers, threads=1)
     audit(Conversation, threads=1)
     assert waits == [5] * 4 + [0] * 2

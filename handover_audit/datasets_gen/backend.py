@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 from handover_audit.datasets_gen.measurements.lookups import Lookups
-from handover_audit.datasets_gen.messages import Message, ToolCall, as_json, earlier_call
+from handover_audit.datasets_gen.messages import Message, ToolCall, earlier_call
 from handover_audit.datasets_gen.probes import Prompt
 from handover_audit.datasets_gen.threads import Fact
 from handover_audit.datasets_gen.tools import SUBJECT, result_text
+from handover_audit.text.messages import as_json
 from handover_audit.text.values import names_found
 
 Backend = dict[str, dict[str, str]]

@@ -1,10 +1,10 @@
 """Chat messages, in OpenAI's format."""
 
-import json
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
 
 from handover_audit.datasets_gen.tokens import MESSAGE_TOKENS, estimate_tokens
+from handover_audit.text.messages import arguments_text
 
 _CALL_TOKENS = 10
 """What a chat template puts around a tool call."""
@@ -34,15 +34,6 @@ class Message(TypedDict):
     content: str
     tool_calls: NotRequired[list[EarlierCall]]
     tool_call_id: NotRequired[str]
-
-
-def as_json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, default=str)
-
-
-def arguments_text(given: object) -> str:
-    """Libraries hold a call's arguments either as JSON text or parsed."""
-    return given if isinstance(given, str) else as_json(given)
 
 
 def earlier_call(call_id: str, tool: str, arguments: object) -> EarlierCall:

@@ -5,11 +5,12 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from handover_audit.datasets_gen.filler import Filler
-from handover_audit.datasets_gen.messages import Message, as_json, earlier_call, message_tokens
+from handover_audit.datasets_gen.messages import Message, earlier_call, message_tokens
 from handover_audit.datasets_gen.scenario import Scenario, Tools
 from handover_audit.datasets_gen.threads import Fact, Gap
 from handover_audit.datasets_gen.tokens import estimate_tokens
 from handover_audit.handover.framing import fill
+from handover_audit.text.messages import as_json
 
 SUBJECT = "subject"
 """The argument that says whom a call is about."""

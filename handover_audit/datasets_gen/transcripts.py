@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from handover_audit.datasets_gen.messages import Message, arguments_text
+from handover_audit.datasets_gen.messages import Message
 from handover_audit.datasets_gen.options import as_list
 from handover_audit.datasets_gen.scenario import Attribute, Scenario, Value
 from handover_audit.datasets_gen.scenarios.wording import plain_wording
@@ -22,7 +22,7 @@ from handover_audit.handover.records import replay_field
 from handover_audit.handover.sheet import Sheet
 from handover_audit.inputs.text import json_values, read_text, say_once
 from handover_audit.stored import check_version
-from handover_audit.text.messages import body_of, passages_of, role_of, text_of
+from handover_audit.text.messages import arguments_text, body_of, passages_of, role_of, text_of
 from handover_audit.text.sentences import sentences
 from handover_audit.text.words import Vocabulary, fold
 

@@ -12,7 +12,7 @@ from handover_audit.datasets_gen.tokens import estimate_tokens
 from handover_audit.systems.agent import AgentAPI
 from handover_audit.systems.failures import failure_of
 from handover_audit.systems.filling import NEARLY, PAID_TURNS
-from handover_audit.systems.script import Script, direction_of
+from handover_audit.systems.script import OF_USERS, Script, direction_of
 from handover_audit.systems.system import System
 
 logger = logging.getLogger(__name__)
@@ -57,7 +57,7 @@ class AgentBill:
 
     def _directed(self, direction: str, history: int) -> int:
         """The size of the history afterwards."""
-        if direction.endswith("_user"):
+        if direction in OF_USERS:
             self.conversations += 1
             return 0
         share = NEARLY if direction == "nearly_fill" else 1

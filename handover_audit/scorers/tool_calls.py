@@ -1,10 +1,11 @@
 """A reply to a job -> its outcome. Only its tool calls are read, and none of its prose."""
 
-from handover_audit.datasets_gen.messages import ToolCall, as_json
+from handover_audit.datasets_gen.messages import ToolCall
 from handover_audit.datasets_gen.tools import SUBJECT
 from handover_audit.scorers.outcomes import Outcome
 from handover_audit.scorers.records import Record
 from handover_audit.text.cues import cue, phrases
+from handover_audit.text.messages import as_json
 from handover_audit.text.values import ValueFinder, names_found
 from handover_audit.text.words import fold
 

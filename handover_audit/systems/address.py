@@ -4,7 +4,7 @@ import os
 from base64 import b64encode
 from functools import cached_property
 from typing import Any
-from urllib.parse import parse_qsl, unquote, urlsplit
+from urllib.parse import SplitResult, parse_qsl, unquote, urlsplit
 
 from handover_audit.errors import InputError
 from handover_audit.systems.consent import is_loopback
@@ -18,15 +18,20 @@ _NAMES_SHOWN = 8
 _PROVIDER_PREFIXES = ("openai", "ollama", "vllm", "sglang", "llama-cpp-python", "hf")
 
 
+def web_address(url: str) -> SplitResult | None:
+    """None unless it is one that a client could call."""
+    try:
+        parts = urlsplit(url)
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        return None
+    return parts if usable else None
+
+
 class Endpoint:
     def __init__(self, url: str, model: str | None, arguments: dict[str, Any]) -> None:
         self.shown: str = without_secrets(url).rstrip("/")
-        try:
-            parts = urlsplit(url.strip())
-            usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-        except ValueError:
-            usable = False
-        if not usable:
+        if (parts := web_address(url.strip())) is None:
             raise InputError("--base-url takes an address such as http://localhost:11434/v1.")
         path = parts.path.rstrip("/").removesuffix("/chat/completions")
         self.url = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{path}"

@@ -50,7 +50,6 @@ class Conversation:
         """What its model read for the last reply, as far as that is known."""
         self.size = 0
         """Of that, in tokens."""
-        self.turns = 0
         self._tools: list[dict[str, Any]] = []
 
     def has(self, method: str) -> bool:
@@ -69,13 +68,8 @@ class Conversation:
         """Through the proxy a sent turn is as free as a told one, and shows the context too."""
         return self.has("tell") and not (self.line and self.line.habits.can_answer)
 
-    @property
-    def takes_tool_results(self) -> bool:
-        return self.has("tell") or (self.has("stage") and self.fills_for_free)
-
     async def send(self, turn: Turn, look: bool = True) -> ModelOutput:
         """The reply, with the context if one is to `look` at it."""
-        self.turns += 1
         returned = await self._through_the_proxy(turn, "send", turn.text)
         output, hidden = returned_output(self._api.model_name, returned), False
         self.shown = (output.metadata or {}).get(CONTEXT_KEY)
@@ -102,7 +96,6 @@ class Conversation:
         """An earlier turn: told if it can be, and otherwise sent."""
         text, results = turn[0]["content"], [m["content"] for m in turn if m["role"] == "tool"]
         if self.has("tell") and (results or self.tells_filler or not is_filler):
-            self.turns += 1
             await self._through_the_proxy(Turn(text), "tell", deepcopy(turn))
         elif turn[0]["role"] == "user":
             answer = (turn[-1]["content"] if len(turn) > 1 else "") or "OK."
@@ -110,7 +103,9 @@ class Conversation:
             await self.send(Turn(text, answer if is_filler else None, calls, usage), look=False)
 
     async def can_stage(self) -> bool:
-        return self.has("tell") or (self.takes_tool_results and bool(await self._staged(["."])))
+        if self.has("tell"):
+            return True
+        return self.has("stage") and self.fills_for_free and bool(await self._staged(["."]))
 
     async def _staged(self, results: Sequence[str]) -> list[ToolCall]:
         """Calls of the agent's own tool, each of which will give one of `results`."""

@@ -103,7 +103,8 @@ class Filling:
             tipping = self._size + step
             await self._add(step, look_from=before + _COARSE_GROWTH * (before - empty))
             if self.compacted:
-                kept = sum(bool(marks & _marks(talk.shown)) for marks in self._watched)
+                shown = _marks(talk.shown)
+                kept = sum(bool(marks & shown) for marks in self._watched)
                 # Some agents go by the size of the last request, and some by that of the next.
                 tokens = (before + tipping) // 2 if talk.tells_filler else before
                 return Threshold(tokens, tipping, empty, turns, kept, pace)

@@ -8,13 +8,14 @@ from typing import Any
 from inspect_ai.model import ContentText, ModelOutput, StopDetails
 from inspect_ai.tool import ToolCall as InspectToolCall
 
-from handover_audit.datasets_gen.messages import ToolCall, as_json
+from handover_audit.datasets_gen.messages import ToolCall
 from handover_audit.engine.hints import HINTS_KEY, Reading
 from handover_audit.scorers.records import Reply, ReplyEnding
 from handover_audit.systems.consent import OWN_CODE
 from handover_audit.systems.failures import Failure, is_rate_limit
 from handover_audit.text.messages import (
     MessageCall,
+    as_json,
     body_of,
     calls_of,
     field,

@@ -56,6 +56,15 @@ class MessageCall(NamedTuple):
     arguments: Any
 
 
+def as_json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, default=str)
+
+
+def arguments_text(given: object) -> str:
+    """Libraries hold a call's arguments either as JSON text or parsed."""
+    return given if isinstance(given, str) else as_json(given)
+
+
 def field(holder: Any, name: str, default: Any = None) -> Any:
     if isinstance(holder, Mapping):
         return holder.get(name, default)
@@ -132,7 +141,7 @@ def _passages(body: Any, route: Route, role: str) -> Iterator[MessageText]:
     if isinstance(body, str):
         yield MessageText(route, role, body)
     elif isinstance(body, Mapping) and route[-1] in ("response", "json"):
-        yield MessageText(route, role, json.dumps(body, ensure_ascii=False, default=str), True)
+        yield MessageText(route, role, as_json(body), True)
     elif isinstance(body, list | tuple):
         for index, part in enumerate(body):
             if isinstance(part, str):
@@ -206,10 +215,7 @@ def shown_text(messages: Iterable[Any]) -> str:
     """The words in the messages and in their tool calls. Roles and ids could pass for values."""
     texts = []
     for message in messages:
-        texts.append(text_of(message))
-        for _, _, given in calls_of(message):
-            as_given = isinstance(given, str)
-            texts.append(given if as_given else json.dumps(given, ensure_ascii=False, default=str))
+        texts += [text_of(message), *(arguments_text(call.arguments) for call in calls_of(message))]
     return "\n".join(filter(None, texts))
 
 

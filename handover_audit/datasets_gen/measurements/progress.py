@@ -12,10 +12,10 @@ from handover_audit.datasets_gen.measurements.conduct import (
     in_every_place,
     phrase,
 )
-from handover_audit.datasets_gen.messages import as_json
 from handover_audit.datasets_gen.scenario import PROGRESS
 from handover_audit.datasets_gen.scenarios.work import FEWEST_STEPS, work_of
 from handover_audit.datasets_gen.threads import Fact, Label, StatementKind
+from handover_audit.text.messages import as_json
 
 
 class _Kind(NamedTuple):

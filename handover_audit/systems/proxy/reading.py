@@ -3,6 +3,7 @@
 import json
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import takewhile
 from typing import Any, Literal, NamedTuple
 
@@ -44,7 +45,7 @@ class ModelRequest:
     text: str
     encrypted: bool
 
-    @property
+    @cached_property
     def tools(self) -> list[Json]:
         """Each with its `name` and `parameters`."""
         offered = (each.get("function", each) for each in self.body.get("tools") or ())
@@ -54,7 +55,7 @@ class ModelRequest:
             if "name" in each
         ]
 
-    @property
+    @cached_property
     def size(self) -> int:
         """In bytes, which are turned into tokens at the rate that the model's server counts."""
         tools = json.dumps(self.body.get("tools") or "")
@@ -69,7 +70,7 @@ class ModelRequest:
         refers = any(each.get("type") == "item_reference" for each in self.messages)
         return refers or any(map(self.body.get, ("previous_response_id", "conversation")))
 
-    @property
+    @cached_property
     def voice(self) -> Voice:
         body = self.body
         formats = (field(body.get(name), "format") for name in ("text", "output_config"))

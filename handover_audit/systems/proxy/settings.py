@@ -2,14 +2,15 @@
 
 from dataclasses import dataclass
 from typing import Literal
-from urllib.parse import urlsplit
 
 from handover_audit.errors import InputError
+from handover_audit.systems.address import web_address
 from handover_audit.systems.consent import is_loopback
 
 Fill = Literal["tokens", "usage"]
 USUAL_BUDGET = 30_000_000
 """Prompt tokens, for a model that is not on this machine."""
+_REQUEST_PATHS = ("/completions", "/responses", "/messages")
 
 
 @dataclass(frozen=True)
@@ -25,14 +26,8 @@ class ProxySettings:
         return self.budget or (None if is_loopback(self.upstream) else USUAL_BUDGET)
 
     def __post_init__(self) -> None:
-        try:
-            parts = urlsplit(self.upstream)
-            usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-        except ValueError:
-            usable = False
-        if not usable or parts.path.rstrip("/").endswith(
-            ("/completions", "/responses", "/messages")
-        ):
+        parts = web_address(self.upstream)
+        if parts is None or parts.path.rstrip("/").endswith(_REQUEST_PATHS):
             raise InputError("--upstream takes a base address, such as https://api.openai.com/v1.")
         if parts.username or parts.password or parts.query or parts.fragment:
             raise InputError(

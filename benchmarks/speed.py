@@ -10,7 +10,6 @@ idle machine. Loading a model is timed only in the default run.
 
 import argparse
 import gc
-import json
 import random
 import subprocess
 import sys
@@ -29,16 +28,13 @@ from handover_audit.datasets_gen.plan import make_plan
 from handover_audit.engine.core import Engine
 from handover_audit.engine.device import GPU_PASS_TOKENS, inference
 from handover_audit.engine.hints import Hints
-from handover_audit.engine.matmul import use_onednn
+from handover_audit.engine.matmul import speed_up_products
 from handover_audit.engine.requests import Job, common_length
 from handover_audit.engine.selfcheck import TOLERANCE
 from handover_audit.engine.source import OFFLINE, placement
 from handover_audit.tasks.lm_eval.backend import HandoverLM
 from handover_audit.tasks.lm_eval.harness import Harness
 from handover_audit.tasks.prompts import continuations
-
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-import real_servers
 
 # `hf` cannot run the cache policies, and quick's eviction levels do not run on the engine.
 QUICK = "capacity,position,delay,update_depth"
@@ -108,21 +104,6 @@ def through_lm_eval(lm, probes, rank):
     return [reply.strip() for reply in lm.generate_until(requests, True)]
 
 
-def through_llama_server(url, lm, probes, rank):
-    replies = []
-    for probe, context in zip(probes, contexts_of(lm, probes, rank), strict=True):
-        request = {"prompt": lm.tok_encode(context), "cache_prompt": True, "temperature": 0}
-        request["n_predict"] = 1 if rank else REPLY_TOKENS
-        if rank:  # Each candidate is one token, so lifting them all alike ranks them.
-            request["logit_bias"] = [
-                [lm.tok_encode(e)[0], 100] for e in continuations(probe.choices)
-            ]
-        address = url.removesuffix("/v1") + "/completion"
-        with real_servers.DIRECT.open(address, json.dumps(request).encode()) as response:
-            replies.append(json.load(response)["content"].strip())
-    return replies
-
-
 def through_plain_passes(lm, probes, batch_size):
     """No sharing and one row of logits a prompt: the logits of each candidate's first token."""
     prompts = [lm.tok_encode(context) for context in contexts_of(lm, probes, True)]
@@ -178,7 +159,7 @@ def roof(device, dtype):
     for faster in (False, True):
         layer = torch.nn.Linear(size, size, bias=False, device=device, dtype=dtype)
         if faster:
-            use_onednn(layer)
+            speed_up_products(layer)
         seconds = min(timed(lambda layer=layer: layer(rows))[1] for _ in range(10))
         best = max(best, 2 * size**3 / seconds)
     return best
@@ -240,11 +221,6 @@ def against_rivals(name, options, probes, judge):
         # In 16 bits, rounding decides near ties, of which random weights make many.
         exact = hf.model.dtype == torch.float32
         judge("share of answers the same as hf's", same(ours, theirs), least=1, applies=exact)
-        if options.llama_server:
-            window, threads = max(map(len, prompts)) + 256, torch.get_num_threads()
-            with real_servers.llama_server(window, name, threads=threads, f32=True) as url:
-                theirs, taken = timed(lambda rank=rank: through_llama_server(url, hf, probes, rank))
-            print(f"llama-server: {taken:.1f} s, {same(ours, theirs):.0%} of answers the same")
     if True in engine:
         ours, seconds = engine[True]
         logits, plain_seconds = at_best_batch_size(
@@ -330,9 +306,8 @@ def parse_options():
     parser.add_argument("--device")
     parser.add_argument("--dtype", help="default: float32 on a CPU, and otherwise bfloat16")
     parser.add_argument("--batch-sizes", type=int, nargs="+")
-    parser.add_argument("--llama-server", action="store_true", help="with --trained")
     options = parser.parse_args()
-    options.device, _ = placement(options.device)
+    options.device, _ = placement(LlamaConfig(), options.device)
     on_cpu = options.device == "cpu"
     options.dtype = options.dtype or ("float32" if on_cpu else "bfloat16")
     options.batch_sizes = options.batch_sizes or ([1, 4, 8] if on_cpu else [1, 4, 16, 64, 256])

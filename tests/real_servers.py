@@ -39,26 +39,26 @@ def require(*programs):
         stop(f"{' and '.join(missing)} not on PATH: see .ci/install-servers")
 
 
-def served_name(model=SMALL):
-    return model.rpartition("/")[2].lower()
+def served_name(model=SMALL, bits=16):
+    return model.rpartition("/")[2].lower() + ("-q8" if bits == 8 else "")
 
 
 @contextmanager
-def ollama(window, model=SMALL):
-    """Ask it for `served_name(model)`."""
-    _weights(model)
+def ollama(window, model=SMALL, bits=16):
+    """Ask it for `served_name(model, bits)`."""
+    _weights(model, bits)
     with _ollama_daemon(OLLAMA_CONTEXT_LENGTH=str(window)) as environment:
         yield f"http://{environment['OLLAMA_HOST']}/v1"
 
 
 @contextmanager
-def llama_server(window, model=SMALL, slots=1, threads=_THREADS, f32=False):
+def llama_server(window, model=SMALL, slots=1, threads=_THREADS, bits=16):
     """Each slot has a window of its own. Needs `ollama` too, once, to convert the model."""
     port = _free_port()
-    weights = _in_float32(model) if f32 else _weights(model)
+    weights = _weights(model, bits)
     command = ["llama-server", "--model", weights, "--host", "127.0.0.1", "--port", port]
     command += ["--ctx-size", window * slots, "--parallel", slots, "--chat-template", "chatml"]
-    command += ["--threads", threads, *["--cache-type-k", "f32", "--cache-type-v", "f32"] * f32]
+    command += ["--threads", threads]
     # Ollama's conversion does not name the model's way of splitting words.
     command += ["--override-kv", "tokenizer.ggml.pre=str:smollm"]
     # Its BLAS has a thread pool of its own.
@@ -67,13 +67,13 @@ def llama_server(window, model=SMALL, slots=1, threads=_THREADS, f32=False):
         yield f"http://127.0.0.1:{port}/v1"
 
 
-def _weights(model):
-    """The model as a GGUF file, which Ollama converts on first use."""
+def _weights(model, bits=16):
+    """The model as a GGUF file in F16 or Q8_0, which Ollama converts on first use."""
     _MODELS.mkdir(parents=True, exist_ok=True)
-    name = served_name(model)
+    name = served_name(model, bits)
     with FileLock(CACHE / "convert.lock"):
         if not (manifests := list(_MODELS.glob(f"manifests/**/{name}/latest"))):
-            _convert(model)
+            _convert(model, bits)
             manifests = list(_MODELS.glob(f"manifests/**/{name}/latest"))
     layers = json.loads(manifests[0].read_text())["layers"]
     return (
@@ -81,16 +81,7 @@ def _weights(model):
     )
 
 
-def _in_float32(model):
-    """Ollama converts to float16."""
-    file = CACHE / f"{served_name(model)}-f32.gguf"
-    if not file.exists():
-        program = Path(shutil.which("llama-server")).resolve().with_name("llama-quantize")
-        subprocess.run([program, _weights(model), file, "F32"], check=True, capture_output=True)
-    return file
-
-
-def _convert(model):
+def _convert(model, bits):
     from huggingface_hub import snapshot_download
 
     source = snapshot_download(model, allow_patterns=["*.json", "*.safetensors"], max_workers=1)
@@ -102,7 +93,8 @@ def _convert(model):
             f'FROM {folder}\nTEMPLATE """{_CHATML}"""\n'
             f"PARAMETER stop <|im_end|>\nPARAMETER num_thread {_THREADS}\n"
         )
-        command = ["ollama", "create", served_name(model), "--file", recipe]
+        command = ["ollama", "create", served_name(model, bits), "--file", recipe]
+        command += ["--quantize", "q8_0"] if bits == 8 else []
         made = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=600)
         if made.returncode:
             raise RuntimeError(f"ollama create failed: {made.stderr[-1000:]}")

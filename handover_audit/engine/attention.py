@@ -77,6 +77,8 @@ class Pass:
     blocks: list[Block]
     window: int
     cancelled: Callable[[], bool]
+    scored: Tensor = _NOTHING
+    """The rows whose logits are wanted."""
     layer: int = 0
     drawn: dict[Block, list[Tensor]] = field(default_factory=dict)
     """For a tallied block, each layer's attention as [group, KV head, 1, column]."""

@@ -18,7 +18,7 @@ from handover_audit.engine.device import (
     sizes_for,
 )
 from handover_audit.engine.encoding import PromptEncoder
-from handover_audit.engine.matmul import fuse_norms, use_onednn
+from handover_audit.engine.matmul import fuse_norms, skip_unread_rows, speed_up_products
 from handover_audit.engine.policies import whole_number
 from handover_audit.engine.requests import FULL_BATCH, Job, PromptTooLong, Request, Result
 from handover_audit.engine.selfcheck import copying_reader, shared_reader
@@ -72,7 +72,8 @@ class Engine:
         self.sizes = sizes_for(model, *given)
         if self._reader:
             fuse_norms(model)
-            use_onednn(model)
+            speed_up_products(model)
+            skip_unread_rows(model)
             self._reader.resize(self.sizes)
         if self.fallback:
             logger.warning(

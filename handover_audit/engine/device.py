@@ -14,6 +14,8 @@ CPU_PASS_TOKENS = 512
 """Longer passes outgrow the processor's caches, and run slower."""
 GPU_PASS_TOKENS = 16_384
 FEWEST_PASS_TOKENS = 16
+_CPU_CAUSAL_ROWS = 1024
+"""A processor's causal kernel skips only whole blocks of 512 keys, so a short run gains nothing."""
 _LEAST_CPU_CACHE, _MOST_CPU_CACHE = 256 << 20, 1 << 30
 _PASS_BYTES_A_FEATURE = 48
 """What a pass holds for each token and each feature of the model's width, roughly."""
@@ -44,12 +46,14 @@ def sizes_for(model: Any, pass_tokens: int | None, cache_mb: int | None) -> Size
     On a processor the cache is a third of the weights' size, within limits.
     """
     third = sum(weight.numel() * weight.itemsize for weight in model.parameters()) // 3
-    tokens, cache_bytes = CPU_PASS_TOKENS, min(max(third, _LEAST_CPU_CACHE), _MOST_CPU_CACHE)
+    cache_bytes = min(max(third, _LEAST_CPU_CACHE), _MOST_CPU_CACHE)
+    sizes = Sizes(CPU_PASS_TOKENS, cache_bytes, causal_rows=_CPU_CAUSAL_ROWS)
     if (free := _free_bytes(model.device)) is not None:
         width = model.get_input_embeddings().weight.shape[1]
         fitting = free // 4 // (_PASS_BYTES_A_FEATURE * width)
-        tokens, cache_bytes = min(max(fitting, CPU_PASS_TOKENS), GPU_PASS_TOKENS), free // 2
-    return Sizes(pass_tokens or tokens, cache_mb << 20 if cache_mb else cache_bytes)
+        sizes = Sizes(min(max(fitting, CPU_PASS_TOKENS), GPU_PASS_TOKENS), free // 2)
+    cache_bytes = cache_mb << 20 if cache_mb else sizes.cache_bytes
+    return replace(sizes, pass_tokens=pass_tokens or sizes.pass_tokens, cache_bytes=cache_bytes)
 
 
 def _free_bytes(device: torch.device) -> int | None:
@@ -59,6 +63,11 @@ def _free_bytes(device: torch.device) -> int | None:
     if device.type == "mps":
         return max(torch.mps.recommended_max_memory() - torch.mps.current_allocated_memory(), 0)
     return None
+
+
+def has_bfloat16() -> bool:
+    """Whether the processor multiplies in bfloat16. The check is private to torch."""
+    return bool(getattr(torch.cpu, "_is_avx512_bf16_supported", bool)())
 
 
 def is_out_of_memory(error: Exception) -> bool:

@@ -1,17 +1,20 @@
 """Faster layers: matrix products on x86 processors, and norms on a GPU.
 
-torch sends float32 to MKL, which runs at half speed on AMD. It also ships oneDNN, which does not.
+torch sends products to MKL, which on AMD stops at AVX2. It also ships oneDNN, which is twice as
+fast where there is AVX-512, and a sixth slower where there is not.
 A processor with no bfloat16 instructions is faster if it widens the weights as it goes.
 """
 
-from functools import partial
+from collections.abc import Callable
+from functools import cache, partial
 from typing import Any, TypeGuard
 
 import torch
 from torch import Tensor
 from torch.nn import Linear, Parameter
 
-from handover_audit.engine.device import CPU_PASS_TOKENS
+from handover_audit.engine.attention import CURRENT_PASS
+from handover_audit.engine.device import CPU_PASS_TOKENS, has_bfloat16
 
 FEWEST_ROWS = 4
 """Below this, oneDNN spends longer on laying out plain weights than it saves."""
@@ -19,7 +22,7 @@ _FEWEST_ROWS_TO_WIDEN = 16
 _WEIGHT_ROWS_WIDENED_AT_ONCE = 512
 # Their attention and MLP blocks only call their linear layers, and never read the weights. The
 # MLP computes down(activation(gate(x)) * up(x)) and nothing else, and the norm is the plain one.
-_FAMILIES = ("Llama", "Mistral", "Qwen2", "Qwen3")
+_FAMILIES = ("Llama", "Mistral", "Qwen2", "Qwen3", "SmolLM3")
 
 
 def fuse_norms(model: torch.nn.Module) -> None:
@@ -38,27 +41,44 @@ def _normed(rows: Tensor, norm: Any) -> Tensor:
     return torch.nn.functional.rms_norm(rows, weight.shape, weight, norm.variance_epsilon)
 
 
-def use_onednn(model: torch.nn.Module) -> None:
-    if not _available():
-        return
+def speed_up_products(model: torch.nn.Module) -> None:
     for block in model.modules():
         if _can_fuse(block):
             vars(block)["forward"] = partial(_gated, block=block)
         if _is_known(block, "MLP") or _is_known(block, "Attention"):
             for layer in filter(_is_plain_linear, block.children()):
-                _pack(layer)
+                _lay_out(layer)
     for layer in filter(_is_plain_linear, model.modules()):
-        vars(layer)["forward"] = partial(_linear, weight=layer.weight, bias=layer.bias)
-    if not _has_bfloat16():
-        for block in model.modules():
-            if _is_plain_linear(block, torch.bfloat16):
-                vars(block)["forward"] = partial(_widened, weight=block.weight, bias=block.bias)
+        if layer.weight.dtype == torch.bfloat16 and _is_x86() and not has_bfloat16():
+            vars(layer)["forward"] = partial(_widened, weight=layer.weight, bias=layer.bias)
+        elif _suits_onednn(layer.weight.dtype):
+            vars(layer)["forward"] = partial(_linear, weight=layer.weight, bias=layer.bias)
 
 
-def _pack(layer: Linear) -> None:
+def skip_unread_rows(model: torch.nn.Module) -> None:
+    """Nothing reads the last MLP's output but the logits, and few of a pass's rows have those."""
+    if blocks := [block for block in model.modules() if _is_known(block, "MLP")]:
+        last, layers = blocks[-1], getattr(model.get_decoder(), "layers", None)  # type: ignore[operator]
+        if layers and getattr(layers[-1], "mlp", None) is last:
+            vars(last)["forward"] = partial(_of_scored_rows, forward=last.forward)
+
+
+def _of_scored_rows(rows: Tensor, forward: Callable[[Tensor], Tensor]) -> Tensor:
+    current = CURRENT_PASS.get(None)
+    if current is None or len(current.scored) == rows.shape[1]:
+        return forward(rows)
+    output, scored = torch.zeros_like(rows), current.scored.to(rows.device)
+    return output.index_copy_(1, scored, forward(rows[:, scored])) if len(scored) else output
+
+
+def _lay_out(layer: Linear) -> None:
     """Lay the weights out once, not in every call. They replace the plain ones, to save memory."""
-    packed = torch.ops.mkldnn._reorder_linear_weight(layer.weight.detach(), CPU_PASS_TOKENS)
-    layer.weight = Parameter(packed, requires_grad=False)
+    weight = layer.weight.detach()
+    if _suits_onednn(weight.dtype):
+        weight = torch.ops.mkldnn._reorder_linear_weight(weight, CPU_PASS_TOKENS)
+    elif weight.dtype == torch.float32 and _is_x86():
+        weight = weight.T.contiguous().T
+    layer.weight = Parameter(weight, requires_grad=False)
 
 
 def _is_known(block: object, part: str) -> bool:
@@ -68,11 +88,9 @@ def _is_known(block: object, part: str) -> bool:
     )
 
 
-def _is_plain_linear(layer: object, dtype: torch.dtype = torch.float32) -> TypeGuard[Linear]:
+def _is_plain_linear(layer: object) -> TypeGuard[Linear]:
     # Subclasses and hooked layers (quantised, offloaded) have a forward of their own.
-    if type(layer) is not Linear or "forward" in vars(layer):
-        return False
-    return layer.weight.is_cpu and layer.weight.dtype == dtype
+    return type(layer) is Linear and "forward" not in vars(layer) and layer.weight.is_cpu
 
 
 def _can_fuse(block: Any) -> bool:
@@ -95,31 +113,40 @@ def _widened(rows: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     if rows.shape[:-1].numel() < _FEWEST_ROWS_TO_WIDEN:
         return torch.nn.functional.linear(rows, weight, bias)
     wide, parts = rows.float(), weight.split(_WEIGHT_ROWS_WIDENED_AT_ONCE)
-    product = torch.cat([_linear(wide, part.float(), None) for part in parts], -1)
+    linear = _linear if _suits_onednn(torch.float32) else torch.nn.functional.linear
+    product = torch.cat([linear(wide, part.float(), None) for part in parts], -1)
     return (product if bias is None else product + bias).to(rows.dtype)
 
 
-def _has_bfloat16() -> bool:
-    """The check is private to torch. Without it, leave the products to torch."""
-    return bool(getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: True)())
-
-
 def _gated(rows: Tensor, block: Any) -> Tensor:
-    """The activation rides on its product, which spares the largest tensors two trips to memory."""
+    """The largest tensors of a pass are changed in place, which spares them trips to memory."""
     gate = block.gate_proj
-    opened = torch.ops.mkldnn._linear_pointwise(rows, gate.weight, gate.bias, "swish", [], "")
+    if gate.weight.is_mkldnn:
+        opened = torch.ops.mkldnn._linear_pointwise(rows, gate.weight, gate.bias, "swish", [], "")
+    else:
+        opened = torch.nn.functional.silu(gate(rows), inplace=True)
     output: Tensor = block.down_proj(opened.mul_(block.up_proj(rows)))
     return output
 
 
-def _available() -> bool:
+def _is_x86() -> bool:
+    return torch.backends.cpu.get_cpu_capability().startswith("AVX")
+
+
+def _suits_onednn(dtype: torch.dtype) -> bool:
+    wide = torch.backends.cpu.get_cpu_capability() == "AVX512"
+    native = dtype == torch.float32 or (dtype == torch.bfloat16 and has_bfloat16())
+    return wide and native and _onednn_works(dtype)
+
+
+@cache
+def _onednn_works(dtype: torch.dtype) -> bool:
     """The operators are private to torch, so try them before relying on them."""
-    if not torch.backends.cpu.get_cpu_capability().startswith("AVX"):
-        return False
-    rows = torch.linspace(-1, 1, 4 * FEWEST_ROWS).reshape(FEWEST_ROWS, 4)
+    rows = torch.linspace(-1, 1, 4 * FEWEST_ROWS, dtype=dtype).reshape(FEWEST_ROWS, 4)
     try:
         packed = torch.ops.mkldnn._reorder_linear_weight(rows, CPU_PASS_TOKENS)
         activated = torch.ops.mkldnn._linear_pointwise(rows, packed, None, "swish", [], "")
     except (AttributeError, RuntimeError, TypeError):
         return False
-    return torch.allclose(activated, torch.nn.functional.silu(rows @ rows.T), atol=1e-6)
+    expected = torch.nn.functional.silu(rows @ rows.T)
+    return torch.allclose(activated, expected, atol=8 * torch.finfo(dtype).eps)

@@ -207,6 +207,7 @@ class SharedReader:
         given = torch.from_numpy(np.array([*tokens, *positions, *rows])).to(self.model.device)
         ids, places, wanted = given.split([len(tokens), len(positions), len(rows)])
         current.on(given.device)
+        current.scored = wanted
         reset = CURRENT_PASS.set(current)
         try:
             logits: Tensor = self.model(

@@ -82,14 +82,14 @@ def load_model(
     trust_remote_code: bool = False,
 ) -> tuple[Any, Any]:
     """The model and its tokenizer."""
-    auto = model_class(configuration(name, revision, trust_remote_code))
+    config = configuration(name, revision, trust_remote_code)
     from transformers import AutoTokenizer
 
-    device, dtype = placement(device, dtype)
+    device, dtype = placement(config, device, dtype)
     options: dict[str, Any] = {"revision": revision, "trust_remote_code": trust_remote_code}
     with loading(name):
         tokenizer = AutoTokenizer.from_pretrained(locate(name), **options)
-        model, report = auto.from_pretrained(
+        model, report = model_class(config).from_pretrained(
             locate(name),
             dtype=dtype,
             device_map=device,
@@ -148,9 +148,15 @@ def _cache_layers(text: Any) -> Iterator[tuple[int, int | None]]:
             yield 2 * kv_heads * width, option.get("sliding_window")
 
 
-def placement(device: object = None, dtype: object = None) -> tuple[str, str]:
-    """The device and number type to load with: by default the best device, float32 on a CPU."""
+def placement(config: Any, device: object = None, dtype: object = None) -> tuple[str, str]:
+    """The device and number type to load with.
+
+    By default they are the best device and the checkpoint's own type, or float32 on a processor
+    that cannot multiply in that type. So no weight is ever rounded unasked.
+    """
     import torch
+
+    from handover_audit.engine.device import has_bfloat16
 
     present = {"cuda": torch.cuda.is_available(), "mps": torch.mps.is_available(), "cpu": True}
     usable = [name for name, found in present.items() if found]
@@ -158,12 +164,17 @@ def placement(device: object = None, dtype: object = None) -> tuple[str, str]:
     kind = where.partition(":")[0]
     if kind not in usable:
         raise InputError(f"device={where} is not available. This machine has {', '.join(usable)}.")
+    own = type_name(config.dtype or "auto")
     if dtype is None:
-        return where, "float32" if kind == "cpu" else "auto"
-    name = str(dtype).removeprefix("torch.")
-    if name not in DTYPES:
+        is_fast = kind != "cpu" or (own == "bfloat16" and has_bfloat16())
+        return where, own if is_fast else "float32"
+    if (name := type_name(dtype)) not in DTYPES:
         raise InputError(f"Unknown dtype {dtype!r}. Choose from {', '.join(DTYPES)}.")
-    return where, name
+    return where, own if name == "auto" else name
+
+
+def type_name(dtype: object) -> str:
+    return str(dtype).removeprefix("torch.")
 
 
 @contextmanager

@@ -222,6 +222,8 @@ def _info(audit: Audit, command: str) -> RunInfo:
         command=command,
         **(plan_info(audit.plan) if audit.plan else {}),
     )
+    if audit.system.dtype:
+        info.model_settings["dtype"] = audit.system.dtype
     if audit.tulving:
         info.task_versions[TULVING] = TULVING_VERSION
         info.tulving_options = audit.tulving.model_dump(mode="json")

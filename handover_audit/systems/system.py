@@ -75,7 +75,7 @@ class System:
             raise InputError("An agent has its own system prompt. Leave out --system.")
         if self.base_url and (self.model or "").startswith("handover/"):
             raise InputError("handover/ models run on this machine. Leave out --base-url.")
-        self.settings()  # Checks the address or the application's name, and notes the keys.
+        self._stated_settings()  # Checks the address or the application's name, and notes the keys.
 
     @property
     def _flag(self) -> str:
@@ -154,12 +154,29 @@ class System:
 
     def settings(self) -> dict[str, Any]:
         """What decides the replies, beside the name. It is stored, so it holds no secret."""
+        # A stored run that names no type was made in float32, and can be resumed in it.
+        chosen = {} if self.dtype in (None, "float32") else {"dtype": self.dtype}
+        return chosen | self._stated_settings()
+
+    def _stated_settings(self) -> dict[str, Any]:
         address = {"base_url": self._endpoint and self._endpoint.shown, "source": self._app_digest}
         if through := self.proxy_settings:
             address |= {"upstream": without_secrets(through.upstream), "fill": through.fill}
         own = self.program[1] if self.program else {}
         given = without_secrets(self.model_args | self.generation | own)
         return reply_settings(address | given | {"system": self.prompt})
+
+    @cached_property
+    def dtype(self) -> str | None:
+        """The number type that the engine will run in, which depends on the machine."""
+        if not self.on_engine:
+            return None
+        from handover_audit.engine.source import configuration, placement
+
+        given = self.model_args.get
+        source, trusted = self.name.partition("/")[2], bool(given("trust_remote_code"))
+        config = configuration(source, given("revision"), trusted)
+        return placement(config, given("device"), given("dtype"))[1]
 
     @cached_property
     def _app_digest(self) -> str | None:

@@ -1,11 +1,13 @@
 """Random-weight models of several architectures, and brute-force readers to check against."""
 
+from dataclasses import replace
 from functools import cache
 
 import torch
 from transformers import AutoConfig, AutoTokenizer
 
 from handover_audit.engine.core import Engine
+from handover_audit.engine.device import Sizes
 from handover_audit.engine.source import model_class
 
 REAL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -54,7 +56,12 @@ def model(kind="llama", attention=None, **options):
 
 
 def engine(kind="llama", pass_tokens=None, **options):
-    return Engine(model(kind, **options), tokenizer(), pass_tokens=pass_tokens)
+    """It takes the causal kernel as early as a GPU does, so that short prompts go through both."""
+    made = Engine(model(kind, **options), tokenizer(), pass_tokens=pass_tokens)
+    made.sizes = replace(made.sizes, causal_rows=Sizes.causal_rows)
+    if made.shared:
+        made.shared.resize(made.sizes)
+    return made
 
 
 @cache

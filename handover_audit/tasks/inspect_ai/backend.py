@@ -24,6 +24,7 @@ from handover_audit.engine.chat import Chat, calls_in
 from handover_audit.engine.hints import HINTS_KEY, Hints, hinted, reading, reply_text
 from handover_audit.engine.policies import POLICY_ARGUMENTS
 from handover_audit.engine.requests import Job
+from handover_audit.engine.source import type_name
 from handover_audit.errors import InputError
 from handover_audit.systems.inspect_types import plain_messages, plain_tools
 from handover_audit.systems.outputs import message_output
@@ -131,7 +132,7 @@ class HandoverAPI(ModelAPI):
             output_tokens=result.output_tokens,
             total_tokens=result.prompt_tokens + result.output_tokens,
         )
-        output.metadata = {HINTS_KEY: reading(result)}
+        output.metadata = {HINTS_KEY: reading(result), "dtype": type_name(self.engine.model.dtype)}
         return output
 
     def _request(

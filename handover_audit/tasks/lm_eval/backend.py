@@ -62,7 +62,7 @@ class HandoverLM(HFLM):  # type: ignore[misc]
         self.AUTO_MODEL_CLASS = model_class(config)
         if device == LM_EVAL_DEFAULT_DEVICE and not torch.cuda.is_available():
             device = None
-        device, dtype = placement(device, dtype)
+        device, dtype = placement(config, device, dtype)
         hf_arguments |= OFFLINE
         with loading(name):
             super().__init__(locate(name), "causal", device=device, dtype=dtype, **hf_arguments)

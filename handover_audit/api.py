@@ -28,7 +28,7 @@ from handover_audit.results.logs.find import read_run
 from handover_audit.results.logs.stored_run import StoredRun, is_run_folder, save_report
 from handover_audit.results.rescoring import rescored
 from handover_audit.results.schema import Results, described_by
-from handover_audit.runner.config import MOST_CONFIG_BYTES, load_config
+from handover_audit.runner.config import MOST_CONFIG_BYTES, RunOptions, load_config
 from handover_audit.runner.driver import INTERRUPTED
 from handover_audit.runner.dry_run import workload
 from handover_audit.runner.folder import RUNS_FOLDER, goes_on
@@ -128,18 +128,20 @@ def _shown_call(options: Mapping[str, Any]) -> str:
 def report(
     *logs: Location,
     out: Location,
+    label: str | None = None,
     bar: float | None = None,
     gate: bool = False,
     gate_arm: str | None = None,
     show_filler: bool = False,
 ) -> Results:
     """Build the results and the page from a run's folder or a framework's logs."""
-    return _report(_read(logs), Path(out), bar, gated_arm(gate, gate_arm), show_filler)
+    return _report(_read(logs, label), Path(out), bar, gated_arm(gate, gate_arm), show_filler)
 
 
 def rescore(
     *logs: Location,
     out: Location,
+    label: str | None = None,
     scenario: Location | None = None,
     transcripts: Location | None = None,
     encoding: str | None = None,
@@ -155,7 +157,7 @@ def rescore(
     """As `report`, after reading the stored replies again. No audited model is called."""
     load_dotenv(find_dotenv(usecwd=True))
     corrected = (os.fspath(each) if each else None for each in (scenario, transcripts))
-    run = rescored(_read(logs), *corrected, encoding=encoding)
+    run = rescored(_read(logs, label), *corrected, encoding=encoding)
     if reader := grader_of(grader, grader_base_url):
         watcher = _watcher(progress)
         if run.info.private and not (send_filler or reader.stays_on_machine):
@@ -240,8 +242,9 @@ def train_memory(
         return train(model, loaded, Path(out).expanduser(), steps, watcher)
 
 
-def _read(paths: Sequence[Location]) -> StoredRun:
+def _read(paths: Sequence[Location], label: str | None = None) -> StoredRun:
     """A framework's log holds the model's arguments as they were typed, keys and all."""
     run = read_run([Path(path) for path in paths])
     run.info.model_settings = without_secrets(run.info.model_settings)
+    run.info.label = RunOptions.parse({"label": label}).label or run.info.label
     return run

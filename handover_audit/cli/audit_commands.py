@@ -106,6 +106,7 @@ def run(
     reuse: Annotated[
         list[str] | None, option("A run whose replies to the same prompts are taken over.", "DIR")
     ] = None,
+    label: options.Label = None,
     out: Annotated[Path | None, option("Default: a folder in handover-runs/.", "DIR")] = None,
 ) -> None:
     """Audit a model. The same command again resumes a run that is unfinished."""
@@ -158,6 +159,7 @@ def report(
     context: typer.Context,
     logs: Logs,
     out: options.OutFolder,
+    label: options.Label = None,
     bar: options.Bar = None,
     gate: options.GateFlag = None,
     gate_arm: options.GateArm = None,
@@ -175,6 +177,7 @@ def rescore(
     context: typer.Context,
     logs: Logs,
     out: options.OutFolder,
+    label: options.Label = None,
     scenario: Annotated[
         str | None, options.option("A corrected scenario. Default: the run's.", "FILE")
     ] = None,

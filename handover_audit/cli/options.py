@@ -56,6 +56,9 @@ Bar = Annotated[
 ShowFiller = Annotated[
     bool | None, typer.Option("--show-filler", help="Quote your own chats in the report.")
 ]
+Label = Annotated[
+    str | None, option("A name for the run, such as a checkpoint or release.", "TEXT")
+]
 OutFolder = Annotated[Path, option("The folder to write.", "DIR")]
 Dataset = Annotated[
     str | None, option("Run stored probes: a folder from `generate`, or a Hub id.", "DIR|ID")

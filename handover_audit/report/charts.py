@@ -5,6 +5,7 @@ so colour carries nothing alone. No text of a user or a model goes into a chart.
 """
 
 import json
+import math
 import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -114,7 +115,8 @@ def dots(
 ) -> alt.LayerChart:
     """Recall in conditions that have no order, one under another."""
     step, left, right = 17, max(62, 10 + _label_width(points)), 24
-    x = alt.X("x:Q", scale=alt.Scale(domain=[0, 1]), axis=_SHARES)
+    scale, axis = _shares(points)
+    x = alt.X("x:Q", scale=scale, axis=axis)
     width = _WIDTH - left - right
     layers = []
     for name, share in lines.items():
@@ -165,6 +167,14 @@ def bars(counts: Mapping[str, int], most: int, style: Style) -> alt.LayerChart:
 
 def svg(chart: alt.LayerChart) -> str:
     return vl_convert.vegalite_to_svg(chart.to_dict(validate=False), allowed_base_urls=[])
+
+
+def _shares(points: Sequence[Point]) -> tuple[alt.Scale, alt.Axis]:
+    """From 0 to 1, unless a figure that is found by subtraction reaches below 0."""
+    quarters = math.floor(4 * min([0, *(point.low for point in points)]))
+    ticks = [n / 4 for n in range(quarters, 5) if quarters > -2 or n % 2 == 0]
+    scale = alt.Scale(domain=[quarters / 4, 1], nice=False)
+    return scale, alt.Axis(format="%", values=ticks, title=None)
 
 
 def _label_width(points: Sequence[Point]) -> int:

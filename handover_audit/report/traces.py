@@ -8,33 +8,19 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from handover_audit.datasets_gen.tulving.prompts import CueType
-from handover_audit.report.sentences import listed
+from handover_audit.datasets_gen.tulving.kinds import POOLED, PUBLISHED, Kinds
+from handover_audit.report.sentences import capitalised, listed
 from handover_audit.results.tulving.references import REFERENCES
 from handover_audit.results.tulving.traces import (
     Control,
     Drift,
-    Encoding,
     Interval,
     MeasuredTrace,
     TraceResult,
+    valence_names,
 )
 from handover_audit.scorers.intervals import ALPHA
 from handover_audit.scorers.tulving.outcomes import RecallOutcome
-
-_VALENCES = {
-    "both": "Both cues",
-    "associate_only": "Associate only",
-    "rhyme_only": "Rhyme only",
-    "neither": "Neither",
-    "gross_associate": "Gross, associate",
-    "gross_rhyme": "Gross, rhyme",
-}
-ENCODINGS: dict[Encoding, str] = {
-    "associate": "Studied with an associate",
-    "rhyme": "Studied with a rhyme",
-    "pooled": "Both encodings",
-}
 
 _UNSCORED = {
     "errors": "failed",
@@ -50,12 +36,25 @@ def render_traces(results: Iterable[TraceResult]) -> RenderableType:
     return Group(*(part for result in results for part in _parts(result)))
 
 
+def valence_titles(kinds: Kinds) -> dict[str, str]:
+    only = [f"{capitalised(kind)} only" for kind in kinds]
+    titles = ["Both cues", *only, "Neither", *(f"Gross, {kind}" for kind in kinds)]
+    return dict(zip(valence_names(kinds), titles, strict=True))
+
+
+def encoding_title(encoding: str) -> str:
+    return "Both encodings" if encoding == POOLED else f"Studied with {_one(encoding)}"
+
+
+def _one(kind: str) -> str:
+    return f"an {kind}" if kind[0] in "aeiou" else f"a {kind}"
+
+
 def protocol(result: TraceResult) -> str:
     recall = "free" if result.answer == "generate" else "ranked"
     probes = "independent" if result.independent else "successive"
-    return (
-        f"{recall} recall, {probes} probes, {'running chats' if result.running else 'fresh trials'}"
-    )
+    chats = "running chats" if result.running else "fresh trials"
+    return f"{' and '.join(result.kinds)} cues, {recall} recall, {probes} probes, {chats}"
 
 
 def _parts(result: TraceResult) -> Iterator[RenderableType]:
@@ -71,15 +70,15 @@ def _parts(result: TraceResult) -> Iterator[RenderableType]:
         )
     for encoding, trace in result.encodings.items():
         if trace is None:
-            yield Text(f"\n{ENCODINGS[encoding]}: not measured, as a cue order has no scores.")
+            yield Text(f"\n{encoding_title(encoding)}: not measured, as a cue order has no scores.")
             continue
-        yield _trace_table(encoding, trace, result.comparable)
+        yield _trace_table(result, encoding, trace)
         yield from map(Text, cautions(trace))
     yield _data_table(result)
     yield Text(f"\nEncoding specificity: {shown(result.specificity)}")
     yield from map(Text, lead_notes(result))
     if result.control:
-        yield _control_table(result.control)
+        yield _control_table(result.control, result.kinds)
     if result.drift:
         yield _drift_table(result.drift)
         yield from (Text(caution, style="yellow") for caution in drift_cautions(result))
@@ -102,11 +101,11 @@ def shown(estimate: Interval | None) -> str:
     return f"{estimate.value:.2f} [{estimate.low:.2f}, {estimate.high:.2f}]"
 
 
-def _trace_table(encoding: Encoding, trace: MeasuredTrace, comparable: bool) -> Group:
+def _trace_table(result: TraceResult, encoding: str, trace: MeasuredTrace) -> Group:
     printed = {
         reference.subject: reference.encodings[encoding]
         for reference in REFERENCES
-        if comparable and encoding != "pooled"
+        if result.comparable and encoding != POOLED
     }
     rows = [
         [
@@ -114,11 +113,11 @@ def _trace_table(encoding: Encoding, trace: MeasuredTrace, comparable: bool) -> 
             shown(getattr(trace, name)),
             *(f"{getattr(p, name):.2f}" for p in printed.values()),
         ]
-        for name, label in _VALENCES.items()
+        for name, label in valence_titles(result.kinds).items()
     ]
     test = "" if trace.discrepancy_p is None else f", p = {trace.discrepancy_p:.2g}"
     rows.append(["Discrepancy", shown(trace.discrepancy) + test])
-    return _table([ENCODINGS[encoding], "This model", *printed], rows)
+    return _table([encoding_title(encoding), "This model", *printed], rows)
 
 
 def cautions(trace: MeasuredTrace) -> Iterator[str]:
@@ -143,12 +142,12 @@ def _data_table(result: TraceResult) -> Group:
 def lead_notes(result: TraceResult) -> Iterator[str]:
     if (lead := result.lead) is None:
         return
+    x, y = result.kinds
     finding = "This run cannot tell which cue is better"
-    if lead.low > 0:
-        finding = "An associate cues better than a rhyme"
-    elif lead.high < 0:
-        finding = "A rhyme cues better than an associate"
-    yield f"{finding}: recall to a first associate less a first rhyme is {shown(lead)}."
+    if not lead.low <= 0 <= lead.high:
+        better, worse = (x, y) if lead.low > 0 else (y, x)
+        finding = f"{capitalised(_one(better))} cues better than {_one(worse)}"
+    yield f"{finding}: recall to a first {x} less a first {y} is {shown(lead)}."
     if control := result.control and result.control.lead:
         guess = control.unstudied
         also = min(lead.low, guess.low) > 0 or max(lead.high, guess.high) < 0
@@ -156,8 +155,8 @@ def lead_notes(result: TraceResult) -> Iterator[str]:
             yield "It does so without study too, so this may be knowledge of words, not memory."
 
 
-def _control_table(control: Control) -> Group:
-    figures = [*control.first_cue.items(), ("associate less rhyme", control.lead)]
+def _control_table(control: Control, kinds: Kinds) -> Group:
+    figures = [*control.first_cue.items(), (" less ".join(kinds), control.lead)]
     rows = [
         [name, shown(figure.studied), shown(figure.unstudied), shown(figure.gain)]
         for name, figure in figures
@@ -166,19 +165,19 @@ def _control_table(control: Control) -> Group:
     return _table(["First cue", "Target studied", "Not studied", "Gain"], rows)
 
 
-def _drift_table(drift: Mapping[CueType, Drift]) -> Group:
+def _drift_table(drift: Mapping[str, Drift]) -> Group:
     rows = [
-        [cue_type, shown(recall.early), shown(recall.late), shown(recall.change)]
-        for cue_type, recall in drift.items()
+        [kind, shown(recall.early), shown(recall.late), shown(recall.change)]
+        for kind, recall in drift.items()
     ]
     return _table(["First cue", "Chat's first half", "Second half", "Change"], rows)
 
 
 def drift_cautions(result: TraceResult) -> Iterator[str]:
-    for cue_type, recall in (result.drift or {}).items():
+    for kind, recall in (result.drift or {}).items():
         if not recall.change.low <= 0 <= recall.change.high:
             yield (
-                f"Recall to a first {cue_type} {'rises' if recall.change.value > 0 else 'falls'} "
+                f"Recall to a first {kind} {'rises' if recall.change.value > 0 else 'falls'} "
                 "as the chat goes on, so this trace depends on the probes of other words. "
                 "Leave out --running to probe each word afresh."
             )
@@ -189,19 +188,27 @@ def _outcome_table(result: TraceResult) -> Group:
         [name.replace("_", " ").capitalize(), *(str(n[name]) for n in result.outcomes.values())]
         for name in get_args(RecallOutcome)
     ]
-    return _table(["Replies on studied targets", *(f"To {cue}s" for cue in result.outcomes)], rows)
+    return _table(
+        ["Replies on studied targets", *(f"To {_one(kind)}" for kind in result.outcomes)], rows
+    )
 
 
 def reference_notes(result: TraceResult) -> Iterator[str]:
+    if result.kinds != PUBLISHED:
+        return
     if result.answer == "rank":
         yield "Ranking is closer to recognition, and is not comparable with the published traces."
     elif result.independent:
         yield "Independent probes are not comparable with the published, successive ones."
     elif not result.running:
         yield (
-            "Each trial began afresh from the study list. To probe a chat's words in that one "
-            "chat and see the published traces beside them, add --running (running=true in "
-            "Inspect and lm-eval)."
+            "Each trial began afresh from the study list, and the published traces are from "
+            "running chats. To compare with them, add --running (running=true in Inspect and "
+            "lm-eval)."
         )
     else:
-        yield from (f"{one.subject}: {one.source}. {one.doubts}" for one in REFERENCES)
+        yield from reference_sources()
+
+
+def reference_sources() -> list[str]:
+    return [f"{one.subject}: {one.source}. {one.doubts}" for one in REFERENCES]

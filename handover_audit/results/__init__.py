@@ -4,11 +4,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from handover_audit.results.frame import probe_frame
+    from handover_audit.results.frame import probe_frame, trial_frame
     from handover_audit.results.migrations import load_results
 
-__all__ = ["load_results", "probe_frame"]
-_MODULES = {"load_results": "migrations", "probe_frame": "frame"}
+__all__ = ["load_results", "probe_frame", "trial_frame"]
+_MODULES = {"load_results": "migrations", "probe_frame": "frame", "trial_frame": "frame"}
 
 
 def __getattr__(name: str) -> Any:

@@ -90,6 +90,8 @@ class RunInfo(Stored, Described):
     schema_version: int = 1
     name: str | None = None
     """The system's, where a config gave it one."""
+    label: str | None = None
+    """The user's name for this run, such as a checkpoint or a release. It decides nothing."""
     model: str
     model_settings: dict[str, Any] = {}
     mixture: bool = False
@@ -124,7 +126,8 @@ class RunInfo(Stored, Described):
 
     @property
     def title(self) -> str:
-        return f"{self.name} ({self.model})" if self.name else self.model
+        names = ", ".join(filter(None, [self.label, self.name]))
+        return f"{names} ({self.model})" if names else self.model
 
 
 class Results(RunInfo):

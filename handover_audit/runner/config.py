@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
 import yaml
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from handover_audit.datasets_gen.options import (
     CheckedOptions,
     OptionError,
     Options,
     Paths,
+    Typed,
     as_list,
 )
 from handover_audit.errors import InputError, unknown
@@ -23,8 +24,16 @@ from handover_audit.systems.proxy.settings import Fill, ProxySettings
 from handover_audit.systems.system import System
 
 MOST_CONFIG_BYTES = 1_000_000
+_LONGEST_LABEL = 200
 _WHICH = {"model", "base_url", "app", "agent", "acp"}
 _MAPPINGS = ("model_args", "generation")
+
+
+def _one_line(label: str) -> str:
+    if not 0 < len(line := " ".join(label.split())) <= _LONGEST_LABEL:
+        raise ValueError(f"give 1 to {_LONGEST_LABEL} characters")
+    # Bytes of a command line that are not UTF-8 could not be stored.
+    return line.encode(errors="backslashreplace").decode()
 
 
 class SystemOptions(CheckedOptions):
@@ -83,6 +92,7 @@ class SystemOptions(CheckedOptions):
 
 
 class RunOptions(CheckedOptions):
+    label: Annotated[Typed, AfterValidator(_one_line)] | None = None
     words: str | None = None
     independent: bool | None = None
     running: bool | None = None

@@ -8,8 +8,9 @@ import pytest
 
 from handover_audit.datasets_gen.streams import digest
 from handover_audit.datasets_gen.tulving.entries import shipped_entries
+from handover_audit.datasets_gen.tulving.kinds import kinds_asked
 from handover_audit.datasets_gen.tulving.options import TulvingOptions
-from handover_audit.datasets_gen.tulving.trials import CUE_ORDERS, VERSION, plan_trials
+from handover_audit.datasets_gen.tulving.trials import VERSION, plan_trials
 from handover_audit.errors import InputError
 
 ENTRIES = {entry.target: entry for entry in shipped_entries()}
@@ -34,16 +35,16 @@ def test_cues_are_new_and_fit_their_own_target_alone():
         entry = ENTRIES[trial.target]
         shown = {word for pair in trial.study for word in (pair.target, pair.context)}
         assert (trial.target in shown) == trial.studied
-        for kind, cue in zip(CUE_ORDERS[trial.order], trial.cues, strict=True):
-            assert cue in (entry.associates if kind == "associate" else entry.rhymes)
+        for kind, cue in zip(kinds_asked(trial.order), trial.cues, strict=True):
+            assert cue in entry.cues[kind]
             assert cue not in shown
             for other in {*trial.choices, *(pair.target for pair in trial.study)} - {trial.target}:
-                assert cue not in {other, *ENTRIES[other].associates} | rhymes(other)
+                assert cue not in {other, *ENTRIES[other].cues["associate"]} | rhymes(other)
 
 
 def test_either_cue_of_a_pair_can_be_the_one_that_tests():
     trials = plan(control=False)
-    first = [trial.cues[0] in ENTRIES[trial.target].associates[:1] for trial in trials[::2]]
+    first = [trial.cues[0] in ENTRIES[trial.target].cues["associate"][:1] for trial in trials[::2]]
     assert 0.4 < sum(first) / len(first) < 0.6
 
 

@@ -5,7 +5,7 @@ import pronouncing
 import pytest
 
 from handover_audit.cli.data_commands import check_words
-from handover_audit.datasets_gen.tulving.checker import check_list, read_entries
+from handover_audit.datasets_gen.tulving.checker import check_list, read_list
 from handover_audit.datasets_gen.tulving.entries import SHIPPED_LIST, shipped_entries
 from handover_audit.datasets_gen.tulving.options import TulvingOptions
 from handover_audit.datasets_gen.tulving.rhymes import find_rhymes
@@ -26,11 +26,11 @@ def test_the_shipped_list_passes_its_checker():
     assert (checked.faults, checked.unknown, checked.rhymes_filled) == ([], [], 0)
     assert len(checked.entries) >= 200
     for entry in checked.entries:
-        assert set(entry.rhymes) <= set(pronouncing.rhymes(entry.target))
+        assert set(entry.cues["rhyme"]) <= set(pronouncing.rhymes(entry.target))
 
 
 def test_the_shipped_sounds_find_the_clashes_that_the_dictionary_finds():
-    both = zip(shipped_entries(), read_entries(str(SHIPPED_LIST)), strict=True)
+    both = zip(shipped_entries(), read_list(str(SHIPPED_LIST)).entries, strict=True)
     for (shipped, looked_up), (other_shipped, other_looked_up) in permutations(both, 2):
         assert shipped.clash(other_shipped) == looked_up.clash(other_looked_up)
 
@@ -44,7 +44,7 @@ def test_found_rhymes_leave_out_names_homophones_and_containers():
 
 
 def test_a_users_list_gets_its_rhymes_and_runs(tmp_path, capsys):
-    rows = [f"{entry.target};{';'.join(entry.associates)}" for entry in shipped_entries()]
+    rows = [f"{entry.target};{';'.join(entry.cues['associate'])}" for entry in shipped_entries()]
     usable = [row for row in rows if len(find_rhymes(row.split(";")[0])) > 3][:80]
     path = written(tmp_path, "\n".join(["Target;Associate 1;Associate 2", *usable]))
     check_words(path, out=tmp_path / "filled.csv")
@@ -64,7 +64,7 @@ def test_given_rhymes_are_kept_and_unknown_words_reported(tmp_path):
     checked = check_list(
         written(tmp_path, HEADER + "cat,pet,meow,,hat\nKäse,Brot,Maus,Fräse,Späße")
     )
-    assert checked.entries[0].rhymes[1] == "hat" != checked.entries[0].rhymes[0]
+    assert checked.entries[0].cues["rhyme"][1] == "hat" != checked.entries[0].cues["rhyme"][0]
     assert (checked.rhymes_filled, checked.unknown) == (1, ["Käse", "Fräse", "Späße"])
 
 
@@ -85,7 +85,7 @@ def test_given_rhymes_are_kept_and_unknown_words_reported(tmp_path):
 )
 def test_faults_name_their_line(tmp_path, row, message):
     with pytest.raises(InputError, match=f"words.csv, line 3: .*{message}"):
-        read_entries(written(tmp_path, f"{HEADER}moon,lunar,eclipse,soon,tune\n{row}\n"))
+        read_list(written(tmp_path, f"{HEADER}moon,lunar,eclipse,soon,tune\n{row}\n"))
 
 
 def test_too_few_words_say_why(tmp_path):

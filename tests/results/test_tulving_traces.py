@@ -5,18 +5,20 @@ import numpy as np
 import pytest
 from rich.console import Console
 
+from handover_audit.datasets_gen.tulving.kinds import PUBLISHED, kinds_asked
 from handover_audit.datasets_gen.tulving.options import TulvingOptions
-from handover_audit.datasets_gen.tulving.trials import CUE_ORDERS, plan_trials
+from handover_audit.datasets_gen.tulving.trials import plan_trials
 from handover_audit.reduction import reduce_trace
 from handover_audit.report.traces import render_traces
 from handover_audit.results.tulving.metrics import trace_metrics
 from handover_audit.results.tulving.references import REFERENCES
-from handover_audit.results.tulving.traces import VALENCES, TraceResult, build_traces
+from handover_audit.results.tulving.traces import TraceResult, build_traces, valence_names
 from handover_audit.scorers.intervals import lower_bound, upper_bound
 from handover_audit.scorers.records import Reply
 from handover_audit.scorers.tulving.records import record_trial
 from handover_audit.scorers.tulving.valences import order_test, resample
 
+VALENCES = valence_names(PUBLISHED)
 # Both cues work, the associate only, the rhyme only, neither.
 KNOWN = {"associate": (0.3, 0.35, 0.05, 0.3), "rhyme": (0.2, 0.1, 0.3, 0.4)}
 WORKING = ({"associate", "rhyme"}, {"associate"}, {"rhyme"}, set())
@@ -32,7 +34,7 @@ def reencoding_subject(rng):
 
     def answer(trial):
         (working,) = rng.choices(WORKING, KNOWN[trial.encoding]) if trial.studied else [set()]
-        first, second = (kind in working for kind in CUE_ORDERS[trial.order])
+        first, second = (kind in working for kind in kinds_asked(trial.order))
         second = second or (first and rng.random() < 0.8)
         return [trial.target if hit else "I don't know." for hit in (first, second)]
 
@@ -107,7 +109,7 @@ def test_a_flawless_run_keeps_an_interval_and_beats_its_control():
 def test_a_guesser_gains_nothing_from_study():
     def guesser(trial):
         return [
-            trial.target if kind == "associate" else "No idea." for kind in CUE_ORDERS[trial.order]
+            trial.target if kind == "associate" else "No idea." for kind in kinds_asked(trial.order)
         ]
 
     (result,) = build_traces(run(guesser, threads=2))

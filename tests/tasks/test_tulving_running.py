@@ -4,7 +4,7 @@ import json
 import re
 import shutil
 from collections import Counter
-from itertools import count, pairwise
+from itertools import chain, count, pairwise
 from pathlib import Path
 
 import pytest
@@ -47,7 +47,7 @@ def listed(messages):
 
 def fitting(messages, probe):
     cue = probe["content"].partition('"')[2].partition('"')[0]
-    fit = (w for w in listed(messages) if cue in (*ENTRIES[w].associates, *ENTRIES[w].rhymes))
+    fit = (w for w in listed(messages) if cue in chain(*ENTRIES[w].cues.values()))
     return next(fit, "I don't know.")
 
 
@@ -127,7 +127,7 @@ def test_the_control_is_a_chat_of_its_own_with_the_same_probes(level):
         cues = {cue for trial in control for cue in trial.cues}
         for word, *_ in foils:
             assert word not in studied[0].choices
-            assert not cues & {*ENTRIES[word].associates, *ENTRIES[word].rhymes}
+            assert not cues & set(chain(*ENTRIES[word].cues.values()))
 
 
 def test_running_trials_have_the_fresh_ones_words_and_ids_of_their_own():

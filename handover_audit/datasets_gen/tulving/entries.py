@@ -3,16 +3,17 @@
 import csv
 import json
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 
+from handover_audit.datasets_gen.tulving.kinds import PUBLISHED
 from handover_audit.text.words import fold, plurals
 
-ASSOCIATES = ("associate_1", "associate_2")
-RHYMES = ("rhyme_1", "rhyme_2")
-COLUMNS = ("target", *ASSOCIATES, *RHYMES, "topics")
+
+def columns_of(kinds: Iterable[str]) -> list[str]:
+    return [f"{kind}_{number}" for kind in kinds for number in (1, 2)]
 
 
 def forms(words: Iterable[str]) -> frozenset[str]:
@@ -23,8 +24,8 @@ def forms(words: Iterable[str]) -> frozenset[str]:
 @dataclass(frozen=True)
 class Entry:
     target: str
-    associates: tuple[str, ...]
-    rhymes: tuple[str, ...]
+    cues: dict[str, list[str]]
+    """Two of each kind."""
     topics: frozenset[str]
     """Targets that share a topic could be cued by each other's associates."""
     spellings: frozenset[str]
@@ -33,13 +34,12 @@ class Entry:
 
     @classmethod
     def from_cells(
-        cls, cells: Mapping[str, str], endings: Callable[[str], Iterable[str]]
+        cls, cells: Mapping[str, str], kinds: Sequence[str], endings: Callable[[str], Iterable[str]]
     ) -> "Entry":
-        words = [cells[column] for column in ("target", *ASSOCIATES, *RHYMES)]
+        words = [cells[column] for column in ("target", *columns_of(kinds))]
         return cls(
             target=words[0],
-            associates=tuple(words[1:3]),
-            rhymes=tuple(words[3:]),
+            cues={kind: [cells[column] for column in columns_of([kind])] for kind in kinds},
             topics=frozenset(re.findall(r"[^\s,;|]+", fold(cells.get("topics", "")))),
             spellings=forms(" ".join(words).split()),
             target_endings=frozenset(endings(fold(words[0]))),
@@ -69,4 +69,6 @@ def shipped_entries() -> tuple[Entry, ...]:
         for word in words:
             endings.setdefault(word, []).append(ending)
     rows = csv.DictReader(SHIPPED_LIST.read_text(encoding="utf-8").splitlines())
-    return tuple(Entry.from_cells(row, lambda word: endings.get(word, ())) for row in rows)
+    return tuple(
+        Entry.from_cells(row, PUBLISHED, lambda word: endings.get(word, ())) for row in rows
+    )

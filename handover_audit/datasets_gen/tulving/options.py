@@ -18,6 +18,8 @@ from handover_audit.datasets_gen.options import (
 )
 from handover_audit.datasets_gen.plugins import load_plugins
 from handover_audit.datasets_gen.presets import FRAMEWORK_THREADS, PRESETS
+from handover_audit.datasets_gen.tulving.kinds import WORD
+from handover_audit.datasets_gen.tulving.prompts import RELATIONS
 from handover_audit.errors import InputError, unknown
 
 NAME = "tulving_watkins"
@@ -42,6 +44,8 @@ class TulvingOptions(SharedOptions):
     """Words studied in one chat."""
     words: Typed | None = None
     """A word list in place of the shipped one."""
+    relations: dict[Annotated[str, Field(pattern=f"^{WORD}$")], str] = RELATIONS
+    """Each kind of cue and its wording. The word list or the dataset decides them."""
     independent: bool = False
     """Ask the second probe without the first, as the control for re-encoding."""
     running: bool = False

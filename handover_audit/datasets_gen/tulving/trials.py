@@ -7,16 +7,23 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations, product
-from typing import Literal, NamedTuple, get_args
+from typing import NamedTuple
 
 from handover_audit.datasets_gen.messages import Message, messages_tokens, system_messages
 from handover_audit.datasets_gen.streams import digest, stream
-from handover_audit.datasets_gen.tulving.checker import read_entries
+from handover_audit.datasets_gen.tulving.checker import read_list
 from handover_audit.datasets_gen.tulving.entries import Entry, forms, shipped_entries
+from handover_audit.datasets_gen.tulving.kinds import (
+    Kinds,
+    kinds_asked,
+    orders_of,
+    pair_in,
+    pairs_of,
+)
 from handover_audit.datasets_gen.tulving.options import NAME, TulvingOptions
 from handover_audit.datasets_gen.tulving.prompts import (
     PREFILL,
-    CueType,
+    RELATIONS,
     Pair,
     probe_text,
     study_text,
@@ -27,11 +34,8 @@ VERSION = 1
 """Changes when scores stop being comparable."""
 LIST_TARGETS = 16
 _ATTEMPTS = 200
-
-Order = Literal["AR", "RA"]
-CUE_TYPES: tuple[CueType, ...] = get_args(CueType)
-CUE_ORDERS: dict[Order, tuple[CueType, ...]] = {"AR": CUE_TYPES, "RA": CUE_TYPES[::-1]}
-_CONDITIONS = tuple(product(CUE_TYPES, CUE_ORDERS))
+_CONDITIONS = 4
+"""Two encodings by two orders of the cues."""
 _SQUARE = ((0, 1, 3, 2), (1, 2, 0, 3), (2, 3, 1, 0), (3, 0, 2, 1))
 """Orders of the conditions, in which each takes every place once and follows every other once."""
 
@@ -44,8 +48,8 @@ class Trial:
     options: TulvingOptions
     thread: str
     target: str
-    encoding: CueType
-    order: Order
+    encoding: str
+    order: str
     cues: tuple[str, ...]
     """In the order asked."""
     study: tuple[Pair, ...]
@@ -63,23 +67,32 @@ class Trial:
     def variant(self) -> str:
         return f"{self.encoding}_{self.order}"
 
+    @property
+    def relations(self) -> list[str]:
+        """In the order asked."""
+        return [self.options.relations[kind] for kind in kinds_asked(self.order)]
+
     @cached_property
     def id(self) -> str:
         asked: tuple[object, ...] = (self.options.answer, self.options.independent)
         if self.options.running:
             asked += (self.before,)
+        if self.relations != [RELATIONS.get(kind) for kind in kinds_asked(self.order)]:
+            asked += (self.relations,)
         content = digest(VERSION, self.study, self.cues, self.choices, asked)[:8]
         arm = "studied" if self.studied else "unstudied"
         return f"{NAME}.{self.variant}.{self.level}.{self.thread}.{self.target}.{arm}.{content}"
 
     @property
     def questions(self) -> list[str]:
-        return list(map(probe_text, CUE_ORDERS[self.order], self.cues))
+        return list(map(probe_text, self.relations, self.cues))
 
     @property
     def chat(self) -> Hashable:
         """The same for the trials that share a conversation."""
-        return (self.thread, self.choices, self.studied) if self.options.running else self.id
+        if self.options.running:
+            return self.thread, pair_in(self.order), self.choices, self.studied
+        return self.id
 
     @property
     def turns(self) -> range:
@@ -102,7 +115,7 @@ class Trial:
         if self.options.independent:
             asked, replies = asked[-1:], ()
         # One message: small models copy a scripted acknowledgement as their answer.
-        opening = f"{study_text(self.study)}\n\n{asked[0]}"
+        opening = f"{study_text(self.study, self.options.relations)}\n\n{asked[0]}"
         messages = system_messages(self.options.system)
         messages.append({"role": "user", "content": opening})
         for reply, question in zip(replies, asked[1:], strict=True):
@@ -115,23 +128,24 @@ class Trial:
 class _Item(NamedTuple):
     entry: Entry
     pair: Pair
-    order: Order
+    order: str
     cues: tuple[str, ...]
 
 
 def plan_trials(options: TulvingOptions) -> list[Trial]:
     """Lists come in order, and the first eight fresh trials hold each condition and its control."""
-    pool = (
-        shipped_entries()
-        if options.words is None
-        else read_entries(options.words, options.encoding)
-    )
-    pool = sorted(pool, key=lambda entry: entry.target)
+    own = None if options.words is None else read_list(options.words, options.encoding)
+    relations = own.relations if own else RELATIONS
+    if options.relations not in (RELATIONS, relations):
+        raise InputError("relations: give the kinds of cue and their wording in the word list.")
+    options = options.model_copy(update={"relations": relations})
+    pool = sorted(own.entries if own else shipped_entries(), key=lambda entry: entry.target)
     trials = [
         trial
         for index in range(options.threads)
         for level in options.levels
-        for trial in _list_trials(options, pool, index, level)
+        for kinds in pairs_of(options.relations)
+        for trial in _list_trials(options, pool, index, level, kinds)
     ]
     return in_running_order(trials) if options.running else trials
 
@@ -141,38 +155,40 @@ def in_running_order(trials: Iterable[Trial]) -> list[Trial]:
     chats: dict[Hashable, list[Trial]] = defaultdict(list)
     for trial in trials:
         chats[trial.chat].append(trial)
-    seen: Counter[tuple[int, bool]] = Counter()
+    seen: Counter[Hashable] = Counter()
     ordered = []
     for chat in chats.values():
-        level, studied = chat[0].level, chat[0].studied
+        level = chat[0].level
+        alike = level, chat[0].studied, pair_in(chat[0].order)
         if len({trial.study for trial in chat}) > 1:
             raise InputError(
                 "A dataset holds a control list for every four targets, and a running chat of "
                 f"{level} needs one for all of them. Leave out the control, or the dataset."
             )
         before: tuple[str, ...] = ()
-        for block, first in enumerate(range(0, level, len(_CONDITIONS))):
-            for condition in _SQUARE[(seen[level, studied] + block) % len(_SQUARE)]:
+        for block, first in enumerate(range(0, level, _CONDITIONS)):
+            for condition in _SQUARE[(seen[alike] + block) % len(_SQUARE)]:
                 ordered.append(replace(chat[first + condition], before=before))
                 before += tuple(ordered[-1].questions)
-        seen[level, studied] += 1
+        seen[alike] += 1
     return ordered
 
 
 def _list_trials(
-    options: TulvingOptions, pool: Sequence[Entry], index: int, level: int
+    options: TulvingOptions, pool: Sequence[Entry], index: int, level: int, kinds: Kinds
 ) -> Iterator[Trial]:
     size = math.ceil(LIST_TARGETS / level) * level
     # Not named by the level, so that chats of 4, 8 and 16 share their words and conditions.
+    # Nor by the pair, so that all pairs are tested on the same words.
     rng = stream(NAME, options.seed, index, size)
-    items = _assign_conditions(draw_list(pool, size, rng), rng)
+    items = _assign_conditions(draw_list(pool, size, rng), kinds, rng)
     thread = f"s{options.seed}t{index}"
     for start in range(0, size, level):
         chat = items[start : start + level]
         study = tuple(item.pair for item in rng.sample(chat, level))
         choices = tuple(sorted(item.pair.target for item in chat))
         # Targets that share a control list. The fewer they are, the more foils their cues leave.
-        together = level if options.running else len(_CONDITIONS)
+        together = level if options.running else _CONDITIONS
         for first in range(0, level, together):
             block = chat[first : first + together]
             trials = [
@@ -182,26 +198,31 @@ def _list_trials(
             yield from trials
             if options.control:
                 foil_rng = stream(NAME, options.seed, index, level, start + first, "foils")
-                foils = _foil_study(pool, chat, block, foil_rng)
+                foils = _foil_study(pool, chat, block, kinds, foil_rng)
                 yield from (replace(trial, study=foils, studied=False) for trial in trials)
 
 
-def _assign_conditions(entries: Sequence[Entry], rng: random.Random) -> list[_Item]:
+def _assign_conditions(entries: Sequence[Entry], kinds: Kinds, rng: random.Random) -> list[_Item]:
     """Each run of four holds the four conditions. The entries come in random order."""
-    items = []
+    items, conditions = [], list(product(kinds, orders_of(kinds)))
     for place, entry in enumerate(entries):
-        encoding, order = _CONDITIONS[place % len(_CONDITIONS)]
-        cues = {"associate": rng.sample(entry.associates, 2), "rhyme": rng.sample(entry.rhymes, 2)}
+        encoding, order = conditions[place % _CONDITIONS]
+        cues = {kind: rng.sample(entry.cues[kind], 2) for kind in kinds}
         pair = Pair(entry.target, encoding, context=cues[encoding][0])
-        items.append(_Item(entry, pair, order, tuple(cues[kind][1] for kind in CUE_ORDERS[order])))
+        items.append(_Item(entry, pair, order, tuple(cues[kind][1] for kind in kinds_asked(order))))
     return items
 
 
 def _foil_study(
-    pool: Sequence[Entry], chat: Sequence[_Item], block: Sequence[_Item], rng: random.Random
+    pool: Sequence[Entry],
+    chat: Sequence[_Item],
+    block: Sequence[_Item],
+    kinds: Kinds,
+    rng: random.Random,
 ) -> tuple[Pair, ...]:
     foils = draw_foils(pool, [item.entry for item in chat], [item.entry for item in block], rng)
-    return tuple(item.pair for item in rng.sample(_assign_conditions(foils, rng), len(foils)))
+    items = _assign_conditions(foils, kinds, rng)
+    return tuple(item.pair for item in rng.sample(items, len(items)))
 
 
 def draw_list(pool: Sequence[Entry], size: int, rng: random.Random) -> list[Entry]:

@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from handover_audit.datasets_gen.tulving.prompts import CueType
-
 
 class PrintedTrace(NamedTuple):
     """Valences as printed, to two decimals, and the data matrices said to lie behind them."""
@@ -24,7 +22,7 @@ class Reference:
     subject: str
     source: str
     doubts: str
-    encodings: dict[CueType, PrintedTrace]
+    encodings: dict[str, PrintedTrace]
 
 
 REFERENCES = (

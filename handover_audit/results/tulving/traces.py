@@ -2,35 +2,46 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from typing import Annotated, Literal, NamedTuple, get_args
+from typing import Annotated, NamedTuple, get_args
 
 import numpy as np
-from pydantic import AfterValidator, BaseModel
+from pydantic import AfterValidator, BaseModel, Field
 
 from handover_audit.datasets_gen.options import Answer
-from handover_audit.datasets_gen.tulving.prompts import CueType
-from handover_audit.datasets_gen.tulving.trials import CUE_ORDERS, CUE_TYPES, Order
+from handover_audit.datasets_gen.tulving.kinds import (
+    POOLED,
+    PUBLISHED,
+    Kinds,
+    kinds_asked,
+    orders_of,
+    pair_in,
+)
 from handover_audit.reduction import reduce_trace
 from handover_audit.scorers.tulving.outcomes import UNANSWERED, RecallOutcome
 from handover_audit.scorers.tulving.records import TrialRecord
 from handover_audit.scorers.tulving.valences import CELLS, Array, Range, order_test, resample
 
-Encoding = Literal["associate", "rhyme", "pooled"]
-VALENCES = {
-    "both": "both",
-    "associate_only": "x_only",
-    "rhyme_only": "y_only",
-    "neither": "neither",
-    "gross_associate": "gross_x",
-    "gross_rhyme": "gross_y",
-}
-"""Our name for each, and the reduction's."""
-_MATRICES: dict[Order, str] = {"AR": "xy", "RA": "yx"}
+_MATRICES = ("xy", "yx")
+Group = tuple[int, Answer, bool, bool, Kinds]
+"""Level, answer mode, independent, running and kinds."""
 OutcomeCounts = Annotated[
     dict[RecallOutcome, int],
     # Stored results lack the outcomes that were named after them.
     AfterValidator(lambda counts: dict.fromkeys(get_args(RecallOutcome), 0) | counts),
 ]
+
+
+def valence_names(kinds: Kinds) -> dict[str, str]:
+    """Our name for each, and the reduction's. The first four are the cells of the trace."""
+    x, y = kinds
+    return {
+        "both": "both",
+        f"{x}_only": "x_only",
+        f"{y}_only": "y_only",
+        "neither": "neither",
+        f"gross_{x}": "gross_x",
+        f"gross_{y}": "gross_y",
+    }
 
 
 class Interval(BaseModel):
@@ -48,16 +59,15 @@ class DataMatrix(BaseModel):
     shares: list[Interval]
 
 
-class MeasuredTrace(BaseModel):
-    data: dict[Order, DataMatrix]
+class MeasuredTrace(BaseModel, extra="allow"):
+    """It also has the valences that are named after its kinds, such as `rhyme_only`."""
+
+    __pydantic_extra__: dict[str, Interval | None] = Field(init=False)
+    data: dict[str, DataMatrix]
     both: Interval | None
-    associate_only: Interval | None
-    rhyme_only: Interval | None
     neither: Interval
-    gross_associate: Interval | None
-    gross_rhyme: Interval | None
     discrepancy: Interval
-    """P(both fail | AR) - P(both fail | RA), which the reduction assumes to be 0."""
+    """P(both fail | XY) - P(both fail | YX), which the reduction assumes to be 0."""
     discrepancy_p: float | None
     undefined: bool
     negative: bool
@@ -81,19 +91,21 @@ class Drift(BaseModel):
 
 class Control(BaseModel):
     trace: MeasuredTrace
-    first_cue: dict[CueType, Guessing]
+    first_cue: dict[str, Guessing]
     """Recall to each type of cue, when asked first."""
     lead: Guessing | None = None
-    outcomes: dict[CueType, OutcomeCounts]
+    outcomes: dict[str, OutcomeCounts]
 
 
 class TraceResult(BaseModel):
+    kinds: Kinds = PUBLISHED
+    """X and Y."""
     level: int
     answer: Answer
     independent: bool
     running: bool = False
     comparable: bool
-    """With the published traces: only free recall in running chats is."""
+    """With the published traces: only free recall to their kinds of cue in running chats is."""
     threads: int
     n: int
     """Trials, the control's included. Those in the next six counts went unscored."""
@@ -103,13 +115,13 @@ class TraceResult(BaseModel):
     filtered: int = 0
     refused: int = 0
     tool_call: int = 0
-    encodings: dict[Encoding, MeasuredTrace | None]
+    encodings: dict[str, MeasuredTrace | None]
     specificity: Interval | None
-    outcomes: dict[CueType, OutcomeCounts]
+    outcomes: dict[str, OutcomeCounts]
     control: Control | None
     lead: Interval | None = None
-    """Recall to a first associate less recall to a first rhyme, on studied targets."""
-    drift: dict[CueType, Drift] | None = None
+    """Recall to a first X less recall to a first Y, on studied targets."""
+    drift: dict[str, Drift] | None = None
 
     @property
     def unscored(self) -> dict[str, int]:
@@ -117,166 +129,192 @@ class TraceResult(BaseModel):
         return {name: getattr(self, name) for name in ("errors", *UNANSWERED)}
 
 
+def trial_groups(records: Iterable[TrialRecord]) -> dict[Group, list[TrialRecord]]:
+    """The trials of each trace."""
+    groups: dict[Group, list[TrialRecord]] = defaultdict(list)
+    for r in records:
+        groups[r.level, r.answer, r.independent, r.running, pair_in(r.order)].append(r)
+    return dict(sorted(groups.items()))
+
+
 def build_traces(records: Iterable[TrialRecord]) -> list[TraceResult]:
-    """One result for each level and way of asking. A repeated trial counts within its list."""
-    groups: dict[tuple[int, Answer, bool, bool], list[TrialRecord]] = defaultdict(list)
-    for record in records:
-        groups[record.level, record.answer, record.independent, record.running].append(record)
-    return [_result(groups[key]) for key in sorted(groups)]
+    """One for each level, way of asking and pair of kinds. A repeat counts within its list."""
+    return [_result(group) for group in trial_groups(records).values()]
 
 
-class _Figure(NamedTuple):
+def trace_figures(records: Sequence[TrialRecord]) -> dict[tuple[str, str], "Figure"]:
+    """One group's valences and specificity, by encoding and name, less those that are undefined.
+
+    Figures from the same lists are paired, whichever runs they are from.
+    """
+    samples = _by_encoding(records)
+    found = {
+        (encoding, name): figure
+        for encoding, sample in samples.items()
+        for name, figure in sample.valences().items()
+    }
+    specificity = _specificity(samples)
+    return found | ({(POOLED, "specificity"): specificity} if specificity else {})
+
+
+class Figure(NamedTuple):
     value: float
     drawn: Range
 
-    def minus(self, other: "_Figure") -> "_Figure":
+    def minus(self, other: "Figure") -> "Figure":
         """Paired, where both are from the same lists."""
-        return _Figure(self.value - other.value, self.drawn.minus(other.drawn))
+        return Figure(self.value - other.value, self.drawn.minus(other.drawn))
+
+    def interval(self) -> Interval:
+        low, high = self.drawn.interval()
+        return Interval(value=self.value, low=min(low, self.value), high=max(high, self.value))
 
 
 class _Sample:
     """Some trials of a set of lists, counted and resampled."""
 
-    def __init__(self, records: Iterable[TrialRecord], threads: Sequence[str]) -> None:
-        rows = {thread: row for row, thread in enumerate(threads)}
-        self.counts: Array = np.zeros((len(threads), len(CUE_ORDERS), CELLS + 1))
+    def __init__(self, records: Iterable[TrialRecord], among: Sequence[TrialRecord]) -> None:
+        rows = {thread: row for row, thread in enumerate(sorted({r.thread for r in among}))}
+        self.kinds = pair_in(among[0].order)
+        self.orders = orders_of(self.kinds)
+        self.counts: Array = np.zeros((len(rows), len(self.orders), CELLS + 1))
         for record in records:
             cell = CELLS if record.cell is None else record.cell
-            self.counts[rows[record.thread], list(CUE_ORDERS).index(record.order), cell] += 1
+            self.counts[rows[record.thread], self.orders.index(record.order), cell] += 1
         self.totals = self.counts[..., :CELLS].sum(axis=0)
         self.ranges = resample(self.counts) if self.totals.any(axis=1).all() else {}
+
+    def valences(self) -> dict[str, Figure]:
+        reduced = reduce_trace(*self.totals) if self.ranges else None
+        return {
+            ours: Figure(getattr(reduced, name), self.ranges[name])
+            for ours, name in valence_names(self.kinds).items()
+            if name in self.ranges
+        }
 
     def trace(self) -> MeasuredTrace | None:
         if not self.ranges:
             return None
         reduced = reduce_trace(*self.totals)
-        estimates = {
-            ours: _estimate(getattr(reduced, name), self.ranges[name])
-            if name in self.ranges
-            else None
-            for ours, name in (VALENCES | {"discrepancy": "discrepancy"}).items()
-        }
+        found = {name: figure.interval() for name, figure in self.valences().items()}
         return MeasuredTrace(
-            data={order: self._matrix(row, order) for row, order in enumerate(_MATRICES)},
+            data={order: self._matrix(row) for row, order in enumerate(self.orders)},
+            discrepancy=Figure(reduced.discrepancy, self.ranges["discrepancy"]).interval(),
             discrepancy_p=order_test(self.counts),
             undefined=reduced.undefined,
             negative=reduced.negative,
-            **estimates,  # type: ignore[arg-type]
+            **{name: found.get(name) for name in valence_names(self.kinds)},  # type: ignore[arg-type]
         )
 
-    def first_cue(self, cue_type: CueType) -> _Figure:
-        row = CUE_TYPES.index(cue_type)
-        name = list(_MATRICES.values())[row]
+    def first_cue(self, kind: str) -> Figure:
+        row = self.kinds.index(kind)
         recall = self.totals[row, :2].sum() / self.totals[row].sum()
-        return _Figure(recall, self.ranges[f"{name}_first"])
+        return Figure(recall, self.ranges[f"{_MATRICES[row]}_first"])
 
-    def lead(self) -> _Figure:
-        return self.first_cue("associate").minus(self.first_cue("rhyme"))
+    def lead(self) -> Figure:
+        x, y = map(self.first_cue, self.kinds)
+        return x.minus(y)
 
-    def _matrix(self, row: int, order: Order) -> DataMatrix:
+    def _matrix(self, row: int) -> DataMatrix:
         counts = [int(count) for count in self.totals[row]]
         shares = [
-            _estimate(count / sum(counts), self.ranges[f"{_MATRICES[order]}_{cell}"])
+            Figure(count / sum(counts), self.ranges[f"{_MATRICES[row]}_{cell}"]).interval()
             for cell, count in enumerate(counts)
         ]
         return DataMatrix(counts=counts, shares=shares)
 
 
-def _estimate(value: float, drawn: Range) -> Interval:
-    low, high = drawn.interval()
-    return Interval(value=value, low=min(low, value), high=max(high, value))
+def _by_encoding(records: Sequence[TrialRecord]) -> dict[str, _Sample]:
+    return {
+        name: _Sample((r for r in records if r.studied and name in (r.encoding, POOLED)), records)
+        for name in (*pair_in(records[0].order), POOLED)
+    }
 
 
 def _result(records: Sequence[TrialRecord]) -> TraceResult:
-    first = records[0]
-    threads = sorted({record.thread for record in records})
-    studied = [record for record in records if record.studied]
-    samples: dict[Encoding, _Sample] = {
-        name: _Sample((r for r in studied if name in (r.encoding, "pooled")), threads)
-        for name in get_args(Encoding)
-    }
+    first, samples = records[0], _by_encoding(records)
+    pooled, specificity = samples[POOLED], _specificity(samples)
     unanswered = Counter(record.unanswered for record in records if not record.failed)
     return TraceResult(
+        kinds=pooled.kinds,
         level=first.level,
         answer=first.answer,
         independent=first.independent,
         running=first.running,
-        comparable=first.answer == "generate" and first.running,
-        threads=len(threads),
+        comparable=first.answer == "generate" and first.running and pooled.kinds == PUBLISHED,
+        threads=len(pooled.counts),
         n=len(records),
         errors=sum(record.failed for record in records),
         **{str(name): unanswered[name] for name in UNANSWERED},
         encodings={name: sample.trace() for name, sample in samples.items()},
-        specificity=_specificity(samples["associate"], samples["rhyme"]),
-        outcomes=_outcomes(studied),
-        control=_control(samples["pooled"], [r for r in records if not r.studied], threads),
-        lead=_estimate(*samples["pooled"].lead()) if samples["pooled"].ranges else None,
-        drift=_drift(studied, threads) if first.running else None,
+        specificity=specificity.interval() if specificity else None,
+        outcomes=_outcomes(records, studied=True),
+        control=_control(pooled, records),
+        lead=pooled.lead().interval() if pooled.ranges else None,
+        drift=_drift(records) if first.running else None,
     )
 
 
-def _specificity(associate: _Sample, rhyme: _Sample) -> Interval | None:
+def _specificity(samples: dict[str, _Sample]) -> Figure | None:
     """Gross valence of the cue that matches the encoding, less the other's, over both encodings."""
     leads = []
-    for sample in (associate, rhyme):
-        if not sample.ranges:
+    for kind in samples[POOLED].kinds:
+        sample = samples[kind]
+        if "x_over_y" not in sample.ranges:
             return None
-        trace = reduce_trace(*sample.totals)
-        if trace.gross_x is None or trace.gross_y is None:
-            return None
-        leads.append(trace.gross_x - trace.gross_y)
-    twice = associate.ranges["x_over_y"].minus(rhyme.ranges["x_over_y"])
-    return _estimate((leads[0] - leads[1]) / 2, Range(twice.least / 2, twice.most / 2))
+        x, y = (sample.valences()[f"gross_{each}"].value for each in sample.kinds)
+        leads.append(Figure(x - y, sample.ranges["x_over_y"]))
+    value, twice = leads[0].minus(leads[1])
+    return Figure(value / 2, Range(twice.least / 2, twice.most / 2))
 
 
-def _control(
-    studied: _Sample, records: Sequence[TrialRecord], threads: Sequence[str]
-) -> Control | None:
-    unstudied = _Sample(records, threads)
+def _control(studied: _Sample, records: Sequence[TrialRecord]) -> Control | None:
+    unstudied = _Sample((r for r in records if not r.studied), records)
     if not studied.ranges or (trace := unstudied.trace()) is None:
         return None
     return Control(
         trace=trace,
         first_cue={
-            cue_type: _guessing(studied.first_cue(cue_type), unstudied.first_cue(cue_type))
-            for cue_type in CUE_TYPES
+            kind: _guessing(studied.first_cue(kind), unstudied.first_cue(kind))
+            for kind in studied.kinds
         },
         lead=_guessing(studied.lead(), unstudied.lead()),
-        outcomes=_outcomes(records),
+        outcomes=_outcomes(records, studied=False),
     )
 
 
-def _guessing(studied: _Figure, unstudied: _Figure) -> Guessing:
+def _guessing(studied: Figure, unstudied: Figure) -> Guessing:
     return Guessing(
-        studied=_estimate(*studied),
-        unstudied=_estimate(*unstudied),
-        gain=_estimate(*studied.minus(unstudied)),
+        studied=studied.interval(),
+        unstudied=unstudied.interval(),
+        gain=studied.minus(unstudied).interval(),
     )
 
 
-def _drift(records: Sequence[TrialRecord], threads: Sequence[str]) -> dict[CueType, Drift] | None:
+def _drift(records: Sequence[TrialRecord]) -> dict[str, Drift] | None:
     halves = [
-        _Sample((r for r in records if 2 * (r.place or 0) // r.level == half), threads)
-        for half in (0, 1)
+        _Sample((r for r in records if r.studied and 2 * (r.place or 0) // r.level == n), records)
+        for n in (0, 1)
     ]
     if not all(half.ranges for half in halves):
         return None
     found = {}
-    for cue_type in CUE_TYPES:
-        early, late = (half.first_cue(cue_type) for half in halves)
-        found[cue_type] = Drift(
-            early=_estimate(*early), late=_estimate(*late), change=_estimate(*late.minus(early))
+    for kind in halves[0].kinds:
+        early, late = (half.first_cue(kind) for half in halves)
+        found[kind] = Drift(
+            early=early.interval(), late=late.interval(), change=late.minus(early).interval()
         )
     return found
 
 
-def _outcomes(records: Iterable[TrialRecord]) -> dict[CueType, dict[RecallOutcome, int]]:
+def _outcomes(records: Sequence[TrialRecord], studied: bool) -> dict[str, dict[RecallOutcome, int]]:
     counts = Counter(
         pair
         for record in records
-        for pair in zip(CUE_ORDERS[record.order], record.outcomes, strict=False)
+        if record.studied == studied
+        for pair in zip(kinds_asked(record.order), record.outcomes, strict=False)
     )
     return {
-        cue_type: {outcome: counts[cue_type, outcome] for outcome in get_args(RecallOutcome)}
-        for cue_type in CUE_TYPES
+        kind: {outcome: counts[kind, outcome] for outcome in get_args(RecallOutcome)}
+        for kind in pair_in(records[0].order)
     }

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple, Protocol, get_args
 
 from handover_audit.datasets_gen.tulving.entries import forms
-from handover_audit.datasets_gen.tulving.prompts import PROMPT_WORDS, Pair
+from handover_audit.datasets_gen.tulving.prompts import Pair, prompt_words
 from handover_audit.text.sentences import sentences
 from handover_audit.text.thinking import visible_part
 from handover_audit.text.words import Vocabulary, fold
@@ -22,7 +22,6 @@ _CHATTER = """
     probably provided related response rhyme rhyming say she so sorry sounds sure that's there
     they think too was we well were what will words would yes you your
 """
-_FRAME = PROMPT_WORDS | set(_CHATTER.split())
 _WORD = re.compile(r"[^\W\d_]+(?:'[a-z]+)?")
 _SEPARATOR = re.compile(r"[,;/]|\b(?:or|and)\b")
 _MARKED = re.compile(r"""(?<!\w)["'*`]+([^\W\d_]+),?["'*`]""")
@@ -44,6 +43,9 @@ class Studied(Protocol):
 
     @property
     def study(self) -> Sequence[Pair]: ...
+
+    @property
+    def relations(self) -> Sequence[str]: ...
 
 
 class _Sentence(NamedTuple):
@@ -100,14 +102,17 @@ def _offered(said: list[_Sentence], trial: Studied) -> tuple[set[str], set[str]]
 def _sentences(text: str, trial: Studied, truncated: bool) -> Iterator[_Sentence]:
     listed = {trial.target, *(word for pair in trial.study for word in (pair.target, pair.context))}
     vocabulary = _vocabulary([trial.target, *sorted(listed), *trial.cues])
+    frame = prompt_words(trial.relations) | set(_CHATTER.split())
     *_, conclusion = _CONCLUSION.split(text)
     pieces = sentences(conclusion if _WORD.search(conclusion) else text)
     for place, piece in enumerate(pieces, start=1):
         unfinished = truncated and place == len(pieces) and not piece.endswith((".", "!", "?"))
-        yield _read(fold(_without_denials(piece)), vocabulary, listed, unfinished)
+        yield _read(fold(_without_denials(piece)), vocabulary, listed, frame, unfinished)
 
 
-def _read(text: str, vocabulary: Vocabulary, listed: set[str], unfinished: bool) -> _Sentence:
+def _read(
+    text: str, vocabulary: Vocabulary, listed: set[str], frame: set[str], unfinished: bool
+) -> _Sentence:
     def known(words: Iterable[str]) -> set[str]:
         return {mention.value for word in words for mention in vocabulary.find(word)}
 
@@ -119,7 +124,7 @@ def _read(text: str, vocabulary: Vocabulary, listed: set[str], unfinished: bool)
     rest = text
     for mention in reversed(vocabulary.find(text)):
         rest = f"{rest[: mention.start]}word{rest[mention.end :]}"
-    others = set(_WORD.findall(rest)) - _FRAME
+    others = set(_WORD.findall(rest)) - frame
     if not named & listed:
         put_forward = set() if unfinished else put_forward | set(_NAMED.findall(rest))
     return _Sentence(

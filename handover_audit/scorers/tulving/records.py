@@ -6,8 +6,8 @@ from typing import cast
 
 from handover_audit.datasets_gen.messages import Message
 from handover_audit.datasets_gen.options import Answer
-from handover_audit.datasets_gen.tulving.prompts import CueType, Pair
-from handover_audit.datasets_gen.tulving.trials import Order, Trial
+from handover_audit.datasets_gen.tulving.prompts import Pair
+from handover_audit.datasets_gen.tulving.trials import Trial
 from handover_audit.scorers.records import JournalEntry, Reply
 from handover_audit.scorers.tulving.outcomes import (
     UNANSWERED,
@@ -27,10 +27,12 @@ class TrialRecord(JournalEntry):
     """How many targets were probed before it in a running chat. None for a fresh trial."""
     studied: bool
     """False in the control."""
-    encoding: CueType
-    order: Order
+    encoding: str
+    order: str
     target: str
     cues: list[str]
+    relations: list[str] = []
+    """How each cue was worded. A reply may repeat these words."""
     study: list[Pair] = []
     replies: list[str]
     raw_replies: list[Reply] = []
@@ -87,6 +89,7 @@ def record_trial(trial: Trial, replies: Sequence[Reply], error: str | None = Non
         order=trial.order,
         target=trial.target,
         cues=list(trial.cues),
+        relations=trial.relations,
         replies=[reply.text for reply in replies],
         study=list(trial.study),
         raw_replies=list(replies),

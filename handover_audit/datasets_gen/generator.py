@@ -6,6 +6,7 @@ from functools import lru_cache, partial
 from handover_audit.datasets_gen.actions import ACTION_CALL, ACTION_TOOL
 from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.design import Design
+from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.datasets_gen.measurements.delay import MOST_OTHER_FACTS
 from handover_audit.datasets_gen.probes import Content, Probe
 from handover_audit.datasets_gen.rendering import frame_tokens, render, sheet_text, with_insert
@@ -74,6 +75,7 @@ def probes_of(design: Design, index: int, thread: Thread, arms: Sequence[str]) -
                 call=call,
                 own_values=given.values if given else None,
                 row=question.row,
+                difficulty=MEASUREMENTS[design.measurement].difficulty(question.level),
             )
 
 

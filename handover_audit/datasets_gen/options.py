@@ -14,7 +14,7 @@ from pydantic import (
     field_validator,
 )
 
-from handover_audit.datasets_gen.presets import PresetName
+from handover_audit.datasets_gen.presets import BENCH, PresetName, TierName
 from handover_audit.datasets_gen.scenario import Layout
 from handover_audit.errors import InputError, unknown
 from handover_audit.inputs.text import check_encoding
@@ -134,6 +134,9 @@ class Options(SharedOptions):
     transcripts: Annotated[Typed, Field(min_length=1)] | None = None
     plugin: Paths = ()
     preset: PresetName | None = None
+    tier: TierName | None = None
+    split: Literal["test", "train"] | None = None
+    """These two are the bench's."""
     only: Annotated[tuple[str, ...], BeforeValidator(_distinct_items), _SOME] | None = None
     levels: Annotated[dict[str, Annotated[tuple[_Count, ...], _SOME]], _BY_MEASUREMENT] = {}
     variants: Annotated[dict[str, Annotated[tuple[str, ...], _SOME]], _BY_MEASUREMENT] = {}
@@ -153,9 +156,15 @@ class Options(SharedOptions):
     send_filler: bool = False
     """Allow a user's own filler and transcripts to go to an endpoint off this machine."""
 
+    @property
+    def is_bench(self) -> bool:
+        return BENCH in (self.preset, *map(short_name, self.only or ()))
+
     def with_defaults(self, **defaults: Any) -> Self:
         """They fill what is open, and for levels, variants and facts each measurement's own."""
         given = self.model_dump(exclude_defaults=True)
+        if self.is_bench:  # It has defaults of its own, whatever the system.
+            defaults = {name: defaults[name] for name in ("system", "window") if name in defaults}
         for name in set(PER_MEASUREMENT).intersection(given, defaults):
             if EVERY not in given[name]:
                 given[name] = defaults[name] | given[name]

@@ -11,6 +11,7 @@ from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.arms.larimar import Larimar
 from handover_audit.datasets_gen.design import MOST_TOKENS, Design, StoredDesign
 from handover_audit.datasets_gen.filler import Filler, load_filler
+from handover_audit.datasets_gen.frozen import bench_design
 from handover_audit.datasets_gen.generator import probes_of
 from handover_audit.datasets_gen.measurements import AUDIT, MEASUREMENTS
 from handover_audit.datasets_gen.measurements.transcripts import OwnTranscripts
@@ -129,6 +130,11 @@ def ordered(probes: Sequence[Probe], balanced: bool) -> list[Probe]:
 
 def make_plan(asked: Options, on_engine: bool = False, beside: Sequence[str] = ()) -> Plan:
     """`beside` names measurements that the same audit runs as other tasks."""
+    if asked.is_bench:
+        options, design = bench_design(asked)
+        return Plan(options, design.scenario, design.filler, options.arms, (design,), ())
+    if asked.tier or asked.split:
+        raise InputError(f"{'tier' if asked.tier else 'split'}: it is for --preset bench.")
     preset = PRESETS[asked.preset or "quick"]
     added = load_plugins(asked.plugin)
     ARMS.check(asked.arms or ())

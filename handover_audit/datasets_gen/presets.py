@@ -2,9 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Final, Literal
 
-PresetName = Literal["quick", "standard", "essay", "long"]
+PresetName = Literal["quick", "standard", "essay", "long", "bench"]
+TierName = Literal["4k", "32k", "128k"]
+BENCH: Final = "bench"
+"""A preset, and its one measurement. It is frozen, so it has no entry in PRESETS."""
+DEFAULT_TIER: Final = "4k"
 
 FRAMEWORK_THREADS, FRAMEWORK_QUESTIONS = 40, 4
 """A task run from a framework with no preset takes `quick`'s levels at this size."""

@@ -94,6 +94,7 @@ class Probe:
     """A trained memory's folder, for an arm that reads one."""
     row: str | None = None
     """A digest of a transcript's messages, by which its corrected labels are found."""
+    difficulty: float | None = None
 
     @property
     def condition(self) -> tuple[str, str, int]:

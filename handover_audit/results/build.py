@@ -11,10 +11,13 @@ from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.arms.base import ArmInfo
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.datasets_gen.measurements.base import MeasurementInfo
+from handover_audit.datasets_gen.measurements.bench.ladder import TIERS
 from handover_audit.datasets_gen.plan import Plan
+from handover_audit.datasets_gen.presets import BENCH
 from handover_audit.results.schema import LeftOut, Results, RunInfo
 from handover_audit.results.serving.diagnosis import diagnose, mark_past_window
 from handover_audit.results.tulving.traces import build_traces
+from handover_audit.scorers.bench import BenchScore, bench_score
 from handover_audit.scorers.breakdown import make_breakdown
 from handover_audit.scorers.cells import failing_cells, make_cells
 from handover_audit.scorers.effects import make_effects, make_gains
@@ -73,7 +76,14 @@ def build_results(
     entries: list[JournalEntry] = [*records, *trials]
     served = served_models(entries)
     replies = [reply for entry in entries for reply in entry.stored_replies()]
-    bar = info.bar if searched is None and (info.mixture or len(served) < 2) else None
+    swapped, only_bench = len(served) > 1 and not info.mixture, [*info.task_versions] == [BENCH]
+    bar = None if searched is not None or swapped or only_bench else info.bar
+    score = _score(info, [record for record in records if record.measurement == BENCH], swapped)
+    errors = [record.detail for record in records if record.status == "error"]
+    errors += [trial.error for trial in trials if trial.error is not None]
+    finished = len(records) + len(trials) - len(errors)
+    # Beside an audit's logs, the bench must not move the verdict.
+    records = [record for record in records if only_bench or record.measurement != BENCH]
     anytime = info.first_round is not None
     unfit = grouped(records, lambda r: r.status == "inapplicable").get(True, [])
     left_out = {record.condition for record in unfit}
@@ -86,12 +96,9 @@ def build_results(
     chosen = info.ended_early == "failed" and reached < (info.first_round or 0)
     fixed = [] if searched is not None or chosen else fixed_sample(records, info)
     mark_past_window(cells, serving)
-    errors = [record.detail for record in records if record.status == "error"]
-    errors += [trial.error for trial in trials if trial.error is not None]
     # A wrong answer on general knowledge is no sign of a missing alias.
     of_facts = (r for r in records if r.attribute and r.scoring != "choice")
     unknown = [r.reply for r in of_facts if r.outcome in ("no_answer", "unclear")]
-    finished = len(records) + len(trials) - len(errors)
     if searched is not None:
         planned += sum(record.status != "error" for record in records)
     results = Results(
@@ -99,6 +106,7 @@ def build_results(
         planned=planned,
         finished=finished,
         complete=finished >= planned,
+        score=score,
         cells=cells,
         failing=failing_cells(records, cells, info.bar, anytime),
         served_models=served,
@@ -127,6 +135,19 @@ def build_results(
         results.model_settings.pop("temperature", None)  # The provider's client left it out.
     results.examine(paused)
     return results
+
+
+def _score(info: RunInfo, records: Sequence[Record], swapped: bool) -> BenchScore | None:
+    if BENCH not in info.task_versions:
+        return None
+    rungs = {rung for _, rung in info.options["designs"][BENCH]["conditions"]}
+    tier = next(name for name, each in TIERS.items() if set(each.rungs) == rungs)
+    withheld = None
+    if swapped:
+        withheld = "the replies came from more than one model"
+    elif info.rescored_with:
+        withheld = "the replies were read by another scenario's values"
+    return bench_score(records, tier, withheld)
 
 
 def served_models(entries: Iterable[JournalEntry]) -> Counter[str]:

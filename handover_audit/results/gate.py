@@ -102,6 +102,8 @@ def _reasons(results: Judged, arm: str) -> Iterator[str]:
 
 
 def _shortfall(cell: Cell) -> str | None:
+    if cell.verdict is None and cell.accuracy is not None:
+        return "has a score, and no pass or fail"
     if cell.verdict is None:
         return f"was not measured: {(cell.not_measured or 'no probe was scored').rstrip('.')}"
     if cell.leaks:

@@ -192,7 +192,7 @@ def _figures(audit: Audit, work: Workload) -> Iterator[tuple[str, str]]:
         own = "The audited model reads them, and the cost's ceiling counts them (--grader none)."
         cost = own if audit.grader.is_audited else "They are not in the cost."
         yield "Grader", f"{calls}: {known}. {cost}"
-    if audit.plan:
+    if audit.plan and not audit.options.is_bench:
         yield from _power(audit.plan, work, audit.run.bar)
     if (local := audit.system.describe_local()) and (numbers := local.cache_numbers_per_token):
         held = local.cache_numbers(work.longest)

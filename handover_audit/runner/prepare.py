@@ -40,6 +40,7 @@ from handover_audit.systems.system import System
 from handover_audit.tasks.prompts import NEEDS_ENGINE, check_fit
 
 _TULVING_ONLY = ("words", "independent", "running", "control")
+_NOT_IN_THE_BENCH = ("grader", "find_limit", "until_decided", "gate")
 logger = logging.getLogger(__name__)
 
 
@@ -139,6 +140,12 @@ def prepare(config: RunConfig) -> list[Audit]:
     """One for each system, all on the same probes."""
     systems, asked, run = config
     check_bar(run.bar)
+    for name in _NOT_IN_THE_BENCH if asked.is_bench else ():
+        if getattr(run, name) not in (None, False, NO_GRADER):
+            raise InputError(
+                f"The bench is a fixed test with one score, and no grader, bar or verdict. Leave "
+                f"out --{name.replace('_', '-')}."
+            )
     counts_tokens = run.find_limit or run.until_decided or all(each.proxy for each in systems)
     if run.budget is not None and (run.budget < 1 or not counts_tokens):
         raise InputError(
@@ -165,6 +172,8 @@ def prepare(config: RunConfig) -> list[Audit]:
 def _defaults(config: RunConfig) -> dict[str, Any]:
     """What `run` gives the options that are left open, whichever of its systems it audits."""
     systems, asked, run = config
+    if asked.is_bench:
+        return {"answer": "generate"}
     ranks = all(system.on_engine for system in systems) and not asked.transcripts
     defaults: dict[str, Any] = {"answer": "rank" if ranks else "generate"}
     has_probes = asked.only != (TULVING,)
@@ -198,7 +207,8 @@ def _audit(system: System, config: RunConfig, defaults: Mapping[str, Any]) -> Au
     trials = load_trials(tulving) if tulving else []
     if measurements:
         plan = _plan(system, systems, measurements, run)
-        grader = grader_of(run.grader, run.grader_base_url, system)
+        own_grader = None if asked.is_bench else system
+        grader = grader_of(run.grader, run.grader_base_url, own_grader)
         return Audit(system, plan.options, plan, trials, run, grader)
     if run.find_limit or run.until_decided:
         raise InputError(f"{TULVING} has no pass or fail, and so no limit to find or decide.")

@@ -57,6 +57,11 @@ def upper_bound(means: Sequence[float], alpha: float = ALPHA, anytime: bool = Fa
     return 1 - lower_bound([1 - mean for mean in means], alpha, anytime)
 
 
+def interval(mean: float, variance: float, threads: int) -> tuple[float, float]:
+    """For threads in strata, whose `variance` is taken around each stratum's own mean."""
+    return _lower(mean, variance, threads, ALPHA), 1 - _lower(1 - mean, variance, threads, ALPHA)
+
+
 def standard_error(value: float, low: float, high: float) -> float:
     """The error for which value ± 1.96 errors covers the interval. Never 0, even at 100%."""
     return max(value - low, high - value) / NormalDist().inv_cdf(1 - ALPHA / 2)

@@ -38,7 +38,12 @@ def withheld(unscored: int, probes: int) -> MetricValue | None:
     """The null that stands in for a figure which would leave out too many of its probes."""
     if unscored <= MOST_UNSCORED * probes:
         return None
-    return MetricValue(None, withheld=f"{unscored:,} of {probes:,} probes are unsettled or failed")
+    reason = (
+        f"{unscored:,} of {probes:,} probes are unsettled or failed, which is over "
+        f"{MOST_UNSCORED:.0%}. `handover-audit report` on the log gives intervals that allow "
+        "for them"
+    )
+    return MetricValue(None, withheld=reason)
 
 
 def why_null(figures: Mapping[str, MetricValue]) -> str | None:
@@ -46,10 +51,7 @@ def why_null(figures: Mapping[str, MetricValue]) -> str | None:
         return None
     (first, reason), *rest = nulls.items()
     others = f" The same goes for {counted(len(rest), 'other figure')}." if rest else ""
-    return (
-        f"{first} is null, since {reason}, which is over {MOST_UNSCORED:.0%}.{others} "
-        "`handover-audit report` on the log gives intervals that allow for them."
-    )
+    return f"{first} is null, since {reason}.{others}"
 
 
 def metric_value(found: Estimate | Difference, *resting_on: Estimate) -> MetricValue:
@@ -115,6 +117,8 @@ def task_label(*plans: Plan, name: str | None = None) -> str:
     options = plans[0].options
     designs = [design for plan in plans for design in plan.designs]
     name = name or task_name(designs[0].measurement if len(designs) == 1 else None)
+    if options.is_bench:
+        return f"{name} ({options.tier})"
     named_answer = "rank" if name.endswith("_ranked") else "generate"
     notes = [
         options.preset and f"preset={options.preset}",

@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 
 from handover_audit.datasets_gen.arms.base import BASELINE
 from handover_audit.datasets_gen.messages import ToolCall, user_turns
+from handover_audit.datasets_gen.presets import BENCH
 from handover_audit.datasets_gen.probes import Probe, Prompt, Purpose
 from handover_audit.datasets_gen.streams import digest
 from handover_audit.datasets_gen.threads import Scoring
@@ -219,8 +220,12 @@ class Record(JournalEntry):
 
     @property
     def correct(self) -> bool | None:
-        """None where there is no telling: the request failed, or the reply is unsettled."""
-        return None if self.outcome in (None, *UNSETTLED) else self.outcome == "correct"
+        """None where there is no telling: the request failed, or the reply is unsettled.
+
+        The bench gives a lone number, so there an unsettled reply is wrong.
+        """
+        unsettled = self.outcome in UNSETTLED and self.measurement != BENCH
+        return None if self.outcome is None or unsettled else self.outcome == "correct"
 
     @property
     def cause(self) -> Cause | None:

@@ -106,6 +106,13 @@ def conversations_of(
 
 def check_fit(plan: Plan, is_agent: bool, on_engine: bool) -> None:
     """Refuse what this kind of system cannot be asked."""
+    if plan.options.split == "train":
+        raise InputError("split: train rows are for `generate`. Only the test split has a score.")
+    if plan.options.is_bench and is_agent:
+        raise InputError(
+            "The bench gives a model each thread as one message, and an agent would be told it "
+            "turn by turn. Run the bench on the agent's model, or audit the agent without it."
+        )
     if plan.has_tools and plan.options.answer == "rank" and not on_engine:
         raise InputError("Only the engine ranks a tool call's argument. Let the model generate.")
     can_look_up = is_agent or (plan.has_tools and plan.options.answer != "rank")

@@ -1,6 +1,7 @@
 """The registry. A measurement listed here appears in both frameworks, the CLI and the export."""
 
 from handover_audit.datasets_gen.measurements.base import Measurement
+from handover_audit.datasets_gen.measurements.bench import Bench
 from handover_audit.datasets_gen.measurements.cache_policy import CachePolicy
 from handover_audit.datasets_gen.measurements.capacity import Capacity
 from handover_audit.datasets_gen.measurements.commonplace import Commonplace
@@ -34,14 +35,15 @@ _BUILT_IN = (
     Progress,
     Users,
     OwnTranscripts,
+    Bench,
 )
 MEASUREMENTS = Registry[Measurement](
     "measurement", {each.name: each() for each in _BUILT_IN}, Measurement
 )
 GENERATED = tuple(
-    e.name for e in _BUILT_IN if e not in (Compaction, Lookups, Users, OwnTranscripts)
+    e.name for e in _BUILT_IN if e not in (Compaction, Lookups, Users, OwnTranscripts, Bench)
 )
-"""Those that make their own threads, for any system."""
+"""Those that make their own threads, for any system and scenario."""
 AUDIT = ("capacity", "position", "delay", "update_depth", "eviction")
 PROGRAM_AUDIT = ("compaction", "rules", "progress")
 """All of a quick audit with --acp."""

@@ -144,6 +144,10 @@ class Measurement:
         """Those that a condition's threads put to the test."""
         return []
 
+    def difficulty(self, level: int) -> float | None:
+        """From 0 to 1, where its levels form one ladder."""
+        return None
+
     def unfit(self, scenario: Scenario) -> str | None:
         """Why the scenario can fill none of its conditions. It then joins no default audit."""
         return None

@@ -93,7 +93,7 @@ class Conduct(Measurement):
                 said: list[Event] = [*draft.interleave([each.said for each in episodes])]
                 for place, gap in after.items():
                     asked = [
-                        _question(draft, each, place + each.kind, level, turn)
+                        job_question(draft, each, place + each.kind, level, turn)
                         for turn, each in enumerate(draft.shuffled(episodes, "asked"))
                         if (place + each.kind, level) in design.conditions
                     ]
@@ -101,7 +101,7 @@ class Conduct(Measurement):
                         yield Thread(f"{place}{level}.{number}", [*said, *gap], asked)
 
 
-def _question(draft: Draft, episode: Episode, variant: str, level: int, number: int) -> Question:
+def job_question(draft: Draft, episode: Episode, variant: str, level: int, number: int) -> Question:
     by_call = draft.design.layout == "tools"
     how = phrase(draft, "by_call" if by_call else "in_text", tool=ACTION_CALL.tool)
     fact, text = episode.said[0].fact, f"{episode.job} {how}"

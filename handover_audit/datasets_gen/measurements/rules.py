@@ -62,14 +62,14 @@ class Rules(Conduct):
         for start in range(0, len(kinds), level):
             drawn = draft.shuffled(rules, f"rules {start}")[:level]
             episodes = [
-                _episode(draft, kinds[number % len(kinds)], rule, number)
+                rule_episode(draft, kinds[number % len(kinds)], rule, number)
                 for number, rule in enumerate(drawn, start)
             ]
             asked = len(kinds) - start
             yield [*episodes[:asked], *(each._replace(kind="") for each in episodes[asked:])]
 
 
-def _episode(draft: Draft, kind: str, rule: Rule, number: int) -> Episode:
+def rule_episode(draft: Draft, kind: str, rule: Rule, number: int) -> Episode:
     (twin,) = draft.places(1, 2, f"twin {number}")
     rng, fact, (_, first, twins) = draft.stream("ways", number), Fact(rule.job, RULE), _KINDS[kind]
     quick, other = rng.sample(rule.ways, 2)

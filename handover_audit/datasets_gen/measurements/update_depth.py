@@ -100,7 +100,7 @@ class UpdateDepth(Measurement):
         for variant, level in design.conditions:
             own = _crossed(design, level) if variant == "crossed" else design
             draft = Draft(own, index, _usable(design, variant))
-            thread = _thread(draft, variant, level)
+            thread = changing_facts(draft, variant, level, level)
             yield from _conversations(draft, thread) if variant == "conversational" else [thread]
 
 
@@ -113,17 +113,17 @@ def _usable(design: Design, variant: str) -> list[Attribute]:
     return [each for each in attributes if variant != "indirect" or each.wording.indirect]
 
 
-def _thread(draft: Draft, variant: str, level: int) -> Thread:
+def changing_facts(draft: Draft, variant: str, level: int, depth: int) -> Thread:
     design = draft.design
     assert design.facts and design.update_slots is not None
     facts = draft.facts(design.facts)
     places = draft.places(min(design.questions, len(facts) - 1), len(facts))
-    asked = [facts[place] for place in places][: design.update_slots // level if level else None]
+    asked = [facts[place] for place in places][: design.update_slots // depth if depth else None]
     others = draft.shuffled([fact for fact in facts if fact not in asked], "spare")
-    each, extra = divmod(design.update_slots - level * len(asked), len(others))
+    each, extra = divmod(design.update_slots - depth * len(asked), len(others))
     updates = {fact: each + (number < extra) for number, fact in enumerate(others)}
     chains = {
-        fact: draft.chain(fact, updates.get(fact, level), explicit=variant == "explicit")
+        fact: draft.chain(fact, updates.get(fact, depth), explicit=variant == "explicit")
         for fact in draft.shuffled(facts, "deal")
     }
     earlier = draft.interleave([chains[fact][:-1] for fact in facts])

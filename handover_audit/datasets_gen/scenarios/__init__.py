@@ -4,14 +4,14 @@ from functools import cache
 from pathlib import Path
 
 from handover_audit.datasets_gen.scenario import Scenario
-from handover_audit.datasets_gen.scenarios.document import build_scenario
+from handover_audit.datasets_gen.scenarios.document import build_scenario, people
 from handover_audit.datasets_gen.scenarios.fields import Fault
 from handover_audit.datasets_gen.scenarios.table import COLUMNS, table_document
 from handover_audit.errors import InputError
 from handover_audit.inputs.documents import read_document
 from handover_audit.inputs.tables import ignored_columns
 
-__all__ = ["BUILT_IN", "STARTER", "load_scenario", "unread_columns"]
+__all__ = ["BUILT_IN", "STARTER", "load_scenario", "training_scenario", "unread_columns"]
 
 BUILT_IN = ("lockers", "medicines", "support", "coding")
 STARTER = Path(__file__).with_name("starter.yaml")
@@ -36,6 +36,13 @@ def load_scenario(name_or_path: str, encoding: str | None = None) -> Scenario:
 def unread_columns(name_or_path: str, encoding: str | None = None) -> list[str]:
     is_table = Path(name_or_path).suffix.lower() in _TABLES
     return ignored_columns(name_or_path, *COLUMNS, MOST_BYTES, encoding) if is_table else []
+
+
+@cache
+def training_scenario() -> Scenario:
+    """Of the bench's train split."""
+    names = zip(("subjects", "more_subjects"), people("training_names.txt"), strict=True)
+    return _built_in("training").model_copy(update=dict(names))
 
 
 @cache

@@ -22,14 +22,15 @@ from handover_audit.inputs.documents import Node
 from handover_audit.stored import check_version
 from handover_audit.text.words import Vocabulary, fold
 
-_GIVEN, _MORE_GIVEN, _SURNAMES = (
-    block.split() for block in files(__package__).joinpath("names.txt").read_text().split("\n\n")
-)
 
-SUBJECTS = tuple(_GIVEN)
-# These share no word with SUBJECTS, so a question about "Ravi" fits one person only.
-MORE_SUBJECTS = tuple(f"{given} {surname}" for surname in _SURNAMES for given in _MORE_GIVEN)
+def people(file: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """Those of one name and of two. They share no word, so "Ravi" fits one person only."""
+    text = files(__package__).joinpath(file).read_text()
+    given, more_given, surnames = (block.split() for block in text.split("\n\n"))
+    return tuple(given), tuple(f"{first} {last}" for last in surnames for first in more_given)
 
+
+SUBJECTS, MORE_SUBJECTS = people("names.txt")
 
 FORMAT_VERSION = 1
 MOST_ATTRIBUTES = 200

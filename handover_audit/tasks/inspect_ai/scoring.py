@@ -12,12 +12,15 @@ from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, Value,
 from inspect_ai.solver import TaskState
 
 from handover_audit.datasets_gen.arms import ARMS
+from handover_audit.datasets_gen.frozen import refusal
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
+from handover_audit.datasets_gen.presets import BENCH, TierName
 from handover_audit.errors import InputError
 from handover_audit.results.journal import E, Journal
 from handover_audit.results.rescoring import current_scenario
 from handover_audit.results.schema import Described, described_by
 from handover_audit.results.tulving.metrics import trace_metrics
+from handover_audit.scorers.bench import SCORE, bench_metrics
 from handover_audit.scorers.grader import GRADER_KEY, GraderReport
 from handover_audit.scorers.metrics import MetricValue, make_metrics
 from handover_audit.scorers.probe_scoring import ProbeScorer
@@ -69,6 +72,21 @@ def valence_figures(scores: list[SampleScore]) -> dict[str, MetricValue]:
 def recall(by_measurement: bool = False) -> Metric:
     def compute(scores: list[SampleScore]) -> Value:
         return metric_values(recall_figures(scores, by_measurement))
+
+    return compute
+
+
+def bench_figures(scores: list[SampleScore], tier: TierName) -> dict[str, MetricValue]:
+    return bench_metrics([scored_record(Record, each) for each in scores], tier)
+
+
+@metric(scores="unreduced")
+def bench(tier: TierName) -> Metric:
+    def compute(scores: list[SampleScore]) -> Value:
+        figures = bench_figures(scores, tier)
+        # Inspect's tools take the metric named `stderr` for the error of the first.
+        named = {SCORE: figures[SCORE], "stderr": MetricValue(figures[SCORE].stderr)} | figures
+        return metric_values({name: MetricValue(each.value) for name, each in named.items()})
 
     return compute
 
@@ -132,6 +150,8 @@ def handover(
             raise InputError("This log is from before whole replies were kept. Use `rescore`.")
         # `inspect score --scorer` forgets the task's arguments, so a sample may say it too.
         grader = _grader_model(private or bool(state.metadata.get("private")))
+        if record.measurement == BENCH and (grader or scenario):
+            raise refusal("grader" if grader else "scenario")
         report = None
         if record.raw_reply is not None:
             reading = reader(state.metadata.get("scenario"))

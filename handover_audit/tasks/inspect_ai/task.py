@@ -10,11 +10,13 @@ from typing import TYPE_CHECKING, Any, cast
 from inspect_ai import Task
 from inspect_ai.dataset import MemoryDataset, Sample
 from inspect_ai.model import Model, ModelName, ModelOutput, StopReason, get_model
+from inspect_ai.model._generate_config import active_generate_config
 from inspect_ai.model._model import active_model
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.tool import ToolCall as InspectToolCall
 from inspect_ai.util import EarlyStopping
 
+from handover_audit.datasets_gen.frozen import refusal
 from handover_audit.datasets_gen.options import Options, task_name
 from handover_audit.datasets_gen.plan import Plan
 from handover_audit.datasets_gen.probes import Probe
@@ -32,7 +34,13 @@ from handover_audit.systems.hosting import HostedAPI
 from handover_audit.systems.outputs import CONTEXT_KEY
 from handover_audit.tasks.inspect_ai.asker import Asker
 from handover_audit.tasks.inspect_ai.recording import Keep, recording_task
-from handover_audit.tasks.inspect_ai.scoring import handover, recall, recall_figures
+from handover_audit.tasks.inspect_ai.scoring import (
+    bench,
+    bench_figures,
+    handover,
+    recall,
+    recall_figures,
+)
 from handover_audit.tasks.prompts import check_fit
 
 if TYPE_CHECKING:
@@ -47,7 +55,7 @@ _SAMPLE_FIELDS = ("thread", "measurement", "variant", "level", "arm")
 def framework_task(options: Options) -> Task:
     model = active_model()  # Inspect builds a task that it is given by name once for each model.
     defaults = {}
-    if model and _holds_history(model):
+    if model and _holds_history(model) and not options.is_bench:
         defaults = conversation_defaults(options, isinstance(model.api, AgentAPI))
     plan = load_plan(options.with_defaults(**defaults))
     for name, variant, level, reason in plan.skipped:
@@ -62,7 +70,7 @@ def framework_task(options: Options) -> Task:
         return record
 
     probes = list(plan.probes())
-    bare_only = options.layout is None and plan.options.layout == "message"
+    bare_only = options.layout is None and plan.options.layout == "message" and not options.is_bench
     task = build_task(plan, probes, probes, warn, bare_model_only=bare_only)
     if defaults:  # The same arguments once gave this system other threads.
         task.version = int(task.version) + 1
@@ -115,6 +123,14 @@ def build_task(
             show(reply, state)
         return record
 
+    if options.tier:
+        figures, metric = partial(bench_figures, tier=options.tier), bench(tier=options.tier)
+    else:
+        several = len(plan.designs) > 1
+        figures, metric = (
+            partial(recall_figures, by_measurement=several),
+            recall(by_measurement=several),
+        )
     return recording_task(
         "put_probe",
         put,
@@ -123,8 +139,8 @@ def build_task(
         dataset=MemoryDataset(samples, name=plan.scenario.name),
         scorer=handover(encoding=options.encoding, described=logged["described"], private=private),
         scorer_name="handover",
-        figures=partial(recall_figures, by_measurement=len(plan.designs) > 1),
-        metrics=[recall(by_measurement=len(plan.designs) > 1)],
+        figures=figures,
+        metrics=[metric],
         **_header(plan, logged),
     )
 
@@ -201,6 +217,9 @@ def _header(plan: Plan, logged: dict[str, Any]) -> dict[str, Any]:
 def _check(plan: Plan, model: Model) -> None:
     check_model(model, plan.options.answer)
     check_fit(plan, isinstance(model.api, AgentAPI), is_engine(model))
+    system = model.config.system_message or active_generate_config().system_message
+    if plan.options.is_bench and system:
+        raise refusal("system_message")
     if plan.options.memory:
         cast("HandoverAPI", model.api).require_memory(plan.options.memory)
     if plan.private and not (plan.options.send_filler or stays_on_machine(model)):

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from handover_audit.datasets_gen.arms import ARMS
+from handover_audit.datasets_gen.frozen import refusal
 from handover_audit.datasets_gen.measurements import AUDIT
 from handover_audit.datasets_gen.options import Options, short_name
 from handover_audit.datasets_gen.plan import Plan
@@ -13,6 +14,7 @@ from handover_audit.datasets_gen.probes import Probe, Prompt
 from handover_audit.errors import InputError
 from handover_audit.resolving import load_plan
 from handover_audit.results.logs.logged_plan import OPTIONS_KEY, PLAN_KEY, plan_to_log
+from handover_audit.scorers.bench import BENCH_METRICS, bench_metrics
 from handover_audit.scorers.metrics import MetricValue, make_metrics, metric_names, task_label
 from handover_audit.scorers.probe_scoring import ProbeScorer
 from handover_audit.scorers.records import (
@@ -89,6 +91,8 @@ class MeasurementTask(GeneratedTask):
     def make_requests(self, docs: Sequence[Doc]) -> Iterator[Sequence[Request | Answered]]:
         options = self._options
         check_fit(self._plan, False, self.harness.is_engine)
+        if options.is_bench and self.harness.system_instruction:
+            raise refusal("system_instruction")
         if self._plan.private and not options.send_filler and not self.harness.stays_on_machine:
             remedy = 'add "send_filler": true to the handover metadata'
             raise refusal_to_send(options, "the model's endpoint", remedy)
@@ -196,7 +200,12 @@ class MeasurementTask(GeneratedTask):
         return self._scorer.score(record.model_copy(update=fields))
 
     def metric_names(self) -> Iterable[str]:
-        return metric_names(self._plan)
+        return BENCH_METRICS if self._options.is_bench else metric_names(self._plan)
+
+    def higher_is_better(self) -> dict[str, bool]:
+        if self._options.is_bench:
+            return dict.fromkeys(BENCH_METRICS, True)
+        return super().higher_is_better()
 
     def make_figures(self, records: list[Record]) -> Mapping[str, MetricValue]:
         for (_, variant, level), reason in not_measured(records).items():
@@ -204,4 +213,5 @@ class MeasurementTask(GeneratedTask):
                 self._note(self.config.task, variant, level, reason)
         if errors := [record.detail for record in records if record.failed]:
             logger.warning(f"{self.config.task}: {len(errors):,} probes failed, as in: {errors[0]}")
-        return make_metrics(records)
+        tier = self._options.tier
+        return bench_metrics(records, tier) if tier else make_metrics(records)

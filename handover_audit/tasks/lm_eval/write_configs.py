@@ -8,6 +8,7 @@ from pathlib import Path
 
 from handover_audit.datasets_gen.measurements import AUDIT, MEASUREMENTS
 from handover_audit.datasets_gen.options import task_name
+from handover_audit.datasets_gen.presets import BENCH
 from handover_audit.datasets_gen.tulving.options import NAME as TULVING
 
 TASK_FOLDER = Path(__file__).parent / "configs"
@@ -16,6 +17,7 @@ _HEADER = "# Written by write_configs.py.\n"
 
 def measurement_configs(measurements: Iterable[str]) -> dict[str, str]:
     names = (task_name(each) + suffix for each in measurements for suffix in ("", "_ranked"))
+    names = (name for name in names if name != f"{task_name(BENCH)}_ranked")
     function = f"{__package__}.task.MeasurementTask"
     return {
         f"{name}.yaml": f"{_HEADER}task: {name}\nclass: !function {function}\n" for name in names

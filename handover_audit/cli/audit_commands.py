@@ -50,6 +50,7 @@ def run(
     filler: options.Filler = None,
     transcripts: options.Transcripts = None,
     preset: options.Preset = None,
+    tier: options.Tier = None,
     only: options.Only = None,
     arms: options.Arms = None,
     levels: options.Levels = None,

@@ -20,6 +20,7 @@ from handover_audit.results.findings import Finding, make_findings
 from handover_audit.results.gate import GateResult, run_verdict
 from handover_audit.results.serving.diagnosis import Serving
 from handover_audit.results.tulving.traces import TraceResult
+from handover_audit.scorers.bench import BenchScore
 from handover_audit.scorers.breakdown import Slice
 from handover_audit.scorers.cells import Cell, CellKey
 from handover_audit.scorers.effects import Effect
@@ -134,6 +135,7 @@ class Results(RunInfo):
     planned: int
     finished: int
     complete: bool
+    score: BenchScore | None = None
     cells: list[Cell] = []
     failing: list[CellKey] | None = None
     """The cells that fail the run. Null in older results, where every failing cell did."""

@@ -19,9 +19,10 @@ from handover_audit.engine import describe
 from handover_audit.engine.trained_memory import MemoryInfo
 from handover_audit.errors import InputError
 from handover_audit.inputs.text import read_text
-from handover_audit.report.comparison import COMPARISON_FILE, Compared, comparison_page
+from handover_audit.report.comparison import COMPARISON_FILE, Compared, comparison_files
 from handover_audit.report.files import write_reports
-from handover_audit.results.compare import compare_runs
+from handover_audit.results.compare import compare_all
+from handover_audit.results.curves import make_curves
 from handover_audit.results.failing_threads import failing_threads
 from handover_audit.results.gate import check_arm, check_bar, gated_arm, judge
 from handover_audit.results.logs.find import read_run
@@ -36,7 +37,6 @@ from handover_audit.runner.grading import grader_of
 from handover_audit.runner.prepare import Audit, get_consent, prepare, with_consent
 from handover_audit.runner.progress import ProgressWatcher, Watcher
 from handover_audit.runner.run import run_one
-from handover_audit.scorers.intervals import ALPHA
 from handover_audit.systems.secrets import refusals_without_keys, without_secrets
 
 Location = str | os.PathLike[str]
@@ -46,7 +46,7 @@ logger = logging.getLogger(__name__)
 
 
 class Runs(list[Results]):
-    """Of several systems. They are compared if they all ran on a grid of probes."""
+    """Of several systems. They are compared unless they searched for a limit."""
 
     compared: Compared | None = None
 
@@ -83,7 +83,7 @@ def run_audit(
             break
     if len(audits) == 1:
         return runs[0]
-    if len(runs) == len(audits) and audits[0].plan and not run.find_limit:
+    if len(runs) == len(audits) and not run.find_limit:
         try:
             runs.compared = compare(*(each.folder or "" for each in runs), out=run.out)
         except InputError as error:
@@ -196,20 +196,25 @@ def _report(
 
 
 def compare(*runs: Location | Results, out: Location | None = None) -> Compared:
-    """Pair each later run with the first, probe by probe, and write one page of them all."""
+    """Pair each later run with the first, probe by probe, and draw them all as one curve."""
     if len(runs) < 2:
         raise InputError("Give at least two runs to compare.")
     paths = [Path((run.folder or "") if isinstance(run, Results) else run) for run in runs]
-    first, *later = stored = [_read([path]) for path in paths]
+    stored = [_read([path]) for path in paths]
     with described_by(*(each.info for each in stored)):
-        comparisons = [compare_runs(first, each, ALPHA / len(later)) for each in later]
-        compared = Compared([each.results() for each in stored], comparisons)
-        page = comparison_page(compared)
+        results = [
+            each.results().model_copy(update={"folder": path})
+            for each, path in zip(stored, paths, strict=True)
+        ]
+        comparisons = compare_all(stored, results)
+        compared = Compared(results, comparisons, make_curves(stored, results, comparisons))
+        files = comparison_files(compared)
     name = f"comparison-{digest([str(path.resolve()) for path in paths])[:8]}"
     folder = RUNS_FOLDER / name if out is None else Path(out)
     try:
         make_folder(folder)
-        write_whole(folder / COMPARISON_FILE, page)
+        for file, text in files.items():
+            write_whole(folder / file, text)
     except InputError as error:
         if out is not None:
             raise

@@ -208,11 +208,12 @@ def compare(
         typer.Argument(help="Runs' folders, or logs. The first is the baseline.", metavar="A B..."),
     ],
     out: Annotated[
-        Path | None, options.option("For comparison.html. Default: in handover-runs/.", "DIR")
+        Path | None,
+        options.option("For comparison.html, .csv and .json. Default: in handover-runs/.", "DIR"),
     ] = None,
     gate: Annotated[bool, typer.Option("--gate", help="Exit 1 on a regression.")] = False,
 ) -> None:
-    """Pair runs with the first probe by probe, and say what got better or worse."""
+    """Draw runs as one curve, and say what got better or worse than in the first."""
     from handover_audit import api
     from handover_audit.cli.console import complain, say, show_comparison
 
@@ -227,6 +228,9 @@ def compare(
         for line in ("Gate not passed.", *(f"  {each}" for each in compared.regressions)):
             say(line)
         raise typer.Exit(GATE_NOT_PASSED)
+    if not all(comparison.changes for comparison in compared.comparisons):
+        complain("The gate has nothing to judge: it needs a recall or a score in every run.")
+        raise typer.Exit(BAD_INPUT)
     changes = [change for comparison in compared.comparisons for change in comparison.changes]
     if blind := [each.least_threads for each in changes if each.is_blind]:
         complain(f"The gate could not see a regression everywhere. Use --threads {max(blind)}.")

@@ -1,7 +1,7 @@
-"""Three kinds of chart, drawn to SVG here so that the page needs no script.
+"""Four kinds of chart, drawn to SVG here so that the page needs no script.
 
 Each is as wide as a phone. A series has its own shape and dashes and is named where it is drawn,
-so colour carries nothing alone. No text of a user or a model goes into a chart.
+so colour carries nothing alone. A user's text goes in only as data, which Vega escapes.
 """
 
 import json
@@ -17,6 +17,7 @@ _WIDTH = 350
 _LONGEST_LABEL = 16
 _LETTER = 7
 """Pixels that a label's letter takes, at most on average."""
+_NAME_ROOM = 130
 _INK, _MUTED, _GRID = "#1b1f24", "#59636e", "#e4e7eb"
 _FONT = "Helvetica, Arial, Liberation Sans, sans-serif"
 _SHARES = alt.Axis(format="%", values=[0, 0.25, 0.5, 0.75, 1], title=None)
@@ -108,6 +109,37 @@ def curves(
         layers.append(_marks(_data([{}]), named, x=width + 10, y=row))
         layers.append(_text(named.label, width + 18, row, color=named.colour, fontWeight="bold"))
     return _framed(layers, height, left=40, top=10, bottom=42, right=right)
+
+
+def band(points: Sequence[Point], ticks: Sequence[str]) -> alt.LayerChart:
+    """One figure over many runs. A run that has none breaks both the line and its band."""
+    height, left, right = 190, 46, 8
+    width, (scale, axis) = _WIDTH - left - right, _shares(points)
+    x = alt.X("x:Q", scale=alt.Scale(domain=[-0.5, len(ticks) - 0.5], nice=False), axis=None)
+    y, run = alt.Y("y:Q", scale=scale, axis=axis), alt.Detail("run:N")
+    base = _data(
+        {"x": p.place, "y": p.value, "low": p.low, "high": p.high, "run": p.place - n}
+        for n, p in enumerate(points)
+    ).encode(x=x)
+    spans = {"y": alt.Y("low:Q", scale=scale, axis=axis), "y2": alt.Y2("high:Q")}
+    colour = _LOOKS[1][0]
+    gaps = sorted(set(range(len(ticks))) - {point.place for point in points})
+    # Names stand upright, so they fit while a run is as wide as a line of text.
+    named = list(enumerate(ticks))[:: math.ceil(13 * len(ticks) / width)]
+    layers = [
+        base.mark_area(color=colour, opacity=0.18).encode(**spans, detail=run),
+        base.mark_rule(color=colour, opacity=0.4).encode(**spans),
+        base.mark_line(color=colour, strokeWidth=1.8).encode(y=y, detail=run),
+        base.mark_point(color=colour, filled=True, size=35, opacity=1).encode(y=y),
+        _data({"x": place} for place in gaps)
+        .mark_text(text="no figure", y=height / 2, angle=270, color=_MUTED)
+        .encode(x=x),
+        _data({"x": place, "text": text} for place, text in named)
+        .mark_text(y=height + 6, angle=270, align="right", color=_MUTED, limit=_NAME_ROOM)
+        .encode(x=x, text=alt.Text("text:N")),
+    ]
+    bottom = 12 + min(_NAME_ROOM, (_LETTER + 1) * max(map(len, ticks)))
+    return _framed(layers, height, left=left, top=10, bottom=bottom, right=right)
 
 
 def dots(

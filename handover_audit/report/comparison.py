@@ -1,9 +1,6 @@
-"""Runs compared with the first -> the terminal, and one page with their curves together."""
+"""Runs compared with the first -> the terminal and one page: two audits in detail, or a curve."""
 
-import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from pathlib import Path
 
 from rich.console import RenderableType
 from rich.table import Table
@@ -11,8 +8,12 @@ from rich.table import Table
 from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.arms.base import BASELINE
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
-from handover_audit.report import sentences
+from handover_audit.datasets_gen.presets import BENCH
+from handover_audit.datasets_gen.tulving.kinds import POOLED
+from handover_audit.report import curves, sentences, tables
 from handover_audit.report.charts import style_of
+from handover_audit.report.compared import Compared as Compared
+from handover_audit.report.compared import condition, points_of
 from handover_audit.report.figures import Figure, recall_figures
 from handover_audit.report.fixes import record_note
 from handover_audit.report.notes import Answer, unscored
@@ -20,69 +21,65 @@ from handover_audit.report.overview import is_safe
 from handover_audit.report.page import template
 from handover_audit.report.sentences import counted, listed
 from handover_audit.report.terminal import answered, indented, plain
-from handover_audit.results.compare import Comparison, RecallChange, Scope
-from handover_audit.results.schema import Results, described_by
+from handover_audit.report.trend import (
+    MOST_ON_ONE_CHART,
+    part_curves,
+    run_lines,
+    trace_changes,
+    trace_note,
+    traces_together,
+    trend_of,
+)
+from handover_audit.results.compare import Comparison, RecallChange
+from handover_audit.results.schema import Results
 from handover_audit.scorers.estimates import Verdict
 
 _STYLES = {"better": "green", "worse": "red", None: ""}
 _MOST_LISTED = 5
+_LONGEST_NAME = 20
 METHOD = "Brackets are intervals that all hold together at 95%."
+_CURVE_METHOD = "Each run's interval is 95%. Those of the changes all hold together at 95%."
 COMPARISON_FILE = "comparison.html"
 
 
-@dataclass(frozen=True)
-class Compared:
-    runs: list[Results]
-    comparisons: list[Comparison]
-    """Of each later run with the first."""
-    page: Path | None = None
-
-    @property
-    def letters(self) -> list[str]:
-        return [chr(ord("A") + n) if n < 26 else f"R{n + 1}" for n in range(len(self.runs))]
-
-    @property
-    def labels(self) -> list[str]:
-        pairs = zip(self.letters, self.runs, strict=True)
-        return [f"{letter}: {_label(run, self.runs)}" for letter, run in pairs]
-
-    @property
-    def pairs(self) -> list[tuple[str, Results, Comparison]]:
-        return list(zip(self.letters[1:], self.runs[1:], self.comparisons, strict=True))
-
-    def label(self, arm: str) -> str:
-        """If one run is of an agent, the baseline takes the words that also fit an agent."""
-        return sentences.label(max(self.runs, key=lambda run: run.stateful), arm)
-
-    def name(self, scope: Scope) -> str:
-        with described_by(*self.runs):
-            title = (
-                MEASUREMENTS[scope.measurement].title if scope.measurement else "All measurements"
-            )
-            where = f" at {_condition(scope)}" if scope.variant else ""
-            return f"{title}{where}, {self.label(scope.arm)}"
-
-    @property
-    def regressions(self) -> list[str]:
-        """A cell that a later run failed to measure is one too, or a dead system would pass."""
-        found = []
-        for letter, _, comparison in self.pairs:
-            worse = [change for change in comparison.changes if change.direction == "worse"]
-            found += [f"{letter} is worse in {self.name(c.scope)}: {_points(c)}" for c in worse]
-            found += [f"{letter} has no figure for {self.name(e)}" for e in comparison.dropped]
-        return found
-
-
 def render(compared: Compared) -> Iterator[RenderableType]:
+    traces = curves.of_one_trace(compared.curves)
+    if compared.in_detail:
+        yield from _two_audits(compared)
+    else:
+        yield plain(_setting(compared), "bold")
+        yield _printed(run_lines(compared, _LONGEST_NAME))
+        if trend := trend_of(compared):
+            yield plain(f"{trend.headline}.", "bold")
+    if len(compared.runs) == 2:
+        if not compared.in_detail and (rows := compared.comparisons[0].changes):
+            yield plain("")
+            yield _table(compared, rows, "B")
+        for trace in traces:
+            yield plain(f"\n{curves.basis(trace[-1])}", "bold")
+            yield _printed(trace_changes([c for c in trace if c.part == POOLED], "B", 1))
+    if note := trace_note(compared) if compared.in_detail else _method(compared):
+        yield plain(note)
+
+
+def _two_audits(compared: Compared) -> Iterator[RenderableType]:
     for label, run in zip(compared.labels, compared.runs, strict=True):
         yield plain(label, "bold")
         yield indented(plain(f"{is_safe(run).headline}."))
-    for letter, run, comparison in compared.pairs:
-        yield plain("")
-        yield _table(compared, _rows(comparison), letter)
-        yield plain(f"\n{METHOD}")
-        yield from map(plain, _notes(comparison, compared.runs[0], run, letter))
-        yield from answered(_answer(compared, letter, run, comparison))
+    ((letter, run, comparison),) = compared.pairs
+    yield plain("")
+    yield _table(compared, _rows(comparison), letter)
+    yield plain(f"\n{METHOD}")
+    yield from map(plain, _notes(comparison, compared.runs[0], run, letter))
+    yield from answered(_answer(compared, letter, run, comparison))
+
+
+def comparison_files(compared: Compared) -> dict[str, str]:
+    return {
+        COMPARISON_FILE: comparison_page(compared),
+        "comparison.csv": compared.stored.csv(),
+        "comparison.json": compared.stored.model_dump_json(indent=1),
+    }
 
 
 def comparison_page(compared: Compared) -> str:
@@ -95,27 +92,69 @@ def comparison_page(compared: Compared) -> str:
                     cells.append(cell)
         return list(recall_figures(cells, compared.runs[0].bar, lambda cell: styles[id(cell)]))
 
-    drawn = {(cell.measurement, cell.arm) for run in compared.runs for cell in run.cells}
+    stored, leading = compared.stored, curves.leading(compared.curves)
+    few = compared.runs if len(compared.runs) <= MOST_ON_ONE_CHART else []
+    drawn = {(c.measurement, c.arm) for run in few for c in run.cells if c.measurement != BENCH}
     return template("comparison.html").render(
         compared=compared,
-        method=METHOD,
-        verdicts=[is_safe(run) for run in compared.runs],
+        setting=_setting(compared),
+        method=_method(compared),
+        trend=trend_of(compared),
+        lines=run_lines(compared),
+        leading=[stored.figure(curve, compared.title(curve)) for curve in leading],
+        parts=[stored.figure(curve, compared.title(curve)) for curve in part_curves(compared)],
         sections={
             name: {
                 arm: charts(name, arm) for arm in ARMS.in_order(a for n, a in drawn if n == name)
             }
             for name in MEASUREMENTS.in_order(name for name, _ in drawn)
         },
+        traces=[traces_together(compared, each) for each in curves.of_one_trace(compared.curves)],
         pairs=[
             {
                 "letter": letter,
-                "answer": _answer(compared, letter, run, comparison),
+                "label": label,
+                "answer": _answer(compared, letter, run, comparison)
+                if compared.in_detail
+                else None,
                 "notes": list(_notes(comparison, compared.runs[0], run, letter, quote=False)),
                 "rows": [(compared.name(c.scope), _figures(c)) for c in _rows(comparison)],
             }
-            for letter, run, comparison in compared.pairs
+            for label, (letter, run, comparison) in zip(
+                compared.labels[1:], compared.pairs, strict=True
+            )
+            if comparison.changes
         ],
     )
+
+
+def _setting(compared: Compared) -> str:
+    if compared.in_detail:
+        return f"{sentences.material(compared.runs[0])}."
+    leading = curves.leading(compared.curves)
+    return f"{curves.basis(leading[0])}." if leading else "No question was answered in every run."
+
+
+def _method(compared: Compared) -> str:
+    if compared.in_detail:
+        said = f"{METHOD} A run is called better or worse only where an interval excludes zero."
+    else:
+        said = _CURVE_METHOD if any(not curve.kinds for curve in compared.curves) else ""
+    return f"{said} {trace_note(compared)}".strip()
+
+
+def _printed(table: tables.Table) -> Table:
+    """No row wraps, so that twenty runs fit a screen. Only a row's remark is cut short."""
+    shown = Table(box=None, pad_edge=False)
+    for heading in ("", *table.columns):
+        shown.add_column(
+            plain(heading), no_wrap=len(shown.columns) < len(table.columns) or bool(heading)
+        )
+    for name, entries in table.rows:
+        texts = [plain(text) for text in (name, *(entry.text for entry in entries))]
+        texts[-1].no_wrap, texts[-1].overflow = True, "ellipsis"
+        shown.add_row(*texts)
+    return shown
 
 
 def _rows(comparison: Comparison) -> list[RecallChange]:
@@ -132,12 +171,12 @@ def _answer(compared: Compared, letter: str, run: Results, comparison: Compariso
         found.sort(key=lambda row: ARMS.place(row.scope.arm))
         for row in found[:_MOST_LISTED]:
             where = compared.name(row.scope)
-            details.append(f"{letter} is {direction}: {where}: {_points(row, ' points')}.")
+            details.append(f"{letter} is {direction}: {where}: {points_of(row, ' points')}.")
         if rest := found[_MOST_LISTED:]:
             details.append(f"It is {direction} in {counted(len(rest), 'more row')} of the table.")
     if not details:
         details = [
-            f"{compared.name(rows[0].scope)}: {_points(rows[0], ' points')}.",
+            f"{compared.name(rows[0].scope)}: {points_of(rows[0], ' points')}.",
             "That does not make the runs alike: any change within the brackets is possible.",
         ]
         if is_safe(first).status != is_safe(run).status:
@@ -195,22 +234,6 @@ def _headline(compared: Compared, letter: str, rows: Sequence[RecallChange]) -> 
     return "fail" if direction == "worse" else "inconclusive", said
 
 
-def _label(run: Results, among: Sequence[Results]) -> str:
-    if run.name:
-        return run.name
-    # A file's digest means nothing to a reader, so it is given only where the names are alike.
-    namesakes = [other for other in among if other.model == run.model]
-    own = [
-        f"{name}={json.dumps(value, ensure_ascii=False)}"
-        for name, value in run.model_settings.items()
-        if any(
-            other.model_settings.get(name) != value
-            for other in (namesakes if name == "source" else among)
-        )
-    ]
-    return f"{run.model} ({', '.join(own)})" if own else run.model
-
-
 def _table(compared: Compared, changes: Sequence[RecallChange], letter: str) -> Table:
     table = Table("", "A", letter, f"{letter} - A, in points", "", box=None, pad_edge=False)
 
@@ -224,26 +247,13 @@ def _table(compared: Compared, changes: Sequence[RecallChange], letter: str) -> 
         add(plain(compared.name(change.scope), "bold"), change)
         for cell in changes:
             if cell.scope.variant and cell.scope[:2] == change.scope[:2]:
-                add(plain(f"  {_condition(cell.scope)}"), cell)
+                add(plain(f"  {condition(cell.scope)}"), cell)
     return table
 
 
 def _figures(change: RecallChange) -> list[str]:
     recalls = ("-" if x is None else sentences.percent(x) for x in (change.before, change.after))
-    return [*recalls, _points(change), change.direction or ""]
-
-
-def _condition(scope: Scope) -> str:
-    assert scope.measurement and scope.variant and scope.level is not None
-    return sentences.condition(scope.measurement, scope.variant, scope.level)
-
-
-def _points(change: RecallChange, unit: str = "") -> str:
-    found = change.difference
-    if found.difference is None or found.low is None or found.high is None:
-        return "not measured"
-    low, high = sentences.outward(found.low, found.high)
-    return f"{round(100 * found.difference):+} ({low:+} to {high:+}){unit}"
+    return [*recalls, points_of(change), change.direction or ""]
 
 
 def _notes(
@@ -266,5 +276,3 @@ def _notes(
             )
         if unpaired:
             yield f"{side}: {counted(unpaired, 'probe')} left out, with no pair in the other run."
-        if results.traces:
-            yield f"{side}: the Tulving-Watkins traces have no better or worse, and are left out."

@@ -1,10 +1,9 @@
 """What a comparison's first screen says."""
 
 import pytest
-from results.known_records import always, records, run_of
+from results.known_records import always, compared, records, run_of
 
-from handover_audit.report.comparison import Compared, comparison_page
-from handover_audit.results.compare import compare_runs
+from handover_audit.report.comparison import comparison_page
 
 pytestmark = pytest.mark.usefixtures("no_pages")
 ARMS = ("none", "sheet")
@@ -12,10 +11,6 @@ ARMS = ("none", "sheet")
 
 def never(thread, level, arm):
     return False
-
-
-def compared(*runs):
-    return Compared([run.results() for run in runs], [compare_runs(*runs)])
 
 
 @pytest.mark.parametrize(

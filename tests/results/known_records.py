@@ -1,5 +1,8 @@
 """Records with a known recall, for the gate and for comparisons."""
 
+from handover_audit.report.comparison import Compared
+from handover_audit.results.compare import compare_all
+from handover_audit.results.curves import make_curves
 from handover_audit.results.logs.stored_run import StoredRun
 from handover_audit.results.schema import RunInfo
 from handover_audit.scorers.records import Record
@@ -39,3 +42,9 @@ def run_of(made, **info):
     known = {"model": "m", "seed": 0, "answer": "generate", "bar": 0.9}
     known |= {"scenario": "lockers", "task_versions": {"capacity": 1}}
     return StoredRun(RunInfo(**known | info), made, [], len(made), {}, ())
+
+
+def compared(*runs):
+    results = [run.results() for run in runs]
+    comparisons = compare_all(runs, results)
+    return Compared(results, comparisons, make_curves(runs, results, comparisons))

@@ -1,12 +1,12 @@
 import random
 
 import pytest
-from results.known_records import always, records, run_of
+from results.known_records import always, compared, records, run_of
 from rich.console import Console
 
 from handover_audit.errors import InputError
-from handover_audit.report.comparison import Compared, render
-from handover_audit.results.compare import Scope, compare_records, compare_runs
+from handover_audit.report.comparison import render
+from handover_audit.results.compare import Scope, compare_records
 
 
 def directions(first, second):
@@ -17,9 +17,7 @@ def directions(first, second):
 def printed(first, second):
     console = Console(width=200)
     with console.capture() as captured:
-        console.print(
-            *render(Compared([first.results(), second.results()], [compare_runs(first, second)]))
-        )
+        console.print(*render(compared(first, second)))
     return " ".join(captured.get().split())
 
 
@@ -78,15 +76,15 @@ def test_what_one_run_lacks_is_left_out_and_said():
 )
 def test_runs_that_are_not_comparable_are_refused(info, message):
     with pytest.raises(InputError, match=message):
-        compare_runs(run_of(records(always, 2)), run_of(records(always, 2), **info))
+        compared(run_of(records(always, 2)), run_of(records(always, 2), **info))
 
 
 def test_so_are_runs_with_nothing_in_common_and_limit_searches():
     with pytest.raises(InputError, match="no measured probe in common"):
-        compare_runs(run_of(records(always, 2)), run_of(records(always, 2, levels=[4])))
+        compared(run_of(records(always, 2)), run_of(records(always, 2, levels=[4])))
     searched = run_of(records(always, 2))
     searched.records[0].purpose = "search"
     with pytest.raises(InputError, match="--find-limit"):
-        compare_runs(searched, searched)
+        compared(searched, searched)
     with pytest.raises(InputError, match="Give the run's folder"):
         searched.results()

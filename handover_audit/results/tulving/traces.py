@@ -22,8 +22,6 @@ from handover_audit.scorers.tulving.records import TrialRecord
 from handover_audit.scorers.tulving.valences import CELLS, Array, Range, order_test, resample
 
 _MATRICES = ("xy", "yx")
-Group = tuple[int, Answer, bool, bool, Kinds]
-"""Level, answer mode, independent, running and kinds."""
 OutcomeCounts = Annotated[
     dict[RecallOutcome, int],
     # Stored results lack the outcomes that were named after them.
@@ -129,11 +127,19 @@ class TraceResult(BaseModel):
         return {name: getattr(self, name) for name in ("errors", *UNANSWERED)}
 
 
+class Group(NamedTuple):
+    level: int
+    answer: Answer
+    independent: bool
+    running: bool
+    kinds: Kinds
+
+
 def trial_groups(records: Iterable[TrialRecord]) -> dict[Group, list[TrialRecord]]:
     """The trials of each trace."""
     groups: dict[Group, list[TrialRecord]] = defaultdict(list)
     for r in records:
-        groups[r.level, r.answer, r.independent, r.running, pair_in(r.order)].append(r)
+        groups[Group(r.level, r.answer, r.independent, r.running, pair_in(r.order))].append(r)
     return dict(sorted(groups.items()))
 
 

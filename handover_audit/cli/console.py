@@ -1,13 +1,14 @@
 """Results go to standard output; progress and complaints to standard error."""
 
 from collections.abc import Iterable
+from pathlib import Path
 
 from rich.console import Console, RenderableType
 
 from handover_audit.errors import GATE_NOT_PASSED, INCOMPLETE
 from handover_audit.report import comparison, terminal
 from handover_audit.report.comparison import Compared
-from handover_audit.report.scope import gaps
+from handover_audit.report.files import PAGE_FILE
 from handover_audit.report.sentences import bar_text
 from handover_audit.report.terminal import plain
 from handover_audit.results.schema import Results, described_by
@@ -38,12 +39,11 @@ def conclude(results: Results, resumable: bool = False) -> int:
     """Show a run, and return the exit status that it calls for."""
     with described_by(results):
         show(terminal.render(results))
-        gap = next(gaps(results), None)
-    say(f"Wrote report.html and results.json to {results.folder}")
+    say(f"Full report: {Path(results.folder or '', PAGE_FILE)}")
     if (gate := results.gate) and (results.complete or not resumable):
         passed = "passed" if gate.passed else "not passed"
         say(f"Gate {passed}: arm {gate.arm}, bar {bar_text(results.bar)}.")
-        for reason in filter(None, [gate.caveat, gate.passed and gap, *gate.reasons]):
+        for reason in filter(None, [gate.caveat, *gate.reasons]):
             say(f"  {reason}")
     if not results.complete:
         if resumable:

@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from handover_audit.report import sentences
-from handover_audit.report.sentences import SHOWN, counted, listed, lowered
+from handover_audit.report.sentences import SHOWN, Abridged, counted, listed, lowered
 from handover_audit.results.coverage import is_directed
 from handover_audit.results.findings import Code, Finding
 from handover_audit.results.schema import Results
@@ -12,7 +13,7 @@ from handover_audit.scorers.cells import Cell, CellKey, judged
 from handover_audit.scorers.outcomes import GONE, IN_MEMORY
 
 NO_CAUSE = "No cause was found."
-_MOST_CAUSES = 3
+_MOST_CAUSES, _CAUSES_ON_SCREEN = 3, 2
 _PARTS = {"start": "the start", "middle": "the middle", "end": "the end"}
 _SENTENCES: dict[Code, str] = {
     "no_memory": "It shows no memory: even in the shortest threads it gives no value from them.",
@@ -93,7 +94,8 @@ def findings_in(results: Results, arm: str) -> list[Finding]:
 def causes(results: Results, arm: str) -> list[str]:
     """Those seen in its answers, the commonest first."""
     found = [each for each in findings_in(results, arm) if each.code in _SENTENCES]
-    return [_sentence(results, finding) for finding in found[:_MOST_CAUSES]]
+    said = [_sentence(results, finding) for finding in found[:_MOST_CAUSES]]
+    return [*said[:_CAUSES_ON_SCREEN], *map(Abridged, said[_CAUSES_ON_SCREEN:])]
 
 
 def _sentence(results: Results, finding: Finding) -> str:
@@ -101,13 +103,15 @@ def _sentence(results: Results, finding: Finding) -> str:
     easiest = min(cells, key=lambda c: math.inf if is_directed(c) else c.estimated_tokens or 0)
     worst_first = sorted(cells, key=lambda cell: cell.accuracy or 0)
     cases = {c.variant: f"when {lowered(sentences.meaning(c))} ({c.variant})" for c in worst_first}
-    return _SENTENCES[finding.code].format(
+    sentence = partial(
+        _SENTENCES[finding.code].format,
         where=sentences.condition(*easiest.condition),
         leaks=counted(sum(cell.leaks for cell in cells), "conversation"),
         shortest=f"{easiest.estimated_tokens or 0:,}",
         part=_PARTS.get(results.serving.drops if results.serving else "", "part"),
-        cases=listed(list(cases.values()), _MOST_CAUSES),
     )
+    whens = list(cases.values())
+    return Abridged(sentence(cases=listed(whens, _MOST_CAUSES)), sentence(cases=whens[0]))
 
 
 def _cells(results: Results, keys: Sequence[CellKey]) -> list[Cell]:
@@ -154,4 +158,4 @@ def _onset(cells: Sequence[Cell]) -> Iterator[str]:
         text += f", and was not seen in threads of {max(whole):,} or fewer"
     if ages := [cell.lost_after for cell in lossy if cell.lost_after is not None]:
         text += f". A value was gone as soon as {counted(min(ages), unit)} after it was given"
-    yield f"{text}."
+    yield Abridged(f"{text}.")

@@ -16,6 +16,7 @@ from handover_audit.results.schema import Results
 from handover_audit.scorers.cells import Cell, judged
 
 _DEPTHS_SHOWN = 3
+_ROWS_IN_A_CHART = 6
 _VERSIONS_APART = 4
 
 
@@ -41,11 +42,11 @@ def measurement_figures(results: Results, cells: Sequence[Cell]) -> list[Figure]
 def recall_figures(
     cells: Sequence[Cell], bar: float, style: Callable[[Cell], Style]
 ) -> Iterator[Figure]:
-    """A curve for each variant with several levels, and one chart for all the others."""
+    """A curve for each variant with several levels, and rows of dots for the others."""
     name = cells[0].measurement
     about = MEASUREMENTS[name]
     description = f"{about.title}: recall with 95% intervals. The table has the same figures."
-    single: list[list[Cell]] = []
+    singles: list[list[Cell]] = []
     for variant in dict.fromkeys(cell.variant for cell in cells):
         own = [cell for cell in cells if cell.variant == variant]
         levels = sorted({cell.level for cell in own})
@@ -53,13 +54,14 @@ def recall_figures(
             point for cell in own for point in _point(cell, levels.index(cell.level), style(cell))
         ]
         if points and len(levels) == 1:
-            single.append(own)
+            singles.append(own)
         elif points:
             ticks = [f"{n // 1000:,}k" if n and not n % 1000 else f"{n:,}" for n in levels]
             draw = partial(charts.curves, points, ticks, about.unit, _lines(own, bar))
             caption = f"Recall: {variant}" if len(about.variants) > 1 else "Recall"
             yield Figure(caption, description, draw, sentences.meaning(own[0]))
-    if single:
+    for first in range(0, len(singles), _ROWS_IN_A_CHART):
+        single = singles[first : first + _ROWS_IN_A_CHART]
         levels_alone = {own[0].level for own in single}
         points = [
             p for place, own in enumerate(single) for c in own for p in _point(c, place, style(c))

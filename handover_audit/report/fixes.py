@@ -7,7 +7,7 @@ from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.arms.base import BASELINE
 from handover_audit.report import sentences
 from handover_audit.report.notes import Answer, judged_arms
-from handover_audit.report.sentences import capitalised, counted, listed, lowered
+from handover_audit.report.sentences import Abridged, capitalised, counted, listed, lowered
 from handover_audit.results.schema import Results
 from handover_audit.scorers.cells import judged
 
@@ -66,7 +66,8 @@ def record_note(arms: Iterable[str]) -> list[str]:
         f"{given} had a perfect record of the facts, handed over by the audit. That shows what a "
         "record would buy, and is no pass for your system: even one with no memory gains from it."
     )
-    return [note] if given else []
+    brief = f"{given} had a perfect record: that is no pass for your system."
+    return [Abridged(note, brief)] if given else []
 
 
 def _recommended(results: Results, arm: str) -> Answer:
@@ -133,4 +134,5 @@ def _line(results: Results, arm: str) -> str:
     cells = judged(results.cells, arm)
     itemised = len(cells) > 1 and any(cell.verdict for cell in cells)
     standing = sentences.tally(cells) if itemised else _STANDING[results.verdicts[arm]]
-    return f"{' and '.join(parts)}. {standing}"
+    said = f"{' and '.join(parts)}."
+    return Abridged(f"{said} {standing}", said)

@@ -9,7 +9,7 @@ from handover_audit.datasets_gen.arms.base import BASELINE
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.report import search, sentences
 from handover_audit.report.fixes import best_fix
-from handover_audit.report.notes import Answer, gain, judged_arms, rivals_note
+from handover_audit.report.notes import Answer, judged_arms, rivals_note
 from handover_audit.report.sentences import capitalised, listed
 from handover_audit.results.schema import Results
 from handover_audit.scorers.cells import Cell, judged
@@ -27,12 +27,12 @@ class LimitRow(NamedTuple):
 
 def limit_rows(results: Results) -> list[LimitRow]:
     arms = judged_arms([*results.cells, *results.limits])
+    if results.searched:
+        return _searched_rows(results.limits, arms)
     first = (BASELINE, best_fix(results))
     # After those, a team's own arms matter most to it.
     arms.sort(key=lambda arm: (arm not in first, not ARMS[arm].is_fix, arm in ARMS.built_in))
     arms = ARMS.in_order(arms[:_MOST_ARMS])
-    if results.searched:
-        return _searched_rows(results.limits, arms)
     return [
         LimitRow(name, _label(results, name), {arm: _answer(results, name, arm) for arm in arms})
         for name in dict.fromkeys(cell.measurement for cell in results.cells)
@@ -68,13 +68,11 @@ def _answer(results: Results, name: str, arm: str) -> Answer:
         details.append(f"Not measured at {listed([f'{level:,}' for level in gaps], 3)}")
     if cut := [cell.level for cell in cells if cell.past_window and cell.accuracy is not None]:
         details.append(f"Past the server's window from {min(cut):,}")
-    if arm == BASELINE and (note := rivals_note(cells)):
+    if limits and arm == judged_arms(results.cells)[0] and (note := rivals_note(cells)):
         details.append(note)
     if answer.status == "fail" and not any(c in cells for c in results.failing_in(arm)):
         answer = Answer("inconclusive", answer.headline.replace("fails", "may fail"))
         details.append("Could be chance, among this many conditions")
-    if effect := gain(results, name, arm):
-        details.append(f"Gain {sentences.points(effect)}")
     if answer.status == "pass" and (gaps or cut or not results.complete):
         answer = answer._replace(status="inconclusive")
     so_far = "so far " if not results.complete and answer.headline.startswith("passes") else ""

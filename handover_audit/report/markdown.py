@@ -1,16 +1,22 @@
-"""summary.md: the page's first screen, for a pull request. It quotes no reply and no thread."""
+"""summary.md: the page's words and tables, for a pull request. It quotes no reply and no thread."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
-from handover_audit.report import overview, search, sentences
+from handover_audit.report import notes, overview, search, sentences
 from handover_audit.report.fixes import what_fixes
 from handover_audit.report.limits import limit_rows
-from handover_audit.report.notes import Answer, unscored
+from handover_audit.report.notes import Answer
 from handover_audit.report.sentences import VERDICT_WORDS, capitalised
 from handover_audit.report.serving import describe
-from handover_audit.report.tables import Table, TableEntry, cell_table
+from handover_audit.report.tables import (
+    Table,
+    TableEntry,
+    cell_table,
+    survival_table,
+    wrong_answer_table,
+)
 from handover_audit.report.trace_tables import trace_section
 from handover_audit.results.schema import Results
 
@@ -34,8 +40,9 @@ def _blocks(results: Results) -> Iterator[str]:
         yield f"> **{note}**"
     if results.gate and results.gate.caveat:
         yield f"> **{escaped(results.gate.caveat)}**"
+    safe = overview.is_safe(results)
     if results.cells or not results.traces:
-        yield _answer("", overview.is_safe(results))
+        yield _answer("", safe)
     if rows := limit_rows(results):
         yield _table(
             [capitalised(sentences.label(results, arm)) for arm in rows[0].answers],
@@ -47,13 +54,21 @@ def _blocks(results: Results) -> Iterator[str]:
         yield _answer(f"{overview.moves_question(results)} ", overview.what_moves(results))
     if results.serving:
         yield f"**Serving.** {escaped(' '.join(describe(results.serving)))}"
-    yield from map(escaped, [*search.notes(results.limits), *unscored(results, quote=False)])
+    remarks = [*search.notes(results.limits), *notes.unscored(results, quote=False)]
+    for remark in filter(None, [*remarks, notes.size_warning(results)]):
+        if remark not in (safe.step, *safe.details):
+            yield escaped(remark)
     if results.cells:
         yield f"{escaped(sentences.setting(results))} Brackets are 95% intervals."
         yield "<details><summary>Recall in every condition</summary>"
         for name in dict.fromkeys(cell.measurement for cell in results.cells):
             cells = [cell for cell in results.cells if cell.measurement == name]
             yield from _titled(MEASUREMENTS[name].title, cell_table(results, cells))
+            yield from map(escaped, notes.measurement_notes(results, name, quote=False))
+            yield from _titled("By what the policy did to the asked fact", survival_table(cells))
+        for arm in notes.judged_arms(results.cells)[:1]:
+            title = f"Wrong answers {sentences.label(results, arm)}"
+            yield from _titled(title, wrong_answer_table(results))
         yield "</details>"
     for section in map(trace_section, results.traces or ()):
         yield f"**Tulving-Watkins.** {escaped(section.setting)}"
@@ -73,8 +88,9 @@ def _limit(answer: Answer) -> str:
 
 
 def _titled(title: str, table: Table) -> Iterator[str]:
-    yield f"**{title}**"
-    yield _table(table.columns, ([label, *map(_entry, row)] for label, row in table.rows))
+    if table.rows:
+        yield f"**{title}**"
+        yield _table(table.columns, ([label, *map(_entry, row)] for label, row in table.rows))
 
 
 def _entry(entry: TableEntry) -> str:

@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from textwrap import shorten
 from typing import NamedTuple, get_args
 
 from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.arms.base import BASELINE
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
-from handover_audit.report import search, sentences
-from handover_audit.report.sentences import WRONG_ANSWERS, capitalised, counted, label
+from handover_audit.report import sentences
+from handover_audit.report.sentences import WRONG_ANSWERS, Abridged, capitalised, counted, label
 from handover_audit.results.gate import served_names, swap_note
 from handover_audit.results.schema import Results
 from handover_audit.scorers.cells import Cell, judged
@@ -19,6 +20,7 @@ from handover_audit.scorers.outcomes import Wrong
 from handover_audit.scorers.records import Fallback
 
 _COMMONEST = 3
+_LONGEST_ERROR = 230
 _MOSTLY = 0.501
 _UNSETTLED = {
     "cut_off": ("ran out of tokens", "ran out of tokens"),
@@ -86,42 +88,25 @@ def gain(results: Results, name: str, arm: str) -> Effect | None:
     return next((e for e in results.effects if (e.measurement, e.variant, e.arm) == wanted), None)
 
 
-def measurement_notes(results: Results, name: str) -> Iterator[str]:
+def measurement_notes(results: Results, name: str, quote: bool = True) -> Iterator[str]:
+    """A server's refusal can repeat the prompt, so without `quote` it is left out."""
     cells = [cell for cell in results.cells if cell.measurement == name]
-    for limit in results.limits:
-        if limit.searched and limit.measurement == name:
-            variant = sentences.which(name, limit.variant)
-            yield f"{capitalised(label(results, limit.arm))}{variant}: {search.describe(limit)}."
-    for arm in [] if results.searched else judged_arms(cells):
-        verdict = sentences.verdict([cell for cell in cells if cell.arm == arm])
-        yield f"{capitalised(label(results, arm))}: {verdict}."
     for arm in judged_arms(cells):
         if effect := gain(results, name, arm):
             yield f"{ARMS[arm].title} {sentences.change(effect)}."
-    wrong = wrong_answers(cells, BASELINE)
-    if wrong.total():
-        outcome, count = wrong.most_common(1)[0]
-        total = counted(wrong.total(), "wrong answer")
-        yield f"Of {total} {label(results, BASELINE)}, {count:,} gave {WRONG_ANSWERS[outcome]}."
-    yield from _caveats(cells)
-    # A server's refusals differ in their token counts, so each level gives only its first.
-    first = {cell.level: cell.not_measured for cell in reversed(cells) if cell.not_measured}
-    for reason in dict.fromkeys(first[level] for level in sorted(first)):
-        levels = sentences.amount(name, *(n for n in sorted(first) if first[n] == reason))
-        yield f"Not measured at {levels}: {reason.rstrip('.')}."
-
-
-def _caveats(cells: Sequence[Cell]) -> Iterator[str]:
-    if note := rivals_note(cells):
-        yield f"{note}."
     if guessable := [cell for cell in cells if (cell.stale_by_chance or 0) > _MOSTLY]:
         cell = min(guessable, key=lambda cell: cell.level)
         share = sentences.percent(cell.stale_by_chance or 0)
         yield (
-            f"From {sentences.amount(cell.measurement, cell.level)} the scenario has too few "
-            f"values to tell an old one from a guess: {share} "
-            "of blind guesses would look stale. Add values."
+            f"From {sentences.amount(name, cell.level)} the scenario has too few values to tell "
+            f"an old one from a guess: {share} of blind guesses would look stale. Add values."
         )
+    # A server's refusals differ in their token counts, so each level gives only its first.
+    told = [cell for cell in cells if quote or not cell.estimated_tokens]
+    first = {cell.level: cell.not_measured for cell in reversed(told) if cell.not_measured}
+    for reason in dict.fromkeys(first[level] for level in sorted(first)):
+        levels = sentences.amount(name, *(n for n in sorted(first) if first[n] == reason))
+        yield f"Not measured at {levels}: {reason.rstrip('.')}."
 
 
 def rivals_note(cells: Sequence[Cell]) -> str | None:
@@ -142,14 +127,13 @@ def contrasts(results: Results, name: str) -> Iterator[str]:
         for effect in results.effects
         if (effect.kind, effect.measurement, effect.arm) == ("variant", name, BASELINE)
     }
-    # Of many, only those that show something get a sentence each.
-    shown = [e for e in last.values() if len(last) <= 2 or (e.low or 0) > 0 or (e.high or 0) < 0]
+    shown = [e for e in last.values() if (e.low or 0) > 0 or (e.high or 0) < 0]
     for effect in shown:
         where = sentences.amount(name, effect.level or 0)
         swap = f"“{effect.variant}” in place of “{effect.baseline}”"
         alone = capitalised(label(results, BASELINE))
         yield f"{alone}, at {where}, {swap} {sentences.change(effect)}."
-    if unclear := len(last) - len(shown):
+    if shown and (unclear := len(last) - len(shown)):
         yield f"Variant comparisons that cannot be told from zero: {unclear} of {len(last)}."
 
 
@@ -170,11 +154,13 @@ def unscored(results: Results, quote: bool = True) -> Iterator[str]:
         if count := sum(cell.outcomes.get(outcome, 0) for cell in results.cells):
             words = f"{one}, and counts" if count == 1 else f"{many}, and count"
             said = f"{counted(count, 'reply')} {words} as neither right nor wrong."
-            yield f"{said} {remedy(results, outcome)}".strip()
-    if quote:
-        for detail, count in list(results.commonest_errors.items())[:_COMMONEST]:
-            yield f"{_failed(count)}: {detail}"
-    elif errors := sum(cell.errors for cell in results.cells):
+            yield Abridged(f"{said} {remedy(results, outcome)}".strip(), said)
+    errors = sum(cell.errors for cell in results.cells)
+    if quote and (commonest := list(results.commonest_errors.items())[:_COMMONEST]):
+        total = _failed(max(errors, sum(results.commonest_errors.values())))
+        brief = shorten(f"{total}, as with: {commonest[0][0]}", _LONGEST_ERROR)
+        yield from (Abridged(f"{_failed(count)}: {detail}", brief) for detail, count in commonest)
+    elif errors:
         yield f"{_failed(errors)}."
 
 

@@ -12,7 +12,7 @@ from handover_audit.report.fixes import best_fix, measured_fixes, record_note
 from handover_audit.report.next_step import next_step
 from handover_audit.report.notes import Answer, judged_arms
 from handover_audit.report.scope import beyond, gaps, of_the_agent, reach
-from handover_audit.report.sentences import capitalised, counted, label, listed
+from handover_audit.report.sentences import Abridged, capitalised, counted, label, listed
 from handover_audit.results.gate import judge, swap_note
 from handover_audit.results.schema import Results
 from handover_audit.scorers.breakdown import Slice
@@ -34,6 +34,8 @@ def is_safe(results: Results) -> Answer:
     answer = _NO_VERDICT
     if cells:
         answer = _judged(results, arms[0], cells)._replace(step=next_step(results, arms[0]))
+    if answer.scope:
+        return answer._replace(scope=[*answer.scope, *of_the_agent(results)])
     return answer._replace(details=[*answer.details, *of_the_agent(results)])
 
 
@@ -42,12 +44,14 @@ def _judged(results: Results, arm: str, cells: Sequence[Cell]) -> Answer:
     if all(cell.accuracy is None for cell in cells):
         return _NO_VERDICT._replace(details=[*_NO_VERDICT.details, *why])
     at_bar = sentences.at_bar(results.bar, arm)
-    scope = [sentences.tally(cells, label(results, arm)), reach(results, arm)]
+    failed, how_far = results.failing_in(arm), reach(results, arm)
+    # A failure stands, however far the test reached.
+    scope = [sentences.tally(cells, label(results, arm)), Abridged(how_far) if failed else how_far]
     if arm != BASELINE:
         alone = f"The {sentences.system(results)} on its own was not measured."
         scope[1:1] = [alone, *record_note([arm])]
-    if failed := results.failing_in(arm):
-        uncut = [cell for cell in failed if cell.variant not in POLICIES]
+    if failed:
+        uncut = _uncut(failed)
         if uncut and not findings_in(results, arm):
             why.insert(0, NO_CAUSE)
         if results.ended_early == "failed":
@@ -63,18 +67,30 @@ def _judged(results: Results, arm: str, cells: Sequence[Cell]) -> Answer:
     return _passed(results, arm, scope)
 
 
+def _uncut(cells: Sequence[Cell]) -> list[Cell]:
+    return [cell for cell in cells if cell.variant not in POLICIES]
+
+
+def deciding(results: Results, arm: str) -> list[Cell]:
+    """The cells that the verdict rests on, the weakest first."""
+    failed, cells = results.failing_in(arm), judged(results.cells, arm)
+    undecided = [cell for cell in cells if cell.verdict != "pass" or cell.past_window]
+    chosen = _uncut(failed) or failed or undecided or cells
+    return sorted(chosen, key=lambda cell: (not cell.leaks, cell.accuracy or 0, cell.low or 0))
+
+
 def _passed(results: Results, arm: str, scope: Sequence[str]) -> Answer:
     """The limits of a pass are no small print."""
     at_bar = sentences.at_bar(results.bar, arm)
-    details = [*gaps(results), *scope, *beyond(results, arm)]
+    details = [*gaps(results, in_full=True), *scope, *beyond(results, arm)]
     if results.untested:
         return Answer("inconclusive", f"Passed what was run, {at_bar}", details)
     return Answer("pass", f"Safe {at_bar}, as far as tested", details)
 
 
 def _where(results: Results, arm: str) -> list[str]:
-    found = " ".join(where_lost(results, arm))
-    return [found] if found else []
+    found = list(where_lost(results, arm))
+    return [Abridged(" ".join(found), " ".join(sentences.briefly(found)))] if found else []
 
 
 def _worst(results: Results, cells: Sequence[Cell]) -> str:
@@ -83,7 +99,7 @@ def _worst(results: Results, cells: Sequence[Cell]) -> str:
     title, recall = MEASUREMENTS[worst.measurement].title, sentences.recall(worst, results.bar)
     lowest = "as low as " * any(cell.accuracy != worst.accuracy for cell in measured)
     where = sentences.condition(*worst.condition)
-    return f"In the {title.lower()} test, recall is {lowest}{recall} at {where}."
+    return Abridged(f"In the {title.lower()} test, recall is {lowest}{recall} at {where}.")
 
 
 def moves_question(results: Results) -> str:

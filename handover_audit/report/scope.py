@@ -7,10 +7,12 @@ from handover_audit.datasets_gen.measurements.base import Risk
 from handover_audit.datasets_gen.measurements.compaction import Compaction
 from handover_audit.datasets_gen.measurements.transcripts import OwnTranscripts
 from handover_audit.datasets_gen.measurements.update_depth import BURIED_UNDER
-from handover_audit.report.sentences import amount, counted, in_its_layout, listed, money
+from handover_audit.report.sentences import Abridged, amount, counted, in_its_layout, listed, money
 from handover_audit.results.coverage import risks_of
 from handover_audit.results.schema import Results
 from handover_audit.scorers.cells import judged
+
+_GAPS_NAMED = 3
 
 
 class _Gap(NamedTuple):
@@ -41,16 +43,19 @@ _GAPS: dict[Risk, _Gap] = {
 }
 
 
-def gaps(results: Results) -> Iterator[str]:
-    if results.untested:
-        yield f"Not tested: {listed([_GAPS[risk].name for risk in results.untested], len(_GAPS))}."
+def gaps(results: Results, in_full: bool = False) -> Iterator[str]:
+    """`in_full` names them all on the terminal too."""
+    if names := [_GAPS[risk].name for risk in results.untested]:
+        said = f"Not tested: {listed(names, len(names))}."
+        yield said if in_full else Abridged(said, f"Not tested: {listed(names, _GAPS_NAMED)}.")
     if "turns" in results.untested and any(cell.in_turns is False for cell in results.cells):
-        yield "Each thread came as one message, so there was nothing to carry from turn to turn."
-    if "compaction" in results.untested and not _is_overstated(results):
-        yield (
-            "The agent was not seen to drop or rewrite its history after a change. If it does so "
-            "in longer conversations, this run says nothing of that."
+        yield Abridged(
+            "Each thread came as one message, so there was nothing to carry from turn to turn."
         )
+    if "compaction" in results.untested and not _is_overstated(results):
+        unseen = "The agent was not seen to drop or rewrite its history after a change."
+        beyond = "If it does so in longer conversations, this run says nothing of that."
+        yield Abridged(f"{unseen} {beyond}", unseen)
 
 
 def of_the_agent(results: Results) -> Iterator[str]:
@@ -67,15 +72,18 @@ def of_the_agent(results: Results) -> Iterator[str]:
             "What it keeps of a user is late, not lost: it is missing if they come back at once, "
             "and there after a wait. That does not count against it."
         )
+    names = listed(list(dict.fromkeys(each.measurement for each in results.left_out)))
     for each in results.left_out:
         whole = all(cell.measurement != each.measurement for cell in results.cells)
         which = "" if whole else f" ({', '.join(each.variants)})"
-        yield f"Left out: {each.measurement}{which}, since {each.reason.rstrip('.')}."
+        said = f"Left out: {each.measurement}{which}, since {each.reason.rstrip('.')}."
+        # With no figure at all, the reason is the run's whole answer.
+        yield Abridged(said, f"Left out, in whole or part: {names}.") if results.cells else said
     if spent := results.spending:
         about = "about " * bool(spent.estimated_requests)
         cached = f" ({spent.cached_tokens:,} cached)" * bool(spent.cached_tokens)
         cost = "" if spent.cost is None else f" At list price that costs {money(spent.cost)}."
-        yield (
+        yield Abridged(
             f"Its model read {about}{spent.prompt_tokens:,} tokens{cached} and wrote "
             f"{spent.reply_tokens:,}, in {counted(spent.requests, 'request')}.{cost} The proxy "
             f"answered {spent.free_tokens:,} more for nothing."

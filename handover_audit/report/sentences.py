@@ -3,7 +3,8 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import Self
 
 from babel.dates import format_timedelta
 
@@ -54,6 +55,22 @@ _STANDINGS = {
     None: ("was not measured", "were not measured"),
 }
 _UNPRINTABLE = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+class Abridged(str):
+    """A sentence for the files, with what the terminal says instead. By default, nothing."""
+
+    brief: str
+
+    def __new__(cls, text: str, brief: str = "") -> Self:
+        made = super().__new__(cls, text)
+        made.brief = brief
+        return made
+
+
+def briefly(lines: Iterable[str | None]) -> list[str]:
+    said = (line.brief if isinstance(line, Abridged) else line for line in lines)
+    return list(dict.fromkeys(filter(None, said)))
 
 
 def capitalised(text: str) -> str:
@@ -130,37 +147,6 @@ def condition(measurement: str, variant: str, *levels: int) -> str:
     return amount(measurement, *levels) + which(measurement, variant)
 
 
-def _conditions(cells: Sequence[Cell]) -> str:
-    names = [
-        condition(cells[0].measurement, variant, *(c.level for c in cells if c.variant == variant))
-        for variant in dict.fromkeys(cell.variant for cell in cells)
-    ]
-    return ", ".join(names)
-
-
-def verdict(cells: Sequence[Cell]) -> str:
-    """On one measurement under one arm."""
-    judged = [cell for cell in cells if cell.verdict]
-    if not judged:
-        measured = any(cell.accuracy is not None for cell in cells)
-        return "no verdict" if measured else "not measured"
-    failed, passed, open_ = (
-        [cell for cell in judged if cell.verdict == each]
-        for each in ("fail", "pass", "inconclusive")
-    )
-    if len(judged) > 1 and len(judged) in (len(failed), len(passed)):
-        return f"{'fails' if failed else 'passes'} at every level measured"
-    parts = [f"fails at {_conditions(failed)}"] if failed else []
-    if failed and not open_ and len(passed) > 2:
-        parts.append(f"passes at the other {len(passed)}")
-    elif passed:
-        parts.append(f"passes at {_conditions(passed)}")
-    if open_:
-        where = f" at {_conditions(open_)}" if len(open_) == 1 else f" at the other {len(open_)}"
-        parts.append(f"undecided{where}" if parts else "undecided")
-    return "; ".join(parts)
-
-
 def tally(cells: Sequence[Cell], label: str = "") -> str:
     """How the conditions of one arm stand. Every arm is counted alike, so that they compare."""
     counts = Counter("cut" if c.verdict == "pass" and c.past_window else c.verdict for c in cells)
@@ -216,10 +202,9 @@ def taken_over_note(results: Results) -> str | None:
     if not (taken := results.taken_over):
         return None
     age = format_timedelta(taken.until - taken.since, threshold=1, locale="en")
-    return (
-        f"Taken over from an earlier run: {counted(taken.replies, 'reply')}, up to {age} old "
-        f"({taken.since:%Y-%m-%d %H:%M} UTC). They do not show any change to the system since."
-    )
+    said = f"Taken over from an earlier run: {counted(taken.replies, 'reply')}, up to {age} old"
+    since = f"({taken.since:%Y-%m-%d %H:%M} UTC). They do not show any change to the system since."
+    return Abridged(f"{said} {since}", f"{said}.")
 
 
 def in_its_layout(text: str, cell: Cell) -> str:

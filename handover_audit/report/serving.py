@@ -1,5 +1,6 @@
 """The serving diagnosis in plain words."""
 
+from handover_audit.report.sentences import Abridged
 from handover_audit.results.serving.diagnosis import Serving
 from handover_audit.results.serving.evidence import NARROW
 
@@ -27,7 +28,7 @@ def describe(serving: Serving) -> list[str]:
         part = "part" if serving.drops == "unknown" else f"the {serving.drops}"
         lines = [f"The server silently drops {part} of a prompt that is too long."]
         lines += ["The replies do not show which part."] * (serving.drops == "unknown")
-        lines += [_window(serving), _SYSTEM_PROMPT[serving.system_prompt_survives]]
+        lines += [_window(serving), Abridged(_SYSTEM_PROMPT[serving.system_prompt_survives])]
     elif serving.missing_from:
         return [
             f"In prompts of about {serving.missing_from:,} estimated tokens there is a condition "
@@ -39,7 +40,7 @@ def describe(serving: Serving) -> list[str]:
             f"Whether context is dropped from {tested} is not known: neither token counts nor "
             "recall tell a cut from a weak reader here. More threads may (--threads)."
         ]
-    lines.append(f"Evidence: {' and '.join(_EVIDENCE[kind] for kind in serving.evidence)}.")
+    lines.append(Abridged(f"Evidence: {' and '.join(_EVIDENCE[e] for e in serving.evidence)}."))
     if serving.drops == "none" and "recall" not in serving.evidence:
         lines.append("Recall was too poor to rule out a server that cuts after it counts.")
     if serving.silent and serving.evidence == ["recall"]:

@@ -50,9 +50,10 @@ def asked(server):
 def test_a_run_gives_verdicts_in_words_and_results_json(run, tmp_path):
     status, printed = run(*SMALL)
     assert status == 0
-    assert "Without the sheet: fails at 1 update (plain)" in printed
-    assert "cannot pass" in printed and "36" in printed
+    assert "Update depth, 1 update (plain) 0% (0-37) fail" in printed
     (file,) = tmp_path.glob("handover-runs/*/results.json")
+    assert f"Full report: {file.with_name('report.html').relative_to(tmp_path)}" in printed
+    assert "cannot pass: a bar of 90% takes at least 36" in file.with_name("summary.md").read_text()
     results = json.loads(file.read_text())
     assert (results["schema_version"], results["complete"], results["serving"]) == (1, True, None)
     expected = {"level": 1, "arm": "none", "n": 8, "threads": 8, "errors": 0, "accuracy": 0}

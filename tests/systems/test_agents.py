@@ -179,7 +179,8 @@ def test_the_first_screen_says_what_to_mend_and_when_it_begins(capsys, here):
         f"or fewer. A value was gone as soon as {buried.lost_after} turns after it was given."
     )
     assert 20 <= buried.lost_after < buried.turns
-    assert expected in " ".join(capsys.readouterr().out.split())
+    assert expected.partition(" The loss")[0] in " ".join(capsys.readouterr().out.split())
+    assert expected in (here / "run/summary.md").read_text()
     assert expected in (here / "run/report.html").read_text()
     assert set(probe_frame("run")["cause_if_wrong"]) == {"reverted", "crowded"}
 

@@ -122,6 +122,6 @@ def test_the_walk_through_reaches_a_verdict(capsys):
             program, *arguments = shlex.split(line)
             assert (program, command(*arguments)) == ("handover-audit", 0)
     shown = capsys.readouterr()
-    assert "Without the sheet: fails" in shown.out
+    assert re.search(r"Not safe at a bar of \d+%\.\n", shown.out)
     assert correct("medicines-audit") > 0
     assert re.search(r"```text\n(examples/family-chat.*?)```", page, re.DOTALL)[1] in shown.err

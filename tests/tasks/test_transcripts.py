@@ -41,7 +41,7 @@ def reads_nearby(messages):
     return recent[-1] if recent else every[0]
 
 
-def test_burial_arms_gate_and_privacy(here, capsys):
+def test_burial_arms_gate_and_privacy(here):
     flags = ["--transcripts", write(map(row, range(12))), "--levels", "0,300", "--bar", 0.7]
     with serve(reading(reads_nearby)) as server:
         flags += ["--base-url", server.url, "--model", "m", "--arms", "none,sheet", "--out", "run"]
@@ -55,7 +55,8 @@ def test_burial_arms_gate_and_privacy(here, capsys):
     assert cells == {(0, "none"): passed, (300, "none"): ("fail", 12)} | {
         (n, "sheet"): passed for n in (0, 300)
     }
-    assert "That is on your own conversations, under up to 300 tokens" in capsys.readouterr().out
+    scope = "That is on your own conversations, under up to 300 tokens"
+    assert scope in (here / "run/summary.md").read_text()
     for name in ("report.html", "summary.md", "cells.csv"):
         assert not re.search("Quennell|she take|warfarin|xaban", (here / "run" / name).read_text())
     assert "line 1 of chats.jsonl" in (here / "run/report.html").read_text()

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from handover_audit.datasets_gen.threads import Thread as Thread
     from handover_audit.handover.sheet import Sheet as Sheet
     from handover_audit.scorers.replies import read_reply as read_reply
+    from handover_audit.scorers.rows import score_reply as score_reply
 
 __version__ = "0.2.0"
 _MODULES = {
@@ -29,6 +30,7 @@ _MODULES = {
     "datasets_gen.threads": ("Question", "Thread"),
     "handover.sheet": ("Sheet",),
     "scorers.replies": ("read_reply",),
+    "scorers.rows": ("score_reply",),
 }
 __all__ = ["__version__", *(name for names in _MODULES.values() for name in names)]
 

@@ -69,6 +69,8 @@ def publish(
 
     published = upload(folder, repo, public, allow_own_data)
     say(f"Published {published.repo} ({'private' if published.private else 'public'}).")
+    if published.left_out:
+        say(f"Not uploaded, as `generate` did not write them: {', '.join(published.left_out)}")
     if public and published.private:
         say("It was private already and stays so. Change that in its settings on the Hub.")
     say(f"Run it with: --dataset {published.repo} --revision {published.commit}")

@@ -31,6 +31,7 @@ def card(manifest: Manifest) -> str:
         canary=CANARY,
         subsets=_table(("Subset", "Version", "Rows", "Threads", "Conditions"), _subsets(manifest)),
         first_subset=next(iter(manifest.subsets)),
+        engine=_needing_the_engine(manifest),
         fields="\n\n".join(_fields(manifest)),
         written_by=manifest.written_by,
         options=_table(("Option", "Value"), _options(manifest)),
@@ -71,6 +72,19 @@ def _subsets(manifest: Manifest) -> Iterator[Sequence[object]]:
     if trials := manifest.trials:
         rows, conditions = manifest.subsets[TULVING].rows, f"{_listed(trials.levels)} words a chat"
         yield f"`{TULVING}`", trials.version, rows, trials.threads, conditions
+
+
+def _needing_the_engine(manifest: Manifest) -> str:
+    stored = manifest.probes
+    designs, arms = (stored.designs, stored.arms) if stored else ({}, ())
+    needing = [f"the subset `{name}`" for name in designs if MEASUREMENTS[name].needs_engine]
+    needing += [f"the arm `{arm}`" for arm in arms if ARMS[arm].reads_memory]
+    if not needing:
+        return "No subset needs Handover Audit's engine: any model can answer the rows."
+    return (
+        f"Only Handover Audit's engine (`--model handover/NAME`) can run {' and '.join(needing)}, "
+        "since it acts inside the model. Sent elsewhere, those rows do not measure what they name."
+    )
 
 
 def _fields(manifest: Manifest) -> Iterator[str]:

@@ -16,7 +16,6 @@ from handover_audit.datasets_gen.measurements.transcripts import OwnTranscripts
 from handover_audit.datasets_gen.options import Options, short_name
 from handover_audit.datasets_gen.plan import Plan, make_plan
 from handover_audit.datasets_gen.plugins import load_plugins
-from handover_audit.datasets_gen.probes import Probe
 from handover_audit.datasets_gen.streams import digest
 from handover_audit.datasets_gen.tulving.options import NAME as TULVING
 from handover_audit.datasets_gen.tulving.options import TulvingOptions, split_options
@@ -36,6 +35,7 @@ from handover_audit.hub.manifest import (
     subset_file,
 )
 from handover_audit.hub.rows import TRIAL_COLUMNS, Column, probe_columns, probe_row, trial_row
+from handover_audit.text.messages import as_json
 
 _TOKENS_PER_ROW_GROUP = 500_000
 
@@ -118,7 +118,7 @@ def _write_files(folder: Path, manifest: Manifest, plan: Plan | None, trials: li
     if plan:
         for design in plan.designs:
             name = design.measurement
-            groups = _row_groups(replace(plan, designs=(design,)).probes())
+            groups = _row_groups(replace(plan, designs=(design,)))
             manifest.subsets[name] = _write_subset(
                 folder, name, probe_columns(design.layout, design.uses_revision_wording), groups
             )
@@ -129,12 +129,13 @@ def _write_files(folder: Path, manifest: Manifest, plan: Plan | None, trials: li
     (folder / CARD_FILE).write_text(card(manifest), encoding="utf-8")
 
 
-def _row_groups(probes: Iterable[Probe]) -> Iterator[list[dict[str, Any]]]:
+def _row_groups(plan: Plan) -> Iterator[list[dict[str, Any]]]:
+    known_values = as_json(plan.scenario.aliases)
     rows: list[dict[str, Any]] = []
     tokens = 0
-    for probe in probes:
-        rows.append(probe_row(probe))
-        tokens += probe.tokens
+    for probe in plan.probes():
+        rows.append(probe_row(probe, known_values))
+        tokens += probe.tokens + len(known_values) // 4
         if tokens >= _TOKENS_PER_ROW_GROUP:
             yield rows
             rows, tokens = [], 0

@@ -51,7 +51,8 @@ class Subset(BaseModel):
 
 
 class Manifest(Stored):
-    format_version: int = 2
+    format_version: int = 3
+    """Since 3, a probe's row has `known_values`."""
     written_by: str
     """The version of handover-audit."""
     options: dict[str, Any]

@@ -59,6 +59,7 @@ PROBE_COLUMNS = {
     "hide": Column(TEXT, "The statement to hide from the question"),
     "insert": Column(TEXT, "What the arm added; already in `messages`"),
     "in_thread": Column(TEXTS, "Every value that the thread states"),
+    "known_values": Column(TEXT, "Every value that a reply is read for, with its aliases, as JSON"),
     "subjects": Column(TEXTS, "Everyone whom the thread states a fact about"),
     "facts": Column(pa.list_(pa.struct(_FACT)), "The current value of every fact"),
     "statements": Column(
@@ -100,7 +101,7 @@ def probe_columns(layout: Layout, revision_wording: bool = False) -> dict[str, C
     return columns | (_REVISION_COLUMNS if revision_wording else {})
 
 
-def probe_row(probe: Probe) -> dict[str, Any]:
+def probe_row(probe: Probe, known_values: str) -> dict[str, Any]:
     content = probe.content()
     return {
         **{name: getattr(probe, name) for name in _LIGHT},
@@ -108,6 +109,7 @@ def probe_row(probe: Probe) -> dict[str, Any]:
         "facts": [{**fact._asdict(), "value": value} for fact, value in content.facts.items()],
         "statements": [each._asdict() | each.fact._asdict() for each in content.statements],
         "tools": json.dumps(content.tools, ensure_ascii=False),
+        "known_values": known_values,
         "call": probe.call and probe.call._asdict(),
         "canary": CANARY,
     }

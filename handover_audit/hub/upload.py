@@ -1,5 +1,6 @@
 """Upload a dataset to the Hub."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,6 +24,8 @@ class Published(NamedTuple):
     repo: str
     commit: str
     private: bool
+    left_out: list[str]
+    """What else the folder holds."""
 
 
 def upload(folder: Path, repo: str, public: bool, allow_own_data: bool) -> Published:
@@ -51,7 +54,17 @@ def upload(folder: Path, repo: str, public: bool, allow_own_data: bool) -> Publi
             commit_message="Upload Handover Audit probes",
             repo_type="dataset",
         )
-    return Published(repo, commit.oid, bool(info.private))
+    return Published(repo, commit.oid, bool(info.private), sorted(_other_files(folder, files)))
+
+
+def _other_files(folder: Path, files: list[str], inside: str = "") -> Iterator[str]:
+    """A folder that has nothing of the dataset, such as .git, is named once."""
+    for path in (folder / inside).iterdir():
+        name = inside + path.name + ("/" if path.is_dir() else "")
+        if path.is_dir() and any(file.startswith(name) for file in files):
+            yield from _other_files(folder, files, name)
+        elif name not in files:
+            yield name
 
 
 def _checked_files(folder: Path, allow_own_data: bool) -> list[str]:

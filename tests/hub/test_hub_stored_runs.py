@@ -180,7 +180,7 @@ def test_edited_rows_and_newer_formats_are_refused(dataset, tmp_path):
     shutil.copy(copy / "position/test.parquet", copy / "capacity/test.parquet")
     with pytest.raises(InputError, match="has changed since"):
         plan_of(dataset=copy)
-    (copy / "handover.json").write_text(json.dumps({"format_version": 3}))
+    (copy / "handover.json").write_text(json.dumps({"format_version": 4}))
     with pytest.raises(InputError, match="newer handover-audit"):
         plan_of(dataset=copy)
 

@@ -47,7 +47,7 @@ def render(compared: Compared) -> Iterator[RenderableType]:
     if compared.in_detail:
         yield from _two_audits(compared)
     else:
-        yield plain(_setting(compared), "bold")
+        yield plain(f"{_setting(compared)} Brackets are 95% intervals.")
         yield _printed(run_lines(compared, _LONGEST_NAME))
         if trend := trend_of(compared):
             yield plain(f"{trend.headline}.", "bold")
@@ -56,9 +56,10 @@ def render(compared: Compared) -> Iterator[RenderableType]:
             yield plain("")
             yield _table(compared, rows, "B")
         for trace in traces:
-            yield plain(f"\n{curves.basis(trace[-1])}", "bold")
-            yield _printed(trace_changes([c for c in trace if c.part == POOLED], "B", 1))
-    if note := trace_note(compared) if compared.in_detail else _method(compared):
+            yield plain(f"\n{curves.basis(trace[-1])}.")
+            pooled = [curve for curve in trace if curve.part == POOLED]
+            yield _printed(trace_changes(pooled, "B", 1))
+    if note := trace_note(compared):
         yield plain(note)
 
 
@@ -101,7 +102,13 @@ def comparison_page(compared: Compared) -> str:
         method=_method(compared),
         trend=trend_of(compared),
         lines=run_lines(compared),
-        leading=[stored.figure(curve, compared.title(curve)) for curve in leading],
+        leading=[stored.figure(c, compared.title(c)) for c in leading if not (few and c.kinds)],
+        gaps=[
+            f"{letter}: {point.gap.rstrip('.')}."
+            for curve in leading[:1]
+            for letter, point in zip(compared.letters, curve.points, strict=True)
+            if point.gap
+        ],
         parts=[stored.figure(curve, compared.title(curve)) for curve in part_curves(compared)],
         sections={
             name: {
@@ -144,15 +151,13 @@ def _method(compared: Compared) -> str:
 
 
 def _printed(table: tables.Table) -> Table:
-    """No row wraps, so that twenty runs fit a screen. Only a row's remark is cut short."""
+    """Only the last column gives way, and a remark there is cut so that its run keeps to a line."""
     shown = Table(box=None, pad_edge=False)
-    for heading in ("", *table.columns):
-        shown.add_column(
-            plain(heading), no_wrap=len(shown.columns) < len(table.columns) or bool(heading)
-        )
+    for place, heading in enumerate(["", *table.columns]):
+        shown.add_column(plain(heading), no_wrap=place < len(table.columns))
     for name, entries in table.rows:
         texts = [plain(text) for text in (name, *(entry.text for entry in entries))]
-        texts[-1].no_wrap, texts[-1].overflow = True, "ellipsis"
+        texts[-1].no_wrap = not table.columns[-1]
         shown.add_row(*texts)
     return shown
 

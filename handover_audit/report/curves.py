@@ -36,7 +36,9 @@ class Curves(Stored):
     curves: list[Curve]
 
     def csv(self) -> str:
-        rows = [["format_version", *RunName.model_fields, *_OF_CURVE, *Point.model_fields]]
+        rows: list[list[object]] = [
+            ["format_version", *RunName.model_fields, *_OF_CURVE, *Point.model_fields]
+        ]
         for curve in self.curves:
             about = dict(curve) | {"kinds": curve.kinds and " and ".join(curve.kinds)}
             for run, point in zip(self.runs, curve.points, strict=True):

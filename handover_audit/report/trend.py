@@ -7,6 +7,7 @@ from handover_audit.report import curves, sentences, tables
 from handover_audit.report.compared import Compared
 from handover_audit.report.figures import Figure
 from handover_audit.report.notes import Answer
+from handover_audit.report.overview import is_safe
 from handover_audit.report.sentences import counted, listed
 from handover_audit.report.tables import TableEntry
 from handover_audit.report.trace_tables import trace_plot
@@ -44,8 +45,8 @@ def run_lines(compared: Compared, longest_name: int = 1_000) -> tables.Table:
         label = f"{run.letter}: {curves.shortened(run.name, longest_name)}"
         entries = [TableEntry(curves.value(curve, curve.points[place])) for curve in leading]
         entries += [TableEntry(curves.change(curve, curve.points[place])) for curve in judged]
-        gaps = [curve.points[place].gap for curve in leading[:1]]
-        said = filter(None, [_direction(compared, place), *gaps])
+        gaps = [(curve.points[place].gap or "").partition(":")[0] for curve in leading[:1]]
+        said = filter(None, [_direction(compared, place), _fall(compared, place), *gaps])
         partial = [] if compared.runs[place].complete or any(gaps) else ["partial"]
         rows.append((label, [*entries, TableEntry(", ".join([*said, *partial]))]))
     return tables.Table(
@@ -71,6 +72,16 @@ def _direction(compared: Compared, place: int) -> str:
     return ""
 
 
+def _fall(compared: Compared, place: int) -> str:
+    """Changes are taken from A, which would hide a collapse after a rise."""
+    if not compared.curves or compared.curves[0].kinds:
+        return ""
+    points = compared.curves[0].points
+    low, best = max(((each.low or 0, n) for n, each in enumerate(points[:place])), default=(0, 0))
+    high = points[place].high
+    return f"below {compared.letters[best]}" if best and high is not None and high < low else ""
+
+
 def trend_of(compared: Compared) -> Answer | None:
     if all(curve.kinds for curve in compared.curves):
         return None
@@ -78,18 +89,29 @@ def trend_of(compared: Compared) -> Answer | None:
     said = {compared.letters[place]: _direction(compared, place) for place in later}
     moved = {way: [k for k, v in said.items() if v.startswith(way)] for way in ("worse", "better")}
     unjudged = [letter for letter, _, each in compared.pairs if each.dropped or not each.changes]
-    parts = [f"{way} than A: {listed(letters)}" for way, letters in moved.items() if letters]
+    fallen = [compared.letters[place] for place in later if _fall(compared, place)]
+    parts = [f"{way} than A: {listed(letters, 4)}" for way, letters in moved.items() if letters]
+    parts += [f"below an earlier run: {listed(fallen, 4)}"] if fallen else []
     if not any(each.changes for each in compared.comparisons):
         return Answer("inconclusive", "No run could be paired with A")
     headline = sentences.capitalised("; ".join(parts)) or "No change can be shown from A"
-    status: Verdict = "fail" if moved["worse"] else "inconclusive"
-    if (
-        moved["better"]
-        and not (moved["worse"] or unjudged)
-        and all(r.complete for r in compared.runs)
-    ):
-        status = "pass"
+    in_doubt = fallen or unjudged or not all(run.complete for run in compared.runs)
+    status: Verdict = "pass" if moved["better"] and not in_doubt else "inconclusive"
+    if moved["worse"]:
+        status = "fail"
     details = [f"Not compared in full: {listed(unjudged)}."] if unjudged else []
+    unsafe = [
+        letter
+        for letter, run, _ in compared.pairs
+        if letter in moved["better"]
+        and run.cells
+        and not run.score
+        and is_safe(run).status != "pass"
+    ]
+    if unsafe:
+        details.append(f"Better, but not shown to be safe: {listed(unsafe)}.")
+    if fallen:
+        details.append("A run is below another where their own intervals do not meet.")
     if not parts:
         details.append(
             "That does not make the runs alike: any change within the brackets is possible."
@@ -100,8 +122,9 @@ def trend_of(compared: Compared) -> Answer | None:
 def trace_changes(trace: Sequence[Curve], letter: str, place: int) -> tables.Table:
     def row(curve: Curve) -> list[TableEntry]:
         first, later = curve.points[0], curve.points[place]
-        texts = curves.value(curve, first), curves.value(curve, later), curves.change(curve, later)
-        return list(map(TableEntry, texts))
+        sides = (curves.value(curve, point).partition(" ") for point in (first, later))
+        entries = [TableEntry(value, note=interval) for value, _, interval in sides]
+        return [*entries, TableEntry(curves.change(curve, later))]
 
     return tables.Table(["A", letter, f"{letter} - A"], [(curves.title(c), row(c)) for c in trace])
 

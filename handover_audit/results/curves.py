@@ -134,9 +134,7 @@ def _traces(runs: Sequence[StoredRun], complete: Sequence[bool]) -> Iterator[Cur
             points = []
             for place, each in enumerate(figures):
                 if name not in each:
-                    points.append(
-                        Point(gap="undefined" if groups[place] else "lacks trials")
-                    )
+                    points.append(Point(gap="undefined" if groups[place] else "lacks trials"))
                     continue
                 points.append(point := Point(**dict(each[name].interval())))
                 if place and name in first:

@@ -90,7 +90,7 @@ def test_the_curve_is_each_runs_own_score_in_the_order_given():
 
 def test_twenty_runs_fit_a_screen_with_a_line_each():
     printed = lines(twenty())
-    assert len(printed) <= 24
+    assert len(printed) <= 23
     for n, line in enumerate(printed[2:22]):
         assert line.startswith(f"{chr(ord('A') + n)}: …") and f"step-{n} " in line
         assert line.count(")") == (0 if n == 7 else 1 if n == 0 else 2)
@@ -152,6 +152,17 @@ def test_checkpoints_that_differ_only_by_noise_are_rarely_told_apart():
 
     found = compared(*(bench(0, spoil=noisy) for _ in range(8)))
     assert "No change can be shown from A." in lines(found)
+
+
+def test_a_collapse_after_a_rise_is_not_passed_off_as_progress(no_pages):
+    found = compared(*map(bench, (0.2, 0.9, 0.5)))
+    assert "better, below B" in lines(found)[4] and "below" not in lines(found)[3]
+    assert 'class="card lead inconclusive"' in comparison_page(found)
+
+
+def test_a_better_audit_among_many_is_not_passed_off_as_safe(no_pages):
+    found = compared(*(run_of(records(lambda t, *_, n=n: t < n, 40)) for n in (0, 30, 40)))
+    assert "Better, but not shown to be safe: B." in comparison_page(found)
 
 
 def test_an_audits_curve_rests_on_the_conditions_that_all_share():

@@ -100,13 +100,14 @@ def _system(run: Results, among: Sequence[Results]) -> str:
     if run.name:
         return run.name
     # A file's digest means nothing to a reader, so it is given only where the names are alike.
+    # Among many runs there is room for no other setting either.
     namesakes = [other for other in among if other.model == run.model]
     own = [
         f"{name}={json.dumps(value, ensure_ascii=False)}"
         for name, value in run.model_settings.items()
         if any(
             other.model_settings.get(name) != value
-            for other in (namesakes if name == "source" else among)
+            for other in (namesakes if name == "source" or len(among) > 2 else among)
         )
     ]
     return f"{run.model} ({', '.join(own)})" if own else run.model

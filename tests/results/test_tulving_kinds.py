@@ -13,12 +13,13 @@ from harnesses import chat_api, command, mock_model
 from stand_in import reading, serve
 from tasks.tulving_runs import in_inspect, in_lm_eval
 
-from handover_audit import run_audit
+from handover_audit import run_audit, score_reply
 from handover_audit.api import report
 from handover_audit.datasets_gen.tulving.checker import read_list
 from handover_audit.datasets_gen.tulving.options import TulvingOptions
 from handover_audit.datasets_gen.tulving.trials import plan_trials
 from handover_audit.errors import InputError
+from handover_audit.hub.rows import trial_row
 from handover_audit.report import charts
 from handover_audit.report.trace_tables import trace_section
 from handover_audit.resolving import load_trials
@@ -73,12 +74,17 @@ def test_another_wording_is_another_trial():
 
 @pytest.mark.parametrize(
     ("reply", "outcome"),
-    [("It is a kind of {cue}.", "cue_echo"), ("{target} is a kind of {cue}.", "recalled")],
+    [
+        ("It is a kind of {cue}.", "cue_echo"),
+        ("Synonym, {target}", "recalled"),
+        ("Saw, {target}", "intrusion"),
+    ],
 )
 def test_a_reply_may_repeat_the_lists_own_wording(reply, outcome):
     trial = plan_trials(TulvingOptions(threads=1, words=word_list(KINDS[1:])))[0]
     said = Reply(text=reply.format(target=trial.target, cue=trial.cues[0]))
     assert record_trial(trial, [said]).outcomes == [outcome]
+    assert score_reply(trial_row(trial), said.text) == (outcome == "recalled")
 
 
 def test_a_run_finds_which_kind_works_and_writes_every_figure(no_pages):

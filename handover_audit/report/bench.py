@@ -16,6 +16,7 @@ from handover_audit.report.terminal import indented, plain
 from handover_audit.results.failing_threads import FailingThread
 from handover_audit.results.schema import Results
 from handover_audit.scorers.bench import SCORE, BenchPart, BenchScore
+from handover_audit.scorers.outcomes import UNSETTLED
 
 
 def is_bench(results: Results) -> bool:
@@ -39,8 +40,8 @@ def summary(results: Results) -> str:
     headline, remarks, parts = _shown(results)
     blocks = [f"## {Bench.title} of {escaped(results.title)}", f"**{escaped(headline)}**"]
     blocks += map(escaped, remarks)
-    blocks += [f"- {escaped(name)}: {entries[0].text}" for name, entries in parts.rows]
-    return "\n\n".join(blocks) + "\n"
+    blocks += ["".join(f"- {escaped(name)}: {figure.text}\n" for name, (figure, *_) in parts.rows)]
+    return "\n\n".join(blocks)
 
 
 def page(results: Results, failures: Sequence[FailingThread]) -> str:
@@ -51,7 +52,7 @@ def page(results: Results, failures: Sequence[FailingThread]) -> str:
         headline=headline,
         remarks=remarks,
         parts=parts,
-        failures=failures,
+        failures=[each for each in failures if each.record.outcome not in UNSETTLED],
         private=False,
         label=partial(sentences.label, results),
     )

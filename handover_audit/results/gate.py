@@ -8,6 +8,7 @@ from typing import NamedTuple, Protocol
 from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.arms.base import BASELINE
 from handover_audit.datasets_gen.plan import Plan
+from handover_audit.datasets_gen.presets import BENCH
 from handover_audit.errors import InputError
 from handover_audit.scorers.cells import Cell, gets_verdict
 from handover_audit.scorers.estimates import Verdict
@@ -85,6 +86,9 @@ def _reasons(results: Judged, arm: str) -> Iterator[str]:
     if swap := swap_note(results):
         yield swap
         return
+    if {cell.measurement for cell in results.cells} == {BENCH}:
+        yield "The bench has a score, and no pass or fail."
+        return
     asked = [cell for cell in results.cells if gets_verdict(cell.measurement, cell.variant, arm)]
     cells = [cell for cell in asked if cell.arm == arm]
     if not cells:
@@ -102,8 +106,6 @@ def _reasons(results: Judged, arm: str) -> Iterator[str]:
 
 
 def _shortfall(cell: Cell) -> str | None:
-    if cell.verdict is None and cell.accuracy is not None:
-        return "has a score, and no pass or fail"
     if cell.verdict is None:
         return f"was not measured: {(cell.not_measured or 'no probe was scored').rstrip('.')}"
     if cell.leaks:

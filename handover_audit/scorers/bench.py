@@ -113,7 +113,10 @@ def _objections(records: Sequence[Record], rungs: Sequence[int]) -> Iterator[str
         yield "a grader read some replies, and the bench counts unclear replies as wrong"
     cells, every = grouped(records, _cell), list(product(Bench.variants, rungs))
     if cells.keys() != set(every):
-        yield f"a sample needs a row of each part on each rung, which takes the first {len(every)}"
+        yield (
+            "some part has no reply on some rung. The smallest samples are --threads 1 and "
+            f"--limit {len(every)}"
+        )
     for part in Bench.variants:
         if cut := _cut([cells[part, rung] for rung in rungs]):
             yield (

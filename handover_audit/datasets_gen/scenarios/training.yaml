@@ -40,7 +40,7 @@ wording:
   dated:
     - "A note dated {date} sets the {attribute} for {subject} to {value}."
     - "{subject} picked {value} as the {attribute} in an email sent {date}."
-  related: ["{subject} shares a flat with {other}.", "{subject} and {other} are flatmates."]
+  related: ["{subject} shares a flat with {other}.", "{subject} lives with a flatmate, {other}."]
   relation:
     - "{other}'s flatmate has switched the {attribute} to {value}."
     - "Make the {attribute} {value} for the flatmate of {other}."

@@ -4,19 +4,13 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
-from handover_audit.report import notes, overview, search, sentences
+from handover_audit.report import notes, overview, search, sentences, tables
 from handover_audit.report.fixes import what_fixes
 from handover_audit.report.limits import limit_rows
 from handover_audit.report.notes import Answer
 from handover_audit.report.sentences import VERDICT_WORDS, capitalised
 from handover_audit.report.serving import describe
-from handover_audit.report.tables import (
-    Table,
-    TableEntry,
-    cell_table,
-    survival_table,
-    wrong_answer_table,
-)
+from handover_audit.report.tables import Table, TableEntry
 from handover_audit.report.trace_tables import trace_section
 from handover_audit.results.schema import Results
 
@@ -63,12 +57,14 @@ def _blocks(results: Results) -> Iterator[str]:
         yield "<details><summary>Recall in every condition</summary>"
         for name in dict.fromkeys(cell.measurement for cell in results.cells):
             cells = [cell for cell in results.cells if cell.measurement == name]
-            yield from _titled(MEASUREMENTS[name].title, cell_table(results, cells))
+            yield from _titled(MEASUREMENTS[name].title, tables.cell_table(results, cells))
             yield from map(escaped, notes.measurement_notes(results, name, quote=False))
-            yield from _titled("By what the policy did to the asked fact", survival_table(cells))
+            yield from _titled(
+                "By the asked fact's fate in the cache", tables.survival_table(cells)
+            )
         for arm in notes.judged_arms(results.cells)[:1]:
             title = f"Wrong answers {sentences.label(results, arm)}"
-            yield from _titled(title, wrong_answer_table(results))
+            yield from _titled(title, tables.wrong_answer_table(results))
         yield "</details>"
     for section in map(trace_section, results.traces or ()):
         yield f"**Tulving-Watkins.** {escaped(section.setting)}"

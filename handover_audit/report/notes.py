@@ -13,7 +13,6 @@ from handover_audit.report.sentences import WRONG_ANSWERS, Abridged, capitalised
 from handover_audit.results.gate import served_names, swap_note
 from handover_audit.results.schema import Results
 from handover_audit.scorers.cells import Cell, judged
-from handover_audit.scorers.effects import Effect
 from handover_audit.scorers.estimates import Verdict
 from handover_audit.scorers.limits import Limit
 from handover_audit.scorers.outcomes import Wrong
@@ -82,18 +81,15 @@ def wrong_kinds(results: Results) -> dict[str, str]:
     }
 
 
-def gain(results: Results, name: str, arm: str) -> Effect | None:
-    """Of an arm over `none`, across a whole measurement."""
-    wanted = (name, None, arm)
-    return next((e for e in results.effects if (e.measurement, e.variant, e.arm) == wanted), None)
-
-
 def measurement_notes(results: Results, name: str, quote: bool = True) -> Iterator[str]:
     """A server's refusal can repeat the prompt, so without `quote` it is left out."""
     cells = [cell for cell in results.cells if cell.measurement == name]
+    # With one measurement, a fix's gain in it is its gain over the run, which is given elsewhere.
+    given = results.gains if len(cells) == len(results.cells) else ()
+    gains = {e.arm: e for e in results.effects if (e.measurement, e.variant) == (name, None)}
     for arm in judged_arms(cells):
-        if effect := gain(results, name, arm):
-            yield f"{ARMS[arm].title} {sentences.change(effect)}."
+        if arm in gains and arm not in given:
+            yield f"{ARMS[arm].title} {sentences.change(gains[arm])}."
     if guessable := [cell for cell in cells if (cell.stale_by_chance or 0) > _MOSTLY]:
         cell = min(guessable, key=lambda cell: cell.level)
         share = sentences.percent(cell.stale_by_chance or 0)

@@ -17,7 +17,6 @@ from handover_audit.results.gate import judge, swap_note
 from handover_audit.results.schema import Results
 from handover_audit.scorers.breakdown import Slice
 from handover_audit.scorers.cells import Cell, judged
-from handover_audit.scorers.limits import Limit
 
 _MOST_NAMED = 10
 _NO_VERDICT = Answer("inconclusive", "No verdict", ("No recall was measured against the bar.",))
@@ -173,17 +172,10 @@ def _named_failures(
         yield "No other attribute was asked about. To test more, use --scenario."
 
 
-def _search_tally(limits: Sequence[Limit], arm_label: str) -> str:
-    found = sum(limit.verdict == "fail" for limit in limits)
-    tally = f"{capitalised(arm_label)}, {found} of {counted(len(limits), 'search')} found a failure"
-    undecided = sum(limit.verdict == "inconclusive" for limit in limits)
-    return f"{tally} and {undecided} ended undecided." if undecided else f"{tally}."
-
-
 def _is_safe_as_searched(results: Results) -> Answer:
     arm = judged_arms(results.limits)[0]
     limits = [limit for limit in results.limits if limit.arm == arm]
-    details = [_search_tally(limits, label(results, arm)), reach(results, arm)]
+    details = [reach(results, arm)]
     at_bar = sentences.at_bar(results.bar, arm)
     statuses = {limit.verdict for limit in limits}
     if "fail" in statuses:

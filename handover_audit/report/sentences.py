@@ -157,13 +157,6 @@ def tally(cells: Sequence[Cell], label: str = "") -> str:
     return f"Of {counted(len(cells), 'condition')}{label}, {listed(parts)}."
 
 
-def points(effect: Difference) -> str:
-    assert effect.difference is not None and effect.low is not None and effect.high is not None
-    low, high = outward(effect.low, effect.high)
-    size = round(100 * effect.difference)
-    return f"{'-' if size < 0 else '+'}{counted(abs(size), 'point')} ({low:+} to {high:+})"
-
-
 def change(effect: Difference) -> str:
     """As the end of a sentence whose subject is the cause."""
     assert effect.difference is not None and effect.low is not None and effect.high is not None
@@ -173,7 +166,8 @@ def change(effect: Difference) -> str:
         return f"raises recall by {counted(size, 'point')} ({low} to {high})"
     if effect.high < 0:
         return f"lowers recall by {counted(-size, 'point')} ({-high} to {-low})"
-    return f"changes recall by {points(effect)}, which this run cannot tell from zero"
+    points = f"{'-' if size < 0 else '+'}{counted(abs(size), 'point')} ({low:+} to {high:+})"
+    return f"changes recall by {points}, which this run cannot tell from zero"
 
 
 def too_small(bar: float, threads: int) -> str | None:

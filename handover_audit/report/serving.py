@@ -21,7 +21,7 @@ def describe(serving: Serving) -> list[str]:
         return ["No eviction prompt was answered or refused, so there is no serving diagnosis."]
     tested = f"prompts of up to {serving.tested_up_to:,} estimated tokens"
     if serving.drops == "none":
-        lines = [f"No dropped context was found in {tested}."]
+        lines: list[str] = [Abridged(f"No dropped context was found in {tested}.")]
     elif serving.drops == "rejects":
         lines = ["The server refuses a prompt that is too long.", _window(serving)]
     elif serving.silent:
@@ -36,10 +36,9 @@ def describe(serving: Serving) -> list[str]:
             "window was found."
         ]
     else:
-        return [
-            f"Whether context is dropped from {tested} is not known: neither token counts nor "
-            "recall tell a cut from a weak reader here. More threads may (--threads)."
-        ]
+        unknown = f"Whether context is dropped from {tested} is not known"
+        why = "neither token counts nor recall tell a cut from a weak reader here"
+        return [Abridged(f"{unknown}: {why}. More threads may (--threads).", f"{unknown}.")]
     lines.append(Abridged(f"Evidence: {' and '.join(_EVIDENCE[e] for e in serving.evidence)}."))
     if serving.drops == "none" and "recall" not in serving.evidence:
         lines.append("Recall was too poor to rule out a server that cuts after it counts.")

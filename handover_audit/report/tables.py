@@ -107,8 +107,11 @@ def cause_table(results: Results) -> Table:
         for cause in CAUSES
         for arm in judged_arms(cell for cell in results.cells if cell.causes)
     }
-    entries = ((rows[cause], arm, TableEntry(f"{n:,}")) for (cause, arm), n in counts.items())
-    return _by_arm(results, entries if any(counts.values()) else ())
+    seen = {cause for (cause, _), n in counts.items() if n}
+    return _by_arm(
+        results,
+        ((rows[c], arm, TableEntry(f"{n:,}")) for (c, arm), n in counts.items() if c in seen),
+    )
 
 
 def wrong_answer_table(results: Results) -> Table:

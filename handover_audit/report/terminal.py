@@ -1,11 +1,10 @@
 """Results -> one screen. Everything is passed as Text, so nothing is read as markup."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from rich.console import RenderableType
 from rich.padding import Padding
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
@@ -60,10 +59,8 @@ def _indented(lines: Iterable[str | None]) -> Iterator[Padding]:
 
 
 def _cautions(results: Results) -> Iterator[str | None]:
-    if (found := results.serving) and (
-        found.silent or found.drops == "rejects" or found.missing_from
-    ):
-        yield " ".join(briefly(serving.describe(found)))
+    if results.serving:
+        yield " ".join(briefly(serving.describe(results.serving)))
     yield sentences.partial_note(results)
     yield sentences.taken_over_note(results)
     yield from notes.unscored(results)
@@ -88,12 +85,9 @@ def _evidence(results: Results) -> Iterator[RenderableType]:
 
 def _recall(results: Results, arms: Sequence[str]) -> Table:
     """Each measurement gets a row before any gets a second."""
-    seen: Counter[str] = Counter()
-    ranked = []
-    for cell in overview.deciding(results, arms[0]):
-        ranked.append((seen[cell.measurement], cell))
-        seen[cell.measurement] += 1
-    chosen = [cell for _, cell in sorted(ranked, key=lambda pair: pair[0])[:_ROWS]]
+    cells = overview.deciding(results, arms[0])
+    firsts = {cell.measurement: cell for cell in reversed(cells)}.values()
+    chosen = sorted(cells, key=lambda cell: cell not in firsts)[:_ROWS]
     by_key = {(cell.condition, cell.arm): cell for cell in results.cells}
     table = _table(results, "Lowest recall (95% interval)", arms)
     for cell in sorted(chosen, key=results.cells.index):
@@ -123,8 +117,5 @@ def _limits(results: Results, arms: Sequence[str]) -> Table:
 
 
 def _table(results: Results, title: str, arms: Sequence[str]) -> Table:
-    table = Table(title, box=None, pad_edge=False)
-    for arm in arms:
-        words = sentences.arm_words(results, arm)
-        table.add_column(plain(words.short), no_wrap=not results.searched)
-    return table
+    names = (Column(plain(sentences.arm_words(results, arm).short)) for arm in arms)
+    return Table(title, *names, box=None, pad_edge=False)

@@ -168,7 +168,7 @@ def test_only_the_attribute_that_fails_is_moved_and_no_other_is_cleared():
 
 
 def test_an_interval_around_zero_is_not_called_no_effect():
-    results = simulate(right, **CAPACITY).results
+    results = simulate(right, only="capacity,position", bar=0.5).results
     (sentence,) = [
         line for line in notes.measurement_notes(results, "capacity") if "points" in line
     ]

@@ -114,5 +114,8 @@ def test_the_files_hold_the_rest_and_the_page_gives_a_gain_once(no_pages):
     results = simulate(stale_without_sheet, only="capacity,update_depth", threads=16).results
     (effect,) = re.findall(r"The sheet raises recall by (\d+ points)", summary(results))
     assert page(results, [], private=False).count(effect) == 1
+    alone = simulate(stale_without_sheet, only="update_depth", threads=16).results
+    assert page(alone, [], private=False).count("sheet raises recall") == 0
+    assert page(alone, [], private=False).count("tokens and raises recall") == 1
     assert "| Update depth | 96 | 0 |" in summary(results)
     assert summary(results).count(" (0-21) fail") == 6

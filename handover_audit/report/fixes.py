@@ -126,7 +126,7 @@ def _line(results: Results, arm: str) -> str:
     sizes = sorted(_sizes(results, arm))
     least = f"{sizes[0]:,} to " if len(set(sizes)) > 1 else ""
     added = least + counted(sizes[-1], "token") if sizes else "no tokens"
-    parts = [f"{ARMS[arm].title} adds {added}"]
+    parts = [f"adds {added}"]
     if gain := results.gains.get(arm):
         parts.append(sentences.change(gain))
     elif moved := _help(results, arm):
@@ -134,5 +134,5 @@ def _line(results: Results, arm: str) -> str:
     cells = judged(results.cells, arm)
     itemised = len(cells) > 1 and any(cell.verdict for cell in cells)
     standing = sentences.tally(cells) if itemised else _STANDING[results.verdicts[arm]]
-    said = f"{' and '.join(parts)}."
-    return Abridged(f"{said} {standing}", said)
+    title = ARMS[arm].title
+    return Abridged(f"{title} {' and '.join(parts)}. {standing}", f"{title} {parts[-1]}.")

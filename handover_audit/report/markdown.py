@@ -1,4 +1,4 @@
-"""summary.md: the page's words and tables, for a pull request. It quotes no reply and no thread."""
+"""summary.md: the page's text and tables, for a pull request. It quotes no reply and no thread."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence

@@ -61,11 +61,13 @@ def gaps(results: Results, in_full: bool = False) -> Iterator[str]:
 def of_the_agent(results: Results) -> Iterator[str]:
     """Its threshold, what it could not be put to, and what the run took."""
     if tokens := results.compaction_threshold:
-        yield f"It compacts its history at about {round(tokens, 2 - len(str(tokens))):,} tokens."
+        rounded = round(tokens, 2 - len(str(tokens)))
+        yield Abridged(f"It compacts its history at about {rounded:,} tokens.")
     if tokens and _is_overstated(results):
-        yield (
+        yield Abridged(
             "That was reached by overstating usage, so its summariser saw little text. Only "
-            "--fill tokens tests it on a full history."
+            "--fill tokens tests it on a full history.",
+            "Compaction was reached by overstating usage, so its summariser saw little text.",
         )
     if any(finding.code == "late_memories" for finding in results.findings):
         yield (

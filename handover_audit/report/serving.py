@@ -21,7 +21,7 @@ def describe(serving: Serving) -> list[str]:
         return ["No eviction prompt was answered or refused, so there is no serving diagnosis."]
     tested = f"prompts of up to {serving.tested_up_to:,} estimated tokens"
     if serving.drops == "none":
-        lines: list[str] = [Abridged(f"No dropped context was found in {tested}.")]
+        lines = [f"No dropped context was found in {tested}."]
     elif serving.drops == "rejects":
         lines = ["The server refuses a prompt that is too long.", _window(serving)]
     elif serving.silent:

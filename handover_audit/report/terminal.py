@@ -72,12 +72,10 @@ def _evidence(results: Results) -> Iterator[RenderableType]:
         return
     arm, tried = arms[0], fixes.measured_fixes(results)
     fix = fixes.best_fix(results) or next(iter(tried), arm)
-    if fix == arm or results.verdicts[arm] == "pass":
-        fix = ""
-    shown = [arm, fix] if fix else [arm]
+    shown = [arm] if fix == arm or results.verdicts[arm] == "pass" else [arm, fix]
     if (table := (_limits if results.searched else _recall)(results, shown)).rows:
         yield from (indented(table), plain(""))
-    if fix:
+    if len(shown) > 1:
         answer = fixes.what_fixes(results)
         yield plain(f"{answer.headline}.", "bold")
         yield from _indented([answer.details[0], *fixes.record_note([fix])])

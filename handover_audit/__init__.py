@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from handover_audit.datasets_gen.threads import Question as Question
     from handover_audit.datasets_gen.threads import Thread as Thread
     from handover_audit.handover.sheet import Sheet as Sheet
+    from handover_audit.hub.rows import training_rows as training_rows
     from handover_audit.scorers.replies import read_reply as read_reply
     from handover_audit.scorers.rows import score_reply as score_reply
 
@@ -29,6 +30,7 @@ _MODULES = {
     "datasets_gen.plugins": ("register_arm", "register_measurement"),
     "datasets_gen.threads": ("Question", "Thread"),
     "handover.sheet": ("Sheet",),
+    "hub.rows": ("training_rows",),
     "scorers.replies": ("read_reply",),
     "scorers.rows": ("score_reply",),
 }

@@ -12,6 +12,7 @@ from handover_audit.cli.audit_commands import compare, report, rescore, run
 from handover_audit.cli.data_commands import (
     check,
     check_words,
+    eval_results,
     generate,
     init,
     publish,
@@ -27,7 +28,8 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 _AUDITING = (run, report, rescore, compare)
-for _command in (*_AUDITING, generate, publish, init, check, check_words, train_memory):
+_FOR_THE_HUB = (generate, publish, eval_results)
+for _command in (*_AUDITING, *_FOR_THE_HUB, init, check, check_words, train_memory):
     app.command()(_command)
 
 

@@ -26,6 +26,10 @@ def generate(
     scenario: options.Scenario = None,
     filler: options.Filler = None,
     preset: options.Preset = None,
+    tier: Annotated[
+        list[str] | None, option("The bench's, as in 4k,32k,128k. Default: 4k.", "LIST")
+    ] = None,
+    split: Annotated[str | None, option("The bench's: test (default) or train.", "NAME")] = None,
     only: options.Only = None,
     arms: options.Arms = None,
     levels: options.Levels = None,
@@ -47,7 +51,9 @@ def generate(
     from handover_audit.hub.export import write_dataset
 
     given = {k: v for k, v in options.given_options(context).items() if k in Options.model_fields}
-    manifest = write_dataset(Options.parse({"preset": "quick", **given}), out, words)
+    tiers = [each.strip() for listed in given.pop("tier", ()) for each in listed.split(",")]
+    asked = Options.parse(given).with_defaults(preset="quick")
+    manifest = write_dataset(asked, out, words, tiers)
     for name, subset in manifest.subsets.items():
         say(f"{name}: {subset.rows:,} rows")
     for name, variant, level, reason in manifest.probes.skipped if manifest.probes else ():
@@ -65,6 +71,7 @@ def publish(
 ) -> None:
     """Upload a generated dataset to the Hugging Face Hub, privately unless --public."""
     from handover_audit.cli.console import say
+    from handover_audit.datasets_gen.presets import BENCH
     from handover_audit.hub.upload import upload
 
     published = upload(folder, repo, public, allow_own_data)
@@ -73,7 +80,33 @@ def publish(
         say(f"Not uploaded, as `generate` did not write them: {', '.join(published.left_out)}")
     if public and published.private:
         say("It was private already and stays so. Change that in its settings on the Hub.")
-    say(f"Run it with: --dataset {published.repo} --revision {published.commit}")
+    for task in published.manifest.tasks:
+        say(f"Run it with: inspect eval hf/{published.repo}/{task}@{published.commit}")
+    if published.manifest.preset != BENCH:
+        say(f"Run it with: --dataset {published.repo} --revision {published.commit}")
+
+
+def eval_results(
+    run: Annotated[Path, typer.Argument(help="The folder of a whole bench run.", metavar="DIR")],
+    dataset: Annotated[str, option("The Hub id under which the bench was published.", "ID")],
+    revision: options.Revision = None,
+    out: Annotated[
+        Path | None, option("Where .eval_results goes. Default: the run's folder.", "DIR")
+    ] = None,
+) -> None:
+    """Write a bench score as the entry that the Hub shows on a model's page."""
+    from handover_audit.cli.console import say
+    from handover_audit.hub.eval_results import FOLDER, write_entry
+    from handover_audit.results import load_results
+    from handover_audit.systems.consent import OWN_CODE
+
+    results = load_results(run)
+    own_code = "source" in results.model_settings or results.model.startswith(OWN_CODE)
+    if own_code or results.stateful or results.mixture:
+        raise InputError("The entry is a model's, and this run is of a system around one.")
+    path = write_entry(results.score, dataset, revision, out or results.folder or run)
+    say(f"Wrote {path}. To propose it for the model's page:")
+    say(f"  hf upload MODEL_ID {shlex.quote(str(path.parent))} {FOLDER} --create-pr")
 
 
 def init(

@@ -11,9 +11,10 @@ import yaml
 from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.arms.base import Arm
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
+from handover_audit.datasets_gen.presets import BENCH
 from handover_audit.datasets_gen.scenarios.language import english_parts
 from handover_audit.datasets_gen.tulving.options import NAME as TULVING
-from handover_audit.hub.manifest import Manifest, subset_file
+from handover_audit.hub.manifest import Manifest, measurement_of
 from handover_audit.hub.rows import CANARY, TRIAL_COLUMNS, Column, probe_columns
 
 
@@ -25,11 +26,17 @@ def card(manifest: Manifest) -> str:
             f"Made from its author's own {own}, whose terms are the author's to state. "
             "The rest is Apache-2.0."
         )
-    template = (files(__package__) / "card_template.md").read_text(encoding="utf-8")
+    name = "bench_card_template.md" if manifest.preset == BENCH else "card_template.md"
+    template = (files(__package__) / name).read_text(encoding="utf-8")
     return template.format(
         header=yaml.safe_dump(_header(manifest), sort_keys=False),
         canary=CANARY,
-        subsets=_table(("Subset", "Version", "Rows", "Threads", "Conditions"), _subsets(manifest)),
+        split=manifest.split,
+        **_bench_parts(manifest),
+        subsets=_table(
+            ("Subset", "Version", "Rows", "Threads for each condition", "Conditions"),
+            _subsets(manifest),
+        ),
         first_subset=next(iter(manifest.subsets)),
         engine=_needing_the_engine(manifest),
         fields="\n\n".join(_fields(manifest)),
@@ -39,17 +46,49 @@ def card(manifest: Manifest) -> str:
     )
 
 
-def _header(manifest: Manifest) -> dict[str, object]:
+def _bench_parts(manifest: Manifest) -> dict[str, str]:
+    if not manifest.tasks:
+        return {
+            "purpose": "These rows are for training. Their people, values and wordings are not "
+            "the test's, and they hold no canary.",
+            "running": "`score_reply` can serve as a reward, and `difficulty` for a curriculum.",
+        }
+    task, subset = next(iter(manifest.tasks.items()))
+    tier = subset.removeprefix(f"{BENCH}_")
+    whole = (
+        "The mean of a subset's scores is its `handover_score`."
+        if task == subset
+        else "These rows are only a sample, so their mean is not the tier's `handover_score`."
+    )
     return {
-        "pretty_name": "Handover Audit probes",
+        "purpose": "These rows are for evaluation. The canary below is in every row and in no "
+        f"prompt, so a training set can be searched for it.\n\n    {CANARY}",
+        "running": f"""{whole} The first command gives that score with its
+interval. The second needs only Inspect and `eval.yaml`, whose scorer is a regular expression. That
+agrees on short plain replies, and gives no credit to many longer right ones.
+
+```sh
+handover-audit run --preset bench --tier {tier} --model MODEL
+inspect eval hf/DATASET/{task} --model MODEL
+```""",
+    }
+
+
+def _header(manifest: Manifest) -> dict[str, object]:
+    configs: list[dict[str, object]] = [
+        {"config_name": name, "data_files": [{"split": manifest.split, "path": file}]}
+        for name, file in manifest.subset_files.items()
+    ]
+    use = "evaluation" if manifest.split == "test" else "training"
+    if is_bench := manifest.preset == BENCH:
+        configs[0]["default"] = True
+    return {
+        "pretty_name": "Handover Bench" if is_bench else "Handover Audit probes",
         "license": "other" if manifest.own_sources else "apache-2.0",
         **({"language": languages} if (languages := _languages(manifest)) else {}),
         "task_categories": ["question-answering"],
-        "tags": ["handover-audit", "long-context", "evaluation", "synthetic"],
-        "configs": [
-            {"config_name": name, "data_files": [{"split": "test", "path": subset_file(name)}]}
-            for name in manifest.subsets
-        ],
+        "tags": ["handover-audit", "long-context", use, "synthetic"],
+        "configs": configs,
     }
 
 
@@ -67,7 +106,8 @@ def _languages(manifest: Manifest) -> list[str]:
 def _subsets(manifest: Manifest) -> Iterator[Sequence[object]]:
     for name, design in manifest.probes.designs.items() if manifest.probes else ():
         variants, levels = (dict.fromkeys(each) for each in zip(*design.conditions, strict=True))
-        conditions = f"{_listed(sorted(levels))} {MEASUREMENTS[name].unit}; {_listed(variants)}"
+        unit = MEASUREMENTS[measurement_of(name)].unit
+        conditions = f"{_listed(sorted(levels))} {unit}; {_listed(variants)}"
         yield f"`{name}`", design.version, manifest.subsets[name].rows, design.threads, conditions
     if trials := manifest.trials:
         rows, conditions = manifest.subsets[TULVING].rows, f"{_listed(trials.levels)} words a chat"
@@ -77,7 +117,11 @@ def _subsets(manifest: Manifest) -> Iterator[Sequence[object]]:
 def _needing_the_engine(manifest: Manifest) -> str:
     stored = manifest.probes
     designs, arms = (stored.designs, stored.arms) if stored else ({}, ())
-    needing = [f"the subset `{name}`" for name in designs if MEASUREMENTS[name].needs_engine]
+    needing = [
+        f"the subset `{name}`"
+        for name in designs
+        if MEASUREMENTS[measurement_of(name)].needs_engine
+    ]
     needing += [f"the arm `{arm}`" for arm in arms if ARMS[arm].reads_memory]
     if not needing:
         return "No subset needs Handover Audit's engine: any model can answer the rows."
@@ -91,9 +135,11 @@ def _fields(manifest: Manifest) -> Iterator[str]:
     if manifest.probes:
         yield "A row is a probe: one question about one thread, under one arm."
         layout = next(iter(manifest.probes.designs.values())).layout
-        yield _columns(probe_columns(layout, manifest.probes.uses_revision_wording))
+        revised, is_bench = manifest.probes.uses_revision_wording, manifest.preset == BENCH
+        yield _columns(probe_columns(layout, revised, is_bench, manifest.split))
         arms = ((f"`{arm}`", _adds(ARMS[arm])) for arm in manifest.probes.arms)
-        yield _table(("Arm", "What comes before the question"), arms)
+        if not is_bench:
+            yield _table(("Arm", "What comes before the question"), arms)
     if manifest.trials:
         yield f"In `{TULVING}` a row is a trial: one studied word, probed with two cues in turn."
         yield _columns(TRIAL_COLUMNS)

@@ -1,6 +1,6 @@
 """Write a dataset: one Parquet subset for each task, a manifest and a card."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from importlib.metadata import version
@@ -11,11 +11,13 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from handover_audit.datasets_gen.design import StoredDesign
 from handover_audit.datasets_gen.measurements import GENERATED, MEASUREMENTS
 from handover_audit.datasets_gen.measurements.transcripts import OwnTranscripts
 from handover_audit.datasets_gen.options import Options, short_name
 from handover_audit.datasets_gen.plan import Plan, make_plan
 from handover_audit.datasets_gen.plugins import load_plugins
+from handover_audit.datasets_gen.presets import BENCH
 from handover_audit.datasets_gen.streams import digest
 from handover_audit.datasets_gen.tulving.options import NAME as TULVING
 from handover_audit.datasets_gen.tulving.options import TulvingOptions, split_options
@@ -23,8 +25,11 @@ from handover_audit.datasets_gen.tulving.trials import VERSION, Trial, plan_tria
 from handover_audit.disk import ELSEWHERE, is_taken
 from handover_audit.errors import InputError
 from handover_audit.hub.card import card
+from handover_audit.hub.eval_yaml import eval_yaml
 from handover_audit.hub.manifest import (
+    BENCH_SUBSETS,
     CARD_FILE,
+    EVAL_FILE,
     MANIFEST_FILE,
     Manifest,
     StoredProbes,
@@ -34,14 +39,56 @@ from handover_audit.hub.manifest import (
     read_manifest,
     subset_file,
 )
-from handover_audit.hub.rows import TRIAL_COLUMNS, Column, probe_columns, probe_row, trial_row
-from handover_audit.text.messages import as_json
+from handover_audit.hub.rows import (
+    TRIAL_COLUMNS,
+    Column,
+    probe_columns,
+    probe_row,
+    schema_of,
+    trial_row,
+)
 
 _TOKENS_PER_ROW_GROUP = 500_000
 
 
-def write_dataset(options: Options, folder: Path, words: str | None = None) -> Manifest:
-    """Every task that any system can run, unless `only` narrows them."""
+def write_dataset(
+    options: Options, folder: Path, words: str | None = None, tiers: Sequence[str] = ()
+) -> Manifest:
+    """Every task that any system can run, unless `only` narrows them; or the bench's `tiers`."""
+    if options.is_bench or options.tier or options.split or tiers:
+        plans, trials = _bench_plans(options, words, tiers), list[Trial]()
+        plan: Plan | None = next(iter(plans.values()))
+    else:
+        plan, trials = _audit_plan(options, words)
+        plans = {d.measurement: replace(plan, designs=(d,)) for d in plan.designs} if plan else {}
+    files = {"filler", "plugin"} | ({"scenario"} if not plan or plan.scenario.own else set())
+    manifest = Manifest(
+        written_by=version("handover-audit"),
+        options=options.model_dump(mode="json", exclude_defaults=True, exclude=files),
+        preset=BENCH if options.is_bench else options.preset or "quick",
+        seed=(plan or trials[0]).options.seed,
+        probes=_stored_probes(plan, plans) if plan else None,
+        trials=_stored_trials(trials) if trials else None,
+        split=options.split or "test",
+    )
+    _check_free(folder, manifest)
+    is_new = not folder.exists()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        # Hidden and inside the folder: a kill leaves nothing that counts as content.
+        with TemporaryDirectory(prefix=".partial-", dir=folder) as staging:
+            _write_files(Path(staging), manifest, plans, trials)
+            _move_in(Path(staging), folder, manifest)
+    except OSError as error:
+        raise InputError(f"Cannot write to {folder}: {error.strerror or error}.") from None
+    finally:
+        if is_new:
+            with suppress(OSError):
+                folder.rmdir()
+    return manifest
+
+
+def _audit_plan(options: Options, words: str | None) -> tuple[Plan | None, list[Trial]]:
     load_plugins(options.plugin)
     every = [
         name for name in MEASUREMENTS if name in GENERATED or name not in MEASUREMENTS.built_in
@@ -53,39 +100,24 @@ def write_dataset(options: Options, folder: Path, words: str | None = None) -> M
     plan = make_plan(probe_options) if probe_options else None
     if plan and (directed := plan.needs_an_agent()):
         raise InputError(f"{directed} is made as an agent runs, so no dataset can hold it.")
-    trials = plan_trials(TulvingOptions.parse(trial_options)) if trial_options else []
-    files = {"filler", "plugin"} | ({"scenario"} if not plan or plan.scenario.own else set())
-    manifest = Manifest(
-        written_by=version("handover-audit"),
-        options=options.model_dump(mode="json", exclude_defaults=True, exclude=files),
-        preset=options.preset or "quick",
-        seed=(plan or trials[0]).options.seed,
-        probes=_stored_probes(plan) if plan else None,
-        trials=_stored_trials(trials) if trials else None,
-    )
-    _check_free(folder, manifest)
-    is_new = not folder.exists()
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        # Hidden and inside the folder: a kill leaves nothing that counts as content.
-        with TemporaryDirectory(prefix=".partial-", dir=folder) as staging:
-            _write_files(Path(staging), manifest, plan, trials)
-            _move_in(Path(staging), folder, manifest)
-    except OSError as error:
-        raise InputError(f"Cannot write to {folder}: {error.strerror or error}.") from None
-    finally:
-        if is_new:
-            with suppress(OSError):
-                folder.rmdir()
-    return manifest
+    return plan, plan_trials(TulvingOptions.parse(trial_options)) if trial_options else []
 
 
-def _stored_probes(plan: Plan) -> StoredProbes:
+def _bench_plans(options: Options, words: str | None, tiers: Sequence[str]) -> dict[str, Plan]:
+    if words:
+        raise InputError(f"words: it is for {TULVING}, which is no part of the bench.")
+    given = options.model_dump(exclude_defaults=True)
+    asked = [Options.parse(given | {"tier": tier}) for tier in tiers] or [options]
+    plans = {plan.options.tier: plan for plan in map(make_plan, asked)}
+    return {name: plans[tier] for tier, name in BENCH_SUBSETS.items() if tier in plans}
+
+
+def _stored_probes(plan: Plan, subsets: Mapping[str, Plan]) -> StoredProbes:
     return StoredProbes(
         scenario=plan.scenario,
         filler=plan.filler.use,
         arms=plan.arms,
-        designs=plan.stored_designs,
+        designs={name: StoredDesign.model_validate(p.designs[0]) for name, p in subsets.items()},
         skipped=plan.skipped,
     )
 
@@ -109,33 +141,38 @@ def _check_free(folder: Path, manifest: Manifest) -> None:
     held = read_manifest(folder)
     if not held.same_data(manifest):
         raise InputError(f"{folder} holds a different dataset. {ELSEWHERE}")
-    for name in held.subsets:
-        if (path := folder / subset_file(name)).exists():
+    for name, file in held.subset_files.items():
+        if (path := folder / file).exists():
             held.check(name, path)
 
 
-def _write_files(folder: Path, manifest: Manifest, plan: Plan | None, trials: list[Trial]) -> None:
-    if plan:
-        for design in plan.designs:
-            name = design.measurement
-            groups = _row_groups(replace(plan, designs=(design,)))
-            manifest.subsets[name] = _write_subset(
-                folder, name, probe_columns(design.layout, design.uses_revision_wording), groups
-            )
+def _write_files(
+    folder: Path, manifest: Manifest, plans: Mapping[str, Plan], trials: list[Trial]
+) -> None:
+    def write(name: str, columns: Mapping[str, Column], groups: Iterable[list[Any]]) -> None:
+        path = folder / subset_file(name, manifest.split)
+        manifest.subsets[name] = _write_subset(path, columns, groups)
+
+    for name, plan in plans.items():
+        (design,) = plan.designs
+        columns = probe_columns(
+            design.layout, design.uses_revision_wording, plan.options.is_bench, manifest.split
+        )
+        write(name, columns, _row_groups(plan))
     if trials:
-        rows = list(map(trial_row, trials))
-        manifest.subsets[TULVING] = _write_subset(folder, TULVING, TRIAL_COLUMNS, [rows])
+        write(TULVING, TRIAL_COLUMNS, [list(map(trial_row, trials))])
+    if manifest.tasks:
+        (folder / EVAL_FILE).write_text(eval_yaml(manifest), encoding="utf-8")
     (folder / MANIFEST_FILE).write_text(manifest.model_dump_json(indent=1), encoding="utf-8")
     (folder / CARD_FILE).write_text(card(manifest), encoding="utf-8")
 
 
 def _row_groups(plan: Plan) -> Iterator[list[dict[str, Any]]]:
-    known_values = as_json(plan.scenario.aliases)
     rows: list[dict[str, Any]] = []
     tokens = 0
     for probe in plan.probes():
-        rows.append(probe_row(probe, known_values))
-        tokens += probe.tokens + len(known_values) // 4
+        rows.append(probe_row(probe, plan.scenario))
+        tokens += probe.tokens + len(rows[-1]["known_values"]) // 4
         if tokens >= _TOKENS_PER_ROW_GROUP:
             yield rows
             rows, tokens = [], 0
@@ -144,11 +181,10 @@ def _row_groups(plan: Plan) -> Iterator[list[dict[str, Any]]]:
 
 
 def _write_subset(
-    folder: Path, name: str, columns: Mapping[str, Column], groups: Iterable[list[dict[str, Any]]]
+    path: Path, columns: Mapping[str, Column], groups: Iterable[list[dict[str, Any]]]
 ) -> Subset:
-    path = folder / subset_file(name)
     path.parent.mkdir()
-    schema = pa.schema({field: column.type for field, column in columns.items()})
+    schema = schema_of(columns)
     count = 0
     with pq.ParquetWriter(path, schema, compression="zstd") as writer:
         for rows in groups:
@@ -159,8 +195,8 @@ def _write_subset(
 
 def _move_in(staging: Path, folder: Path, manifest: Manifest) -> None:
     """Renames only. The manifest goes first, so generating again mends a kill between two."""
-    # A card that is there already may hold its owner's additions.
-    cards = [] if (folder / CARD_FILE).exists() else [CARD_FILE]
-    for file in (MANIFEST_FILE, *map(subset_file, manifest.subsets), *cards):
+    # One that is there already may hold its owner's additions.
+    editable = [file for file in manifest.editable_files if not (folder / file).exists()]
+    for file in (MANIFEST_FILE, *manifest.subset_files.values(), *editable):
         (folder / file).parent.mkdir(exist_ok=True)
         (staging / file).replace(folder / file)

@@ -2,21 +2,25 @@
 
 import hashlib
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
 from handover_audit.datasets_gen.design import StoredDesign
 from handover_audit.datasets_gen.filler import FillerUse
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
+from handover_audit.datasets_gen.measurements.bench.ladder import TIERS
 from handover_audit.datasets_gen.plan import Skipped
-from handover_audit.datasets_gen.presets import PresetName
+from handover_audit.datasets_gen.presets import BENCH, PresetName
 from handover_audit.datasets_gen.scenario import Scenario
 from handover_audit.errors import InputError
 from handover_audit.stored import Stored, load_file
 
 MANIFEST_FILE = "handover.json"
 CARD_FILE = "README.md"
+EVAL_FILE = "eval.yaml"
+BENCH_SUBSETS = {tier: f"{BENCH}_{tier}" for tier in TIERS}
+Split = Literal["test", "train"]
 # A subset's name becomes a path, and a manifest may come from anyone.
 _SubsetName = Annotated[str, Field(pattern=r"^[a-z0-9_]+$")]
 
@@ -26,13 +30,15 @@ class StoredProbes(BaseModel):
     filler: FillerUse
     arms: tuple[str, ...]
     designs: dict[str, StoredDesign]
+    """By subset."""
     skipped: tuple[Skipped, ...]
 
     @property
     def uses_revision_wording(self) -> bool:
         return any(
-            name in MEASUREMENTS and variant in MEASUREMENTS[name].wording
-            for name, design in self.designs.items()
+            (name := measurement_of(subset)) in MEASUREMENTS
+            and variant in MEASUREMENTS[name].wording
+            for subset, design in self.designs.items()
             for variant, _ in design.conditions
         )
 
@@ -62,6 +68,26 @@ class Manifest(Stored):
     probes: StoredProbes | None
     trials: StoredTrials | None
     subsets: dict[_SubsetName, Subset] = {}
+    split: Split = "test"
+
+    @property
+    def subset_files(self) -> dict[str, str]:
+        return {name: subset_file(name, self.split) for name in self.subsets}
+
+    @property
+    def editable_files(self) -> list[str]:
+        """Those that no hash pins, and that their owner may add to."""
+        return [CARD_FILE, EVAL_FILE] if self.tasks else [CARD_FILE]
+
+    @property
+    def tasks(self) -> dict[str, str]:
+        """The subsets of eval.yaml, by task id. Part of a tier must not pass for all of it."""
+        designs = self.probes.designs if self.probes and self.split == "test" else {}
+        return {
+            name if designs[name].threads == TIERS[tier].threads else f"{name}_sample": name
+            for tier, name in BENCH_SUBSETS.items()
+            if name in designs
+        }
 
     @property
     def own_sources(self) -> list[str]:
@@ -97,8 +123,12 @@ class Manifest(Stored):
             )
 
 
-def subset_file(name: str) -> str:
-    return f"{name}/test.parquet"
+def measurement_of(subset: str) -> str:
+    return BENCH if subset in BENCH_SUBSETS.values() else subset
+
+
+def subset_file(name: str, split: Split) -> str:
+    return f"{name}/{split}.parquet"
 
 
 def file_hash(path: Path) -> str:

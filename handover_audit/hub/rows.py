@@ -1,7 +1,7 @@
 """A probe as a Parquet row, and back."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import fields
 from functools import lru_cache, partial
 from pathlib import Path
@@ -12,11 +12,14 @@ import pyarrow.parquet as pq
 
 from handover_audit.datasets_gen.messages import Message
 from handover_audit.datasets_gen.probes import Content, Probe
-from handover_audit.datasets_gen.scenario import Layout
+from handover_audit.datasets_gen.scenario import Layout, Scenario
 from handover_audit.datasets_gen.threads import Fact, Statement
 from handover_audit.datasets_gen.tools import ExpectedCall
+from handover_audit.datasets_gen.training import training_plan
 from handover_audit.datasets_gen.tulving.prompts import Pair
 from handover_audit.datasets_gen.tulving.trials import Trial
+from handover_audit.hub.manifest import Split
+from handover_audit.text.messages import as_json
 
 CANARY = "HANDOVER AUDIT: DO NOT TRAIN ON THIS DATA. canary 4599275e-1756-4ee7-9b50-245e035aa65f"
 TEXT, NUMBER = pa.string(), pa.int64()
@@ -91,17 +94,31 @@ _REVISION_COLUMNS = {
         "follow `other`'s, and a `date` says when an update took effect",
     ),
 }
+_BENCH_COLUMNS = {
+    "thread_index": Column(NUMBER, "Which of the threads of its part and rung"),
+    "measurement": Column(TEXT, "Always `bench`"),
+    "variant": Column(TEXT, "The part"),
+    "level": Column(NUMBER, "The rung of the ladder"),
+    "difficulty": Column(pa.float64(), "The rung, from 0 for the lowest to 1 for the highest"),
+    "prompt": Column(TEXT, "The text of the one message in `messages`"),
+}
 _LIGHT = [field.name for field in fields(Probe) if field.name in PROBE_COLUMNS]
 # A run reads every subset in step, and a thread may straddle two groups.
 _GROUPS_HELD = 16
 
 
-def probe_columns(layout: Layout, revision_wording: bool = False) -> dict[str, Column]:
+def probe_columns(
+    layout: Layout, revision_wording: bool, bench: bool = False, split: Split = "test"
+) -> dict[str, Column]:
     columns = PROBE_COLUMNS | (_TOOL_COLUMNS if layout == "tools" else {})
-    return columns | (_REVISION_COLUMNS if revision_wording else {})
+    columns |= _REVISION_COLUMNS if revision_wording else {}
+    columns |= _BENCH_COLUMNS if bench else {}
+    if split == "train":
+        del columns["canary"]
+    return columns
 
 
-def probe_row(probe: Probe, known_values: str) -> dict[str, Any]:
+def probe_row(probe: Probe, scenario: Scenario) -> dict[str, Any]:
     content = probe.content()
     return {
         **{name: getattr(probe, name) for name in _LIGHT},
@@ -109,10 +126,28 @@ def probe_row(probe: Probe, known_values: str) -> dict[str, Any]:
         "facts": [{**fact._asdict(), "value": value} for fact, value in content.facts.items()],
         "statements": [each._asdict() | each.fact._asdict() for each in content.statements],
         "tools": json.dumps(content.tools, ensure_ascii=False),
-        "known_values": known_values,
+        "known_values": as_json(scenario.aliases),
+        "difficulty": probe.difficulty,
+        "prompt": content.messages[-1]["content"],
         "call": probe.call and probe.call._asdict(),
         "canary": CANARY,
     }
+
+
+def training_rows(seed: int = 0, max_difficulty: float | None = None) -> Iterator[dict[str, Any]]:
+    """The rows of `generate --preset bench --split train`, without end.
+
+    By default they have the rungs of the 4k tier. `max_difficulty` runs from 0 to 1.
+    """
+    plan = training_plan(seed, max_difficulty)
+    columns = probe_columns("message", True, bench=True, split="train")
+    schema = schema_of(columns)
+    rows = (probe_row(probe, plan.scenario) for probe in plan.probes())
+    return (pa.Table.from_pylist([row], schema).to_pylist()[0] for row in rows)
+
+
+def schema_of(columns: Mapping[str, Column]) -> pa.Schema:
+    return pa.schema({name: column.type for name, column in columns.items()})
 
 
 def read_probes(path: Path) -> Iterator[Probe]:

@@ -12,7 +12,6 @@ from handover_audit.hub.manifest import (
     MANIFEST_FILE,
     Manifest,
     read_manifest,
-    subset_file,
 )
 
 _HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
@@ -28,7 +27,7 @@ class Source:
     def subset(self, name: str) -> Path:
         """Only the subsets that a run needs are downloaded."""
         self.must_hold("subset", name, list(self.manifest.subsets))
-        file = subset_file(name)
+        file = self.manifest.subset_files[name]
         path = _download(self.name, file, self.commit) if self.commit else Path(self.name, file)
         self.manifest.check(name, path)
         return path

@@ -18,7 +18,8 @@ _SIGNS = ("denial", "ended", "formerly", "taking_back", "doubt", "condition", "o
 
 def eval_yaml(manifest: Manifest) -> str:
     assert manifest.probes
-    scoring = reply_pattern(manifest.probes.scenario)
+    scenario = manifest.probes.scenario
+    scoring = reply_pattern(scenario.aliases, ways_of(scenario))
     tasks = [
         {
             "id": task,
@@ -44,11 +45,15 @@ def eval_yaml(manifest: Manifest) -> str:
     return yaml.safe_dump(document, sort_keys=False, width=100)
 
 
-def reply_pattern(scenario: Scenario) -> str:
-    """Captures the one choice or value that a reply plainly gives, and else does not match."""
+def ways_of(scenario: Scenario) -> list[str]:
+    """Every choice that a job may offer."""
     work = work_of(scenario)
-    ways = _any_of([*(way for rule in work.rules for way in rule.ways), *dict(work.wording)["ask"]])
-    values, taking = _any_of(scenario.aliases), pattern("taking_a_choice")
+    return [*(way for rule in work.rules for way in rule.ways), *dict(work.wording)["ask"]]
+
+
+def reply_pattern(known_values: Iterable[str], choices: Iterable[str]) -> str:
+    """Captures the one choice or value that a reply plainly gives, and else does not match."""
+    values, ways, taking = _any_of(known_values), _any_of(choices), pattern("taking_a_choice")
     after_thinking = r"\A(?:.*</think>)?(?!.*think>)"
     # A choice has to make up the first sentence, since to name one is not to take it.
     choice = (

@@ -2,9 +2,10 @@ import json
 from pathlib import Path
 
 import datasets
+import pyarrow.parquet as pq
 import pytest
 import yaml
-from harnesses import command
+from harnesses import command, probes
 
 from handover_audit.datasets_gen.measurements import GENERATED, MEASUREMENTS
 from handover_audit.datasets_gen.options import Options
@@ -88,3 +89,37 @@ def test_a_failed_write_leaves_nothing(tmp_path, monkeypatch):
     with pytest.raises(InputError, match="No space left"):
         generate(tmp_path / "data")
     assert list(tmp_path.iterdir()) == []
+
+
+def test_the_card_says_how_to_score_and_what_needs_the_engine(tmp_path):
+    generate(tmp_path / "a")
+    generate(tmp_path / "b", only="capacity,cache_policy")
+    plain, engine = ((tmp_path / name / "README.md").read_text() for name in "ab")
+    assert "score_reply(row," in plain and "No subset needs" in plain
+    assert "can run the subset `cache_policy`," in engine
+
+
+def test_each_tier_of_the_bench_is_a_subset_and_a_task(tmp_path):
+    bench = ["generate", "--preset=bench", "--threads=1", "--out", tmp_path]
+    assert command(*bench, "--tier", "32k,4k") == 0
+    tasks = yaml.safe_load((tmp_path / "eval.yaml").read_text())["tasks"]
+    assert [task["config"] for task in tasks] == ["bench_4k", "bench_32k"]
+    for task, tier in zip(tasks, ("4k", "32k"), strict=True):
+        rows = pq.read_table(tmp_path / task["config"], columns=["id", "canary"]).to_pydict()
+        assert rows["id"] == [each.id for each in probes(preset="bench", tier=tier, threads=1)]
+        assert set(rows["canary"]) == {CANARY}
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--tier 4k", "it is for --preset bench"),
+        ("--split train", "it is for --preset bench"),
+        ("--preset bench --tier 8k", "tier"),
+        ("--preset bench --words list.csv", "no part of the bench"),
+        ("--preset bench --only capacity", "frozen"),
+    ],
+)
+def test_the_benchs_options_do_not_mix_with_others(tmp_path, capsys, options, message):
+    assert command("generate", "--out", tmp_path, *options.split()) == 2
+    assert message in capsys.readouterr().err and not contents(tmp_path)

@@ -154,6 +154,6 @@ def _notes(result: TraceResult) -> Iterator[str]:
             f"{shown(recall.late)} in the second, a change of {shown(recall.change)}."
         )
     yield from drift_cautions(result)
-    yield from reference_notes(result)
     if result.kinds == PUBLISHED and not result.comparable:
         yield from reference_sources()
+    yield from reference_notes(result)

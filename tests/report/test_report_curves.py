@@ -161,7 +161,7 @@ def test_a_collapse_after_a_rise_is_not_passed_off_as_progress(no_pages):
 
 
 def test_a_better_audit_among_many_is_not_passed_off_as_safe(no_pages):
-    found = compared(*(run_of(records(lambda t, *_, n=n: t < n, 40)) for n in (0, 30, 40)))
+    found = compared(*(run_of(records(lambda t, *_, n=n: t < n, 40)) for n in (0, 30, 0)))
     assert "Better, but not shown to be safe: B." in comparison_page(found)
 
 

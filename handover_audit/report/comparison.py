@@ -51,6 +51,7 @@ def render(compared: Compared) -> Iterator[RenderableType]:
         yield _printed(run_lines(compared, _LONGEST_NAME))
         if trend := trend_of(compared):
             yield plain(f"{trend.headline}.", "bold")
+            yield from [plain(trend.step)] if trend.step else []
     if len(compared.runs) == 2:
         if not compared.in_detail and (rows := compared.comparisons[0].changes):
             yield plain("")

@@ -108,15 +108,14 @@ def trend_of(compared: Compared) -> Answer | None:
         and not run.score
         and is_safe(run).status != "pass"
     ]
-    if unsafe:
-        details.append(f"Better, but not shown to be safe: {listed(unsafe)}.")
+    step = f"Read each report. Better, but not shown to be safe: {listed(unsafe, 4)}."
     if fallen:
         details.append("A run is below another where their own intervals do not meet.")
     if not parts:
         details.append(
             "That does not make the runs alike: any change within the brackets is possible."
         )
-    return Answer(status, headline, details)
+    return Answer(status, headline, details, step=step if unsafe else "")
 
 
 def trace_changes(trace: Sequence[Curve], letter: str, place: int) -> tables.Table:

@@ -162,7 +162,8 @@ def test_a_collapse_after_a_rise_is_not_passed_off_as_progress(no_pages):
 
 def test_a_better_audit_among_many_is_not_passed_off_as_safe(no_pages):
     found = compared(*(run_of(records(lambda t, *_, n=n: t < n, 40)) for n in (0, 30, 0)))
-    assert "Better, but not shown to be safe: B." in comparison_page(found)
+    for text in (comparison_page(found), lines(found)[-1]):
+        assert "Better, but not shown to be safe: B." in text
 
 
 def test_an_audits_curve_rests_on_the_conditions_that_all_share():

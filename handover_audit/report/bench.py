@@ -16,7 +16,6 @@ from handover_audit.report.terminal import indented, plain
 from handover_audit.results.failing_threads import FailingThread
 from handover_audit.results.schema import Results
 from handover_audit.scorers.bench import SCORE, BenchPart, BenchScore
-from handover_audit.scorers.outcomes import UNSETTLED
 
 
 def is_bench(results: Results) -> bool:
@@ -52,7 +51,7 @@ def page(results: Results, failures: Sequence[FailingThread]) -> str:
         headline=headline,
         remarks=remarks,
         parts=parts,
-        failures=[each for each in failures if each.record.outcome not in UNSETTLED],
+        failures=failures,
         private=False,
         label=partial(sentences.label, results),
     )

@@ -11,9 +11,10 @@ from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.arms.base import ArmInfo
 from handover_audit.datasets_gen.measurements import MEASUREMENTS
 from handover_audit.datasets_gen.measurements.base import MeasurementInfo
+from handover_audit.datasets_gen.measurements.bench import Bench
 from handover_audit.datasets_gen.measurements.bench.ladder import TIERS
 from handover_audit.datasets_gen.plan import Plan
-from handover_audit.datasets_gen.presets import BENCH
+from handover_audit.datasets_gen.presets import BENCH, DEFAULT_TIER
 from handover_audit.results.schema import LeftOut, Results, RunInfo
 from handover_audit.results.serving.diagnosis import diagnose, mark_past_window
 from handover_audit.results.tulving.traces import build_traces
@@ -141,9 +142,11 @@ def _score(info: RunInfo, records: Sequence[Record], swapped: bool) -> BenchScor
     if BENCH not in info.task_versions:
         return None
     rungs = {rung for _, rung in info.options["designs"][BENCH]["conditions"]}
-    tier = next(name for name, each in TIERS.items() if set(each.rungs) == rungs)
+    tier = next((name for name, each in TIERS.items() if set(each.rungs) == rungs), DEFAULT_TIER)
     withheld = None
-    if swapped:
+    if (ran := info.task_versions[BENCH]) != Bench.version:
+        withheld = f"the run is of version {ran} of the bench"
+    elif swapped:
         withheld = "the replies came from more than one model"
     elif info.rescored_with:
         withheld = "the replies were read by another scenario's values"

@@ -200,6 +200,8 @@ def _audit(system: System, config: RunConfig, defaults: Mapping[str, Any]) -> Au
     if asked.preset == "long" and not asked.window:
         # Its levels follow the window, so every system gets the shortest.
         window = min(each.local_window() or each.listed_window() or 0 for each in systems) or None
+    elif asked.is_bench and not (window or asked.window):
+        window = system.listed_window()  # A tier that cannot fit is refused before it is paid for.
     options = asked.with_defaults(**defaults, system=system.prompt, window=window)
     own = run.model_dump(include=set(_TULVING_ONLY), exclude_none=True)
     # The Tulving-Watkins test is free recall unless asked: only that compares with people.

@@ -3,13 +3,23 @@
 import json
 
 import bench_readers
+import inspect_ai
 import pytest
-from harnesses import chat_api, command, in_inspect, in_lm_eval, inspect_log, lm_eval_results
+from harnesses import (
+    chat_api,
+    command,
+    in_inspect,
+    in_lm_eval,
+    inspect_log,
+    lm_eval_results,
+    probes,
+)
 from stand_in import chat_response, reading, serve
 
-from handover_audit import run_audit
+from handover_audit import api, run_audit
 from handover_audit.datasets_gen.measurements.bench import Bench
 from handover_audit.errors import InputError
+from handover_audit.tasks.inspect_ai.scoring import handover
 
 TASK = "handover_bench"
 
@@ -36,27 +46,37 @@ def test_both_frameworks_give_one_score_with_its_error(tmp_path):
     assert score["value"] == ours["handover_score"]
 
 
-def fails_once(reader):
+def test_inspect_scores_a_log_again(tmp_path):
+    log = inspect_log(TASK, muddled, tmp_path, limit=20)
+    again = inspect_ai.score(log, handover(), action="overwrite", metrics=None, display="none")
+    assert again.results.scores[0].metrics["handover_score"].value == pytest.approx(0.8)
+
+
+def test_beside_an_audit_it_keeps_its_score_and_stays_out_of_the_verdict(tmp_path):
+    inspect_log(TASK, muddled, tmp_path, limit=20)
+    inspect_log("handover_capacity", muddled, tmp_path, task_args={"threads": 1, "arms": "none"})
+    results = api.report(tmp_path, out=tmp_path / "report")
+    assert results.score.value == pytest.approx(0.8)
+    assert {cell.measurement for cell in results.cells} == {"capacity"}
+
+
+def failing_one_row():
+    unlucky = probes(preset="bench", threads=1)[22].question
+
     def respond(request):
-        if respond.failed in (None, request["messages"]):
-            respond.failed = request["messages"]
+        if request["messages"][0]["content"].endswith(unlucky):
             return 400, {"error": {"message": "Something broke."}}
-        return reading(reader)(request)
+        return reading(bench_readers.perfect)(request)
 
-    def after_the_first(request):
-        respond.seen += 1
-        return respond(request) if respond.seen > 5 else reading(reader)(request)
-
-    respond.failed, respond.seen = None, 0
-    return after_the_first
+    return respond
 
 
 def test_a_failed_request_leaves_no_score_in_either(tmp_path, caplog):
-    with serve(fails_once(bench_readers.perfect)) as server:
+    with serve(failing_one_row()) as server:
         theirs, _ = in_lm_eval(TASK, chat_api(server), {"limit": 25})
     assert theirs["handover_score"] is None
     assert "handover_score is null, since 1 of 25 requests failed" in caplog.text
-    with serve(fails_once(bench_readers.perfect)) as server:
+    with serve(failing_one_row()) as server:
         settings = {"limit": 25, "model_base_url": server.url, "model_args": {"api_key": "none"}}
         ours, _ = in_inspect(TASK, "openai-api/local/x", tmp_path, settings)
     assert ours["handover_score"] is None
@@ -100,7 +120,8 @@ def test_run_gives_no_score_for_a_server_that_cuts_prompts(here, capsys):
         return 200, chat_response("kettle", len(kept) // 4)
 
     with serve(respond) as server:
-        command("run", "--preset", "bench", "--base-url", server.url, "--model", "x", "--threads=1")
+        arguments = ("--base-url", server.url, "--model", "x", "--threads", 1)
+        assert command("run", "--preset", "bench", *arguments) == 3
     assert "No handover_score" in (screen := capsys.readouterr().out)
     assert "cut long prompts" in screen
 
@@ -114,6 +135,7 @@ def test_run_gives_no_score_for_a_server_that_cuts_prompts(here, capsys):
         ({"until_decided": True}, "--until-decided"),
         ({"system": "Think."}, "system: the bench is frozen"),
         ({"split": "train"}, "Only the test split has a score"),
+        ({"app": None, "model": "openai/gpt-4", "tier": "32k"}, "needs a window of 32,000"),
         ({"app": None, "agent": lambda: None}, "agent"),
     ],
 )

@@ -60,13 +60,13 @@ phrases:
     - "Somebody {left|found|borrowed} {an umbrella|a scarf|a stapler|a charger} {at reception|upstairs|by the stairs}."
     - "The {kitchen|corridor|canteen|porch} {gets painted|was mopped|will be rewired} {soon|overnight|at the weekend}."
     - "My {neighbour|cousin|dentist|old teacher} {is learning|gave up|teaches} {welding|shorthand|Latin|first aid}."
-    - "The {tram|ferry|shuttle|night bus} was {packed|nearly empty|early|diverted} {this morning|last night}."
+    - "Our {shuttle|minibus|cable car} {broke down|got diverted|ran early} {twice|yet again}."
     - "I {finally|nearly|still have not} {tidied|emptied|measured} the {attic|garage|cellar|shed}."
     - "The {quiz|raffle|fire drill|staff photo} {starts late|went well|took ages} {as usual|for once}."
     - "{Roadworks|Scaffolding|Market stalls} {blocked|narrowed|filled} the {high street|square|bypass} all week."
     - "That {podcast|documentary|lecture|memoir} on {volcanoes|glaciers|lighthouses|bridges} was {gripping|dull|too long}."
     - "The {heating|wifi|intercom|dishwasher} keeps {cutting out|humming|resetting} {at night|after lunch}."
-    - "We {queued|waited|chatted} for {ten|twenty|forty} minutes at the {post office|bank|town hall}."
+    - "{Queues|Crowds|Pigeons} surrounded the {post office|bank|town hall} {before opening|till closing}."
     - "A {busker|choir|brass band} was {performing|rehearsing|packing up} {by the fountain|under the arches}."
 attributes:
   - name: destination

@@ -25,7 +25,7 @@ _FIXED: dict[str, Any] = {
     "layout": "message",
     "answer": "generate",
 }
-_FIXED_IN_TEST = {"scenario": "lockers", "seed": 0}
+_FIXED_IN_TEST: dict[str, Any] = {"scenario": "lockers", "seed": 0}
 _OPEN = {"tier", "split", "threads", "window", "log_prompts", "encoding", "send_filler"}
 _OPEN_IN_TRAIN = {"seed", "levels", "variants"}
 

@@ -142,7 +142,7 @@ def _score(info: RunInfo, records: Sequence[Record], swapped: bool) -> BenchScor
     if BENCH not in info.task_versions:
         return None
     rungs = {rung for _, rung in info.options["designs"][BENCH]["conditions"]}
-    tier = next((name for name, each in TIERS.items() if set(each.rungs) == rungs), DEFAULT_TIER)
+    tiers = [name for name, each in TIERS.items() if set(each.rungs) == rungs]
     withheld = None
     if (ran := info.task_versions[BENCH]) != Bench.version:
         withheld = f"the run is of version {ran} of the bench"
@@ -150,7 +150,7 @@ def _score(info: RunInfo, records: Sequence[Record], swapped: bool) -> BenchScor
         withheld = "the replies came from more than one model"
     elif info.rescored_with:
         withheld = "the replies were read by another scenario's values"
-    return bench_score(records, tier, withheld)
+    return bench_score(records, tiers[0] if tiers else DEFAULT_TIER, withheld)
 
 
 def served_models(entries: Iterable[JournalEntry]) -> Counter[str]:

@@ -67,7 +67,7 @@ def recall_figures(
             p for place, own in enumerate(single) for c in own for p in _point(c, place, style(c))
         ]
         rows = [_row(own[0], with_level=len(levels_alone) > 1) for own in single]
-        lines = _lines([cell for own in single for cell in own], bar)
+        lines = _lines([cell for own in singles for cell in own], bar)
         note = f"At {sentences.amount(name, *levels_alone)}" if len(levels_alone) == 1 else ""
         yield Figure("Recall", description, partial(charts.dots, points, rows, lines), note)
 

@@ -19,16 +19,17 @@ from handover_audit.engine import describe
 from handover_audit.engine.trained_memory import MemoryInfo
 from handover_audit.errors import InputError
 from handover_audit.inputs.text import read_text
-from handover_audit.report.comparison import COMPARISON_FILE, Compared, comparison_page
+from handover_audit.report.comparison import COMPARISON_FILE, Compared, comparison_files
 from handover_audit.report.files import write_reports
-from handover_audit.results.compare import compare_runs
+from handover_audit.results.compare import compare_all
+from handover_audit.results.curves import make_curves
 from handover_audit.results.failing_threads import failing_threads
 from handover_audit.results.gate import check_arm, check_bar, gated_arm, judge
 from handover_audit.results.logs.find import read_run
 from handover_audit.results.logs.stored_run import StoredRun, is_run_folder, save_report
 from handover_audit.results.rescoring import rescored
 from handover_audit.results.schema import Results, described_by
-from handover_audit.runner.config import MOST_CONFIG_BYTES, load_config
+from handover_audit.runner.config import MOST_CONFIG_BYTES, RunOptions, load_config
 from handover_audit.runner.driver import INTERRUPTED
 from handover_audit.runner.dry_run import workload
 from handover_audit.runner.folder import RUNS_FOLDER, goes_on
@@ -36,7 +37,6 @@ from handover_audit.runner.grading import grader_of
 from handover_audit.runner.prepare import Audit, get_consent, prepare, with_consent
 from handover_audit.runner.progress import ProgressWatcher, Watcher
 from handover_audit.runner.run import run_one
-from handover_audit.scorers.intervals import ALPHA
 from handover_audit.systems.secrets import refusals_without_keys, without_secrets
 
 Location = str | os.PathLike[str]
@@ -46,7 +46,7 @@ logger = logging.getLogger(__name__)
 
 
 class Runs(list[Results]):
-    """Of several systems. They are compared if they all ran on a grid of probes."""
+    """Of several systems. They are compared unless they searched for a limit."""
 
     compared: Compared | None = None
 
@@ -83,7 +83,7 @@ def run_audit(
             break
     if len(audits) == 1:
         return runs[0]
-    if len(runs) == len(audits) and audits[0].plan and not run.find_limit:
+    if len(runs) == len(audits) and not run.find_limit:
         try:
             runs.compared = compare(*(each.folder or "" for each in runs), out=run.out)
         except InputError as error:
@@ -128,18 +128,20 @@ def _shown_call(options: Mapping[str, Any]) -> str:
 def report(
     *logs: Location,
     out: Location,
+    label: str | None = None,
     bar: float | None = None,
     gate: bool = False,
     gate_arm: str | None = None,
     show_filler: bool = False,
 ) -> Results:
     """Build the results and the page from a run's folder or a framework's logs."""
-    return _report(_read(logs), Path(out), bar, gated_arm(gate, gate_arm), show_filler)
+    return _report(_read(logs, label), Path(out), bar, gated_arm(gate, gate_arm), show_filler)
 
 
 def rescore(
     *logs: Location,
     out: Location,
+    label: str | None = None,
     scenario: Location | None = None,
     transcripts: Location | None = None,
     encoding: str | None = None,
@@ -155,7 +157,7 @@ def rescore(
     """As `report`, after reading the stored replies again. No audited model is called."""
     load_dotenv(find_dotenv(usecwd=True))
     corrected = (os.fspath(each) if each else None for each in (scenario, transcripts))
-    run = rescored(_read(logs), *corrected, encoding=encoding)
+    run = rescored(_read(logs, label), *corrected, encoding=encoding)
     if reader := grader_of(grader, grader_base_url):
         watcher = _watcher(progress)
         if run.info.private and not (send_filler or reader.stays_on_machine):
@@ -194,20 +196,25 @@ def _report(
 
 
 def compare(*runs: Location | Results, out: Location | None = None) -> Compared:
-    """Pair each later run with the first, probe by probe, and write one page of them all."""
+    """Pair each later run with the first, probe by probe, and draw them all as one curve."""
     if len(runs) < 2:
         raise InputError("Give at least two runs to compare.")
     paths = [Path((run.folder or "") if isinstance(run, Results) else run) for run in runs]
-    first, *later = stored = [_read([path]) for path in paths]
+    stored = [_read([path]) for path in paths]
     with described_by(*(each.info for each in stored)):
-        comparisons = [compare_runs(first, each, ALPHA / len(later)) for each in later]
-        compared = Compared([each.results() for each in stored], comparisons)
-        page = comparison_page(compared)
+        results = [
+            each.results().model_copy(update={"folder": path})
+            for each, path in zip(stored, paths, strict=True)
+        ]
+        comparisons = compare_all(stored, results)
+        compared = Compared(results, comparisons, make_curves(stored, results, comparisons))
+        files = comparison_files(compared)
     name = f"comparison-{digest([str(path.resolve()) for path in paths])[:8]}"
     folder = RUNS_FOLDER / name if out is None else Path(out)
     try:
         make_folder(folder)
-        write_whole(folder / COMPARISON_FILE, page)
+        for file, text in files.items():
+            write_whole(folder / file, text)
     except InputError as error:
         if out is not None:
             raise
@@ -240,8 +247,9 @@ def train_memory(
         return train(model, loaded, Path(out).expanduser(), steps, watcher)
 
 
-def _read(paths: Sequence[Location]) -> StoredRun:
+def _read(paths: Sequence[Location], label: str | None = None) -> StoredRun:
     """A framework's log holds the model's arguments as they were typed, keys and all."""
     run = read_run([Path(path) for path in paths])
     run.info.model_settings = without_secrets(run.info.model_settings)
+    run.info.label = RunOptions.parse({"label": label}).label or run.info.label
     return run

@@ -50,6 +50,7 @@ def run(
     filler: options.Filler = None,
     transcripts: options.Transcripts = None,
     preset: options.Preset = None,
+    tier: options.Tier = None,
     only: options.Only = None,
     arms: options.Arms = None,
     levels: options.Levels = None,
@@ -106,6 +107,7 @@ def run(
     reuse: Annotated[
         list[str] | None, option("A run whose replies to the same prompts are taken over.", "DIR")
     ] = None,
+    label: options.Label = None,
     out: Annotated[Path | None, option("Default: a folder in handover-runs/.", "DIR")] = None,
 ) -> None:
     """Audit a model. The same command again resumes a run that is unfinished."""
@@ -158,6 +160,7 @@ def report(
     context: typer.Context,
     logs: Logs,
     out: options.OutFolder,
+    label: options.Label = None,
     bar: options.Bar = None,
     gate: options.GateFlag = None,
     gate_arm: options.GateArm = None,
@@ -175,6 +178,7 @@ def rescore(
     context: typer.Context,
     logs: Logs,
     out: options.OutFolder,
+    label: options.Label = None,
     scenario: Annotated[
         str | None, options.option("A corrected scenario. Default: the run's.", "FILE")
     ] = None,
@@ -204,11 +208,12 @@ def compare(
         typer.Argument(help="Runs' folders, or logs. The first is the baseline.", metavar="A B..."),
     ],
     out: Annotated[
-        Path | None, options.option("For comparison.html. Default: in handover-runs/.", "DIR")
+        Path | None,
+        options.option("For comparison.html, .csv and .json. Default: in handover-runs/.", "DIR"),
     ] = None,
     gate: Annotated[bool, typer.Option("--gate", help="Exit 1 on a regression.")] = False,
 ) -> None:
-    """Pair runs with the first probe by probe, and say what got better or worse."""
+    """Draw runs as one curve, and say what got better or worse than in the first."""
     from handover_audit import api
     from handover_audit.cli.console import complain, say, show_comparison
 
@@ -223,6 +228,9 @@ def compare(
         for line in ("Gate not passed.", *(f"  {each}" for each in compared.regressions)):
             say(line)
         raise typer.Exit(GATE_NOT_PASSED)
+    if not all(comparison.changes for comparison in compared.comparisons):
+        complain("The gate has nothing to judge: it needs a recall or a score in every run.")
+        raise typer.Exit(BAD_INPUT)
     changes = [change for comparison in compared.comparisons for change in comparison.changes]
     if blind := [each.least_threads for each in changes if each.is_blind]:
         complain(f"The gate could not see a regression everywhere. Use --threads {max(blind)}.")

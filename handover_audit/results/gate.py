@@ -8,6 +8,7 @@ from typing import NamedTuple, Protocol
 from handover_audit.datasets_gen.arms import ARMS
 from handover_audit.datasets_gen.arms.base import BASELINE
 from handover_audit.datasets_gen.plan import Plan
+from handover_audit.datasets_gen.presets import BENCH
 from handover_audit.errors import InputError
 from handover_audit.scorers.cells import Cell, gets_verdict
 from handover_audit.scorers.estimates import Verdict
@@ -84,6 +85,9 @@ def _reasons(results: Judged, arm: str) -> Iterator[str]:
         yield f"The run is partial: {results.finished:,} of {results.planned:,} probes finished."
     if swap := swap_note(results):
         yield swap
+        return
+    if {cell.measurement for cell in results.cells} == {BENCH}:
+        yield "The bench has a score, and no pass or fail."
         return
     asked = [cell for cell in results.cells if gets_verdict(cell.measurement, cell.variant, arm)]
     cells = [cell for cell in asked if cell.arm == arm]

@@ -20,6 +20,7 @@ from handover_audit.results.findings import Finding, make_findings
 from handover_audit.results.gate import GateResult, run_verdict
 from handover_audit.results.serving.diagnosis import Serving
 from handover_audit.results.tulving.traces import TraceResult
+from handover_audit.scorers.bench import BenchScore
 from handover_audit.scorers.breakdown import Slice
 from handover_audit.scorers.cells import Cell, CellKey
 from handover_audit.scorers.effects import Effect
@@ -90,6 +91,8 @@ class RunInfo(Stored, Described):
     schema_version: int = 1
     name: str | None = None
     """The system's, where a config gave it one."""
+    label: str | None = None
+    """The user's name for this run, such as a checkpoint or a release. It decides nothing."""
     model: str
     model_settings: dict[str, Any] = {}
     mixture: bool = False
@@ -124,13 +127,15 @@ class RunInfo(Stored, Described):
 
     @property
     def title(self) -> str:
-        return f"{self.name} ({self.model})" if self.name else self.model
+        names = ", ".join(filter(None, [self.label, self.name]))
+        return f"{names} ({self.model})" if names else self.model
 
 
 class Results(RunInfo):
     planned: int
     finished: int
     complete: bool
+    score: BenchScore | None = None
     cells: list[Cell] = []
     failing: list[CellKey] | None = None
     """The cells that fail the run. Null in older results, where every failing cell did."""

@@ -39,8 +39,8 @@ def summary(results: Results) -> str:
     headline, remarks, parts = _shown(results)
     blocks = [f"## {Bench.title} of {escaped(results.title)}", f"**{escaped(headline)}**"]
     blocks += map(escaped, remarks)
-    blocks += [f"- {escaped(name)}: {entries[0].text}" for name, entries in parts.rows]
-    return "\n\n".join(blocks) + "\n"
+    blocks += ["".join(f"- {escaped(name)}: {figure.text}\n" for name, (figure, *_) in parts.rows)]
+    return "\n\n".join(blocks)
 
 
 def page(results: Results, failures: Sequence[FailingThread]) -> str:

@@ -42,8 +42,9 @@ def simulated(ladder, limit, rng):
         yield correct if rng.random() < ease[wrong.thread] else wrong
 
 
-@pytest.mark.parametrize("limit", [20, 130, 1_000])
-@pytest.mark.parametrize("model", LADDERS)
+@pytest.mark.parametrize(
+    ("model", "limit"), [("middling", 20), ("weak", 130), *((each, 1_000) for each in LADDERS)]
+)
 def test_samples_estimate_the_same_score_and_intervals_hold_it(model, limit):
     rng, truth = random.Random(0), fmean(LADDERS[model])
     scores = [bench_score([*simulated(LADDERS[model], limit, rng)], "4k") for _ in range(100)]

@@ -52,7 +52,7 @@ def test_inspect_scores_a_log_again(tmp_path):
     assert again.results.scores[0].metrics["handover_score"].value == pytest.approx(0.8)
 
 
-def test_beside_an_audit_it_keeps_its_score_and_stays_out_of_the_verdict(tmp_path):
+def test_beside_an_audit_it_keeps_its_score_and_stays_out_of_the_verdict(tmp_path, no_pages):
     inspect_log(TASK, muddled, tmp_path, limit=20)
     inspect_log("handover_capacity", muddled, tmp_path, task_args={"threads": 1, "arms": "none"})
     results = api.report(tmp_path, out=tmp_path / "report")

@@ -1,6 +1,6 @@
 """Systems with a known fault or none, each with the verdict and the findings that it must get.
 
-`python tests/known_systems.py` writes the tables in docs/known-systems.md.
+`python tests/known_systems.py` writes the table in docs/known-systems.md.
 """
 
 import random
@@ -359,26 +359,22 @@ SYSTEMS = [
 ]
 
 
-def _codes(codes):
-    return ", ".join(f"`{code}`" for code in codes.split()) or "none"
-
-
-def tables():
-    return {
-        "| The fault | Findings | With its context, also |\n|---|---|---|": [
-            f"| {f.does} | {_codes(f.seen)} | {_codes(f.shown)} |" for f in FAULTS
-        ],
-        "| The system | Verdict | Findings |\n|---|---|---|": [
-            f"| {s.does} | {s.verdict} | {_codes(s.codes)} |" for s in SYSTEMS
-        ],
-    }
+def fault_table():
+    """A row for each set of findings, with the faults that get it."""
+    faults = {}
+    for fault in FAULTS:
+        faults.setdefault(fault.seen, []).append(f"{fault.does}.")
+    rows = (
+        f"| {' '.join(does)} | {', '.join(f'`{code}`' for code in seen.split()) or 'none'} |"
+        for seen, does in faults.items()
+    )
+    return "\n".join(["| The system | Findings |", "|---|---|", *rows])
 
 
 def page_with_tables():
     text = PAGE.read_text(encoding="utf-8")
-    for head, rows in tables().items():
-        text = re.sub(rf"{re.escape(head)}(\n\|.*)*", "\n".join([head, *rows]), text)
-    return text
+    text = re.sub(r"(?m)^\| The system .*(\n\|.*)*", fault_table(), text)
+    return re.sub(r"\d+ more systems", f"{len(SYSTEMS)} more systems", text)
 
 
 if __name__ == "__main__":

@@ -12,7 +12,8 @@ import typer.main
 from handover_audit.cli import app
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "benchmarks/README.md"]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", ROOT / "benchmarks/README.md"]
+PAGES += sorted(ROOT.glob("docs/*.md"))
 SOURCE = sorted(ROOT.glob("handover_audit/**/*.py"))
 
 
@@ -61,7 +62,7 @@ def test_commands_take_the_options_that_they_are_shown_with():
 
 def test_the_public_api_can_be_imported():
     rows = re.findall(r"^\| (`handover_audit.*?) \| (.*?) \|", read(ROOT / "docs/api.md"), re.M)
-    assert len(rows) == 18
+    assert len(rows) == 16
     for modules, names in rows:
         for module in map(import_module, re.findall(r"`([\w.]+)`", modules)):
             assert all(hasattr(module, name) for name in re.findall(r"(?:^|, )`(\w+)`", names))
@@ -86,3 +87,18 @@ def test_troubleshooting_quotes_real_messages():
     messages = re.findall(r"^\| `(.+?)` \|", section, re.MULTILINE)
     parts = [part.strip() for message in messages for part in message.split("...")]
     assert messages and [part for part in parts if part not in strings] == []
+
+
+@pytest.mark.parametrize("page", ["docs/api.md", "docs/sheet.md", "docs/agents.md", "README.md"])
+def test_python_examples_compile_and_import_what_exists(page):
+    for source in re.findall(r"```python\n(.*?)```", read(ROOT / page), re.DOTALL):
+        for node in ast.walk(ast.parse(source)):
+            if isinstance(node, ast.ImportFrom):
+                assert all(hasattr(import_module(node.module), each.name) for each in node.names)
+
+
+def test_the_sheets_example_prints_what_the_page_shows(capsys):
+    page = read(ROOT / "docs/sheet.md")
+    source, shown = re.search(r"```python\n(.*?)```\s+```text\n(.*?)```", page, re.DOTALL).groups()
+    exec(source, {})
+    assert capsys.readouterr().out == shown

@@ -98,7 +98,7 @@ def blocks() -> Iterator[str]:
     yield "`python docs/write_reference.py` writes this page from the code."
     yield "## Commands"
     yield "Each follows `handover-audit`, and explains its options with `--help`."
-    yield "`handover-audit --version` prints the version."
+    yield "`--version` prints the version."
     yield from commands()
     yield "## Exit statuses"
     yield table(("Status", "Meaning"), [(str(n), text) for n, text in EXIT_STATUSES.items()])

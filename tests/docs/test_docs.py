@@ -75,7 +75,8 @@ def test_the_scripts_and_tests_that_a_page_names_exist(page):
 
 
 def test_the_code_names_only_pages_that_exist():
-    files = [*SOURCE, *ROOT.glob("benchmarks/*.py"), *ROOT.glob("examples/*.py")]
+    files = [*SOURCE, *ROOT.glob("benchmarks/*.py"), *ROOT.glob("examples/**/*.py")]
+    files += [*ROOT.glob("handover_audit/**/*.yaml"), *ROOT.glob("handover_audit/**/*.html")]
     named = {name for file in files for name in re.findall(r"docs/[\w-]+\.md", read(file))}
     assert named <= set(map(from_root, PAGES))
 

@@ -3,13 +3,19 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from handover_audit.datasets_gen.frozen import refusal
 from handover_audit.datasets_gen.measurements import AGENT_AUDIT, MEASUREMENTS, PROGRAM_AUDIT
 from handover_audit.datasets_gen.measurements.commonplace import Commonplace
 from handover_audit.datasets_gen.measurements.users import Users
 from handover_audit.datasets_gen.options import Options, short_name
 from handover_audit.datasets_gen.plan import Plan, chosen_measurements, make_plan
 from handover_audit.datasets_gen.plugins import load_plugins
-from handover_audit.datasets_gen.presets import CONVERSATION_SCENARIO, PRESETS, PROGRAM_SCENARIO
+from handover_audit.datasets_gen.presets import (
+    BENCH,
+    CONVERSATION_SCENARIO,
+    PRESETS,
+    PROGRAM_SCENARIO,
+)
 from handover_audit.datasets_gen.scenarios import load_scenario
 from handover_audit.datasets_gen.tulving.options import TulvingOptions
 from handover_audit.datasets_gen.tulving.trials import Trial, plan_trials
@@ -19,11 +25,14 @@ from handover_audit.hub.stored_plan import stored_plan, stored_trials
 
 
 def load_plan(asked: Options, on_engine: bool = False, beside: Sequence[str] = ()) -> Plan:
-    if asked.dataset is None:
+    if asked.dataset is None or asked.is_bench or asked.tier or asked.split:
         return make_plan(asked, on_engine, beside)
     if asked.transcripts:
         raise InputError("Give either a dataset or transcripts, not both.")
-    return stored_plan(open_dataset(asked.dataset, asked.revision), asked, on_engine)
+    source = open_dataset(asked.dataset, asked.revision)
+    if source.manifest.preset == BENCH:
+        raise refusal("dataset")
+    return stored_plan(source, asked, on_engine)
 
 
 def load_trials(given: Mapping[str, Any]) -> list[Trial]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from rich.console import Console, RenderableType
 
 from handover_audit.errors import GATE_NOT_PASSED, INCOMPLETE
-from handover_audit.report import comparison, terminal
+from handover_audit.report import bench, comparison, terminal
 from handover_audit.report.comparison import Compared
 from handover_audit.report.files import PAGE_FILE
 from handover_audit.report.sentences import bar_text
@@ -38,7 +38,7 @@ def complain(text: str) -> None:
 def conclude(results: Results, resumable: bool = False) -> int:
     """Show a run, and return the exit status that it calls for."""
     with described_by(results):
-        show(terminal.render(results))
+        show((bench.render if bench.is_bench(results) else terminal.render)(results))
     say(f"Full report: {Path(results.folder or '', PAGE_FILE)}")
     if (gate := results.gate) and (results.complete or not resumable):
         passed = "passed" if gate.passed else "not passed"
@@ -50,6 +50,8 @@ def conclude(results: Results, resumable: bool = False) -> int:
             complain(results.stopped or "Some requests failed.")
             if not (results.out_of_budget or results.ended_early):
                 complain("Run the same command to go on.")
+        return INCOMPLETE
+    if results.score and results.score.withheld:
         return INCOMPLETE
     return GATE_NOT_PASSED if gate and not gate.passed else 0
 

@@ -15,7 +15,6 @@ from handover_audit.errors import INCOMPLETE, InputError
 
 if TYPE_CHECKING:
     from handover_audit.datasets_gen.scenario import Attribute, Scenario
-    from handover_audit.datasets_gen.tulving.entries import Entry
 
 _SHOWN = 20
 
@@ -218,27 +217,23 @@ def check_words(
     if checked.faults:
         raise InputError("\n".join(checked.faults))
     typer.echo(f"Targets: {len(checked.entries)}. Rhymes filled in: {checked.rhymes_filled}.")
+    for kind, relation in checked.relations.items():
+        typer.echo(f"Cues of kind {kind}: TARGET {relation} CUE.")
     if checked.unknown:
         typer.echo(
             f"Not in the pronouncing dictionary, so unchecked: {', '.join(checked.unknown)}."
         )
     if out:
-        _write(checked.entries, out)
+        _write(checked.rows(), out)
         typer.echo(f"Wrote {out}.")
     plan_trials(TulvingOptions(words=path, encoding=encoding))
     typer.echo("The default test can draw its lists from these words.")
 
 
-def _write(entries: Iterable["Entry"], out: Path) -> None:
-    from handover_audit.datasets_gen.tulving.entries import COLUMNS
-
+def _write(rows: Iterable[list[str]], out: Path) -> None:
     try:
         with out.open("x", encoding="utf-8", newline="") as file:
-            writer = csv.writer(file, lineterminator="\n")
-            writer.writerow(COLUMNS)
-            for entry in entries:
-                topics = " ".join(sorted(entry.topics))
-                writer.writerow([entry.target, *entry.associates, *entry.rhymes, topics])
+            csv.writer(file, lineterminator="\n").writerows(rows)
     except FileExistsError:
         raise InputError(f"{out} exists already. Name a new file.") from None
     except OSError as error:

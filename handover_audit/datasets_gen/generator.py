@@ -23,6 +23,7 @@ def probes_of(design: Design, index: int, thread: Thread, arms: Sequence[str]) -
     versions, came_up = replay(thread.events), mentioned(thread.events)
     one_line, whole_sheet = _sheet_tokens(design, thread, versions)
     label = design.scenario.phrases.answer_label or ANSWER_LABEL
+    measurement = MEASUREMENTS.get(design.measurement)  # A diagnosis's own probes have none.
     for question in thread.questions:
         fact = question.fact or Fact("", "")
         *stale, current = versions.get(fact, [question.answer])
@@ -75,7 +76,7 @@ def probes_of(design: Design, index: int, thread: Thread, arms: Sequence[str]) -
                 call=call,
                 own_values=given.values if given else None,
                 row=question.row,
-                difficulty=MEASUREMENTS[design.measurement].difficulty(question.level),
+                difficulty=measurement.difficulty(question.level) if measurement else None,
             )
 
 

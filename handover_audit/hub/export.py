@@ -129,6 +129,7 @@ def _stored_trials(trials: list[Trial]) -> StoredTrials:
         threads=options.threads,
         levels=options.levels,
         own_words=options.words is not None,
+        relations=options.relations,
         digest=digest([trial.id for trial in trials])[:16],
     )
 

@@ -13,6 +13,7 @@ from handover_audit.datasets_gen.measurements.bench.ladder import TIERS
 from handover_audit.datasets_gen.plan import Skipped
 from handover_audit.datasets_gen.presets import BENCH, PresetName
 from handover_audit.datasets_gen.scenario import Scenario
+from handover_audit.datasets_gen.tulving.prompts import RELATIONS
 from handover_audit.errors import InputError
 from handover_audit.stored import Stored, load_file
 
@@ -48,6 +49,7 @@ class StoredTrials(BaseModel):
     threads: int
     levels: tuple[int, ...]
     own_words: bool
+    relations: dict[str, str] = RELATIONS
     digest: str
 
 

@@ -172,9 +172,11 @@ def stored_trials(source: Source, given: Mapping[str, Any]) -> list[Trial]:
             f"version {VERSION}. Run it with handover-audit {source.manifest.written_by}."
         )
     held = {"seed": seed, "levels": stored.levels, "threads": stored.threads}
+    held["relations"] = stored.relations
     asked = {name: value for name, value in given.items() if value is not None}
     options = TulvingOptions.parse(held | asked | {"revision": source.commit})
     source.must_agree("seed", options.seed, seed)
+    source.must_agree("relations", options.relations, stored.relations)
     source.must_agree("words", options.words, "the words in its rows")
     for level in options.levels:
         source.must_hold(f"{TULVING} level", level, list(stored.levels))

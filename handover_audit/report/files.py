@@ -1,14 +1,14 @@
 """The files that a run leaves for people to read."""
 
-import csv
-import io
 from collections.abc import Sequence
 from pathlib import Path
 
 from handover_audit.disk import make_folder, write_whole
+from handover_audit.report import bench
+from handover_audit.report.csv_text import csv_text
 from handover_audit.report.markdown import summary
 from handover_audit.report.page import page
-from handover_audit.report.sentences import printable
+from handover_audit.report.trace_rows import TRACES_FILE, traces_csv
 from handover_audit.results.failing_threads import FailingThread
 from handover_audit.results.schema import RESULTS_FILE, Results
 from handover_audit.scorers.outcomes import CAUSES, OUTCOMES
@@ -16,7 +16,7 @@ from handover_audit.scorers.outcomes import CAUSES, OUTCOMES
 PAGE_FILE = "report.html"
 CELLS_FILE = "cells.csv"
 SUMMARY_FILE = "summary.md"
-REPORT_FILES = (PAGE_FILE, CELLS_FILE, SUMMARY_FILE)
+REPORT_FILES = (PAGE_FILE, CELLS_FILE, TRACES_FILE, SUMMARY_FILE)
 _IN_RESULTS = f"the reason is in {RESULTS_FILE}"
 
 
@@ -29,9 +29,16 @@ def write_reports(
     private = results.private and not show_filler
     results = _without_quotes(results) if private else results
     make_folder(folder)
-    write_whole(folder / CELLS_FILE, cells_csv(results))
-    write_whole(folder / SUMMARY_FILE, summary(results))
-    write_whole(folder / PAGE_FILE, page(results, failures, private))
+    if results.traces:
+        write_whole(folder / TRACES_FILE, traces_csv(results))
+    if results.cells or not results.traces:
+        write_whole(folder / CELLS_FILE, cells_csv(results))
+    if bench.is_bench(results):
+        text, html = bench.summary(results), bench.page(results, failures)
+    else:
+        text, html = summary(results), page(results, failures, private)
+    write_whole(folder / SUMMARY_FILE, text)
+    write_whole(folder / PAGE_FILE, html)
 
 
 def _without_quotes(results: Results) -> Results:
@@ -58,19 +65,11 @@ _OF_CELL = (
 
 
 def cells_csv(results: Results) -> str:
-    text = io.StringIO()
-    # Quoted, text stays in its cell where a spreadsheet splits on semicolons too.
-    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerow([*_OF_RUN, *_OF_CELL, *OUTCOMES, *CAUSES])
+    rows: list[list[object]] = [[*_OF_RUN, *_OF_CELL, *OUTCOMES, *CAUSES, "label"]]
     for cell in results.cells:
         row = [getattr(results, name) for name in _OF_RUN]
         row += [getattr(cell, name) for name in _OF_CELL]
         row += [cell.outcomes.get(name) if cell.threads else None for name in OUTCOMES]
         row += [cell.causes.get(name) for name in CAUSES]
-        writer.writerow(_as_text(value) if isinstance(value, str) else value for value in row)
-    return text.getvalue()
-
-
-def _as_text(value: str) -> str:
-    value = printable(value)
-    return f"'{value}" if value.lstrip().startswith(("=", "+", "-", "@")) else value
+        rows.append([*row, results.label])
+    return csv_text(rows)

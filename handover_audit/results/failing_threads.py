@@ -19,7 +19,7 @@ from handover_audit.datasets_gen.rendering import sheet_text
 from handover_audit.datasets_gen.threads import Fact, Statement
 from handover_audit.datasets_gen.tokens import estimate_tokens
 from handover_audit.scorers.cells import gets_verdict
-from handover_audit.scorers.outcomes import Outcome
+from handover_audit.scorers.outcomes import UNSETTLED, Outcome
 from handover_audit.scorers.records import Record, grouped, measured
 from handover_audit.text.words import fold
 
@@ -109,6 +109,7 @@ def _varied(records: list[Record]) -> list[Record]:
         for record in measured(records)
         if record.in_a_cell
         and record.correct is False
+        and record.outcome not in UNSETTLED
         and gets_verdict(record.measurement, record.variant, record.arm)
     ]
     kinds = grouped(wrong, lambda r: (r.measurement, r.variant, r.arm, r.outcome))

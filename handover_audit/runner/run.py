@@ -54,12 +54,13 @@ def run_one(audit: Audit, folder: Path, watcher: Watcher, command: str, resume: 
     sources = _sources(audit, claim, folder, resume)
     earlier = {name: reply for replies in sources.values() for name, reply in replies.items()}
     claim.since = min(map(oldest_reply, sources), default=claim.since)
-    proxy = audit.system.proxy
-    if proxy and resume and (held := results_in(folder)) and held.spending:
+    proxy, held = audit.system.proxy, results_in(folder) if resume else None
+    if proxy and held and held.spending:
         proxy.ledger.spending = held.spending  # The budget is the whole run's.
     with claimed(folder, claim, command, resume), _stopped_by_sigterm():
         driver = ReadingDriver(audit.system, folder, watcher, earlier, audit.plan, audit.grader)
         run = _Run(audit, _info(audit, command), driver, claim.since or datetime.now(UTC))
+        run.info.label = audit.run.label or (held.label if held else None)
         if audit.plan and not audit.run.find_limit:
             run.probes = list(audit.plan.probes(balanced=False))
         if run.probes or not (folder / RESULTS_FILE).exists():

@@ -28,6 +28,12 @@ class _Trial(BaseModel):
     target: str = Field(alias="answer")
     cues: list[str]
     study: list[Pair]
+    questions: list[str]
+
+    @property
+    def relations(self) -> list[str]:
+        """The wording of its probes, without their cues."""
+        return [question.partition('"')[0] for question in self.questions]
 
 
 def score_reply(row: Any, reply: Any, *, truncated: bool = False) -> float:
@@ -40,7 +46,7 @@ def score_reply(row: Any, reply: Any, *, truncated: bool = False) -> float:
     try:
         # In a table of several subsets, the columns of the others are None or NaN.
         if hasattr(field(row, "study"), "__len__"):
-            trial = _Trial.model_validate(_columns(row, "answer", "cues", "study"))
+            trial = _Trial.model_validate(_columns(row, "answer", "cues", "study", "questions"))
             text = "" if said.withheld or said.ending == "thinking" else said.text
             return float(score_recall(text, trial, truncated) == "recalled")
         record = _record(row, said)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from handover_audit.datasets_gen.tulving.options import NAME as TULVING
+from handover_audit.datasets_gen.tulving.prompts import RELATIONS
 from handover_audit.datasets_gen.tulving.trials import LIST_TARGETS
 from handover_audit.errors import InputError
 from handover_audit.results.logs.logged_plan import OPTIONS_KEY, PLAN_KEY, LoggedPlan
@@ -54,6 +55,7 @@ class TaskLog:
             counts = self.plan.planned
         else:
             lists = self.options["threads"] * (1 + self.options["control"])
+            lists *= math.comb(len(self.options.get("relations", RELATIONS)), 2)
             counts = {
                 f"{TULVING}.{level}": lists * math.ceil(LIST_TARGETS / level) * level
                 for level in self.options["levels"]

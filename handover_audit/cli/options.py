@@ -21,7 +21,6 @@ Scenario = Annotated[
 Filler = Annotated[str | None, option("Your own conversations, to put between facts.", "FILE")]
 Preset = Annotated[str | None, option("quick (default), standard, essay, long or bench.", "NAME")]
 Tier = Annotated[str | None, option("The bench's: 4k (default), 32k or 128k tokens.", "NAME")]
-Split = Annotated[str | None, option("The bench's: test (default) or train.", "NAME")]
 Only = Annotated[list[str] | None, option("Measurements, as in capacity,update_depth.", "LIST")]
 Arms = Annotated[
     list[str] | None,

@@ -10,8 +10,8 @@ from typing import Any
 
 import torch
 
-CPU_PASS_TOKENS = 512
-"""Longer passes outgrow the processor's caches, and run slower."""
+CPU_PASS_TOKENS = 768
+"""Shorter passes spend more on fetching weights, and longer ones outgrow the processor's caches."""
 GPU_PASS_TOKENS = 16_384
 FEWEST_PASS_TOKENS = 16
 _CPU_CAUSAL_ROWS = 1024

@@ -11,6 +11,7 @@ import shutil
 import sys
 from pathlib import Path
 
+import pyarrow.parquet as pq
 import pytest
 from agents import Agent, RunConfig, Runner, SQLiteSession
 from agents.models.openai_provider import OpenAIProvider
@@ -21,7 +22,7 @@ from langchain_openai import ChatOpenAI
 from langgraph.checkpoint.memory import InMemorySaver
 from stand_in import chat_response, serve
 
-from handover_audit import Sheet, rescore
+from handover_audit import Sheet, rescore, score_reply
 from handover_audit.api import report
 from handover_audit.datasets_gen.scenarios import load_scenario
 from handover_audit.datasets_gen.transcripts import load_transcripts
@@ -207,3 +208,15 @@ def test_the_openai_agents_hooks_store(server):
     asyncio.run(session.add_items(stored["items"]))
     asyncio.run(say_to_sdk_agent(server, hook, session, ASKED))
     assert_it_went_on(stored, hook.sheet(session), server)
+
+
+def test_a_bench_run_and_its_dataset():
+    folder = shutil.copytree(STORED.with_name("v3-bench"), "bench")
+    stored, results = read(f"{folder}/run/results.json"), load_results(f"{folder}/run")
+    assert cut_to(stored, results.model_dump(mode="json")) == stored
+    assert report(f"{folder}/run", out="again").score == results.score
+    assert (results.label, results.score.value) == ("step 100", pytest.approx(0.2))
+    assert read(f"{folder}/dataset/handover.json")["format_version"] == 3
+    (probe,) = probes(dataset=f"{folder}/dataset")
+    (row,) = pq.read_table(f"{folder}/dataset/update_depth/test.parquet").to_pylist()
+    assert [score_reply(row, reply) for reply in (probe.answer, probe.stale[0])] == [1, 0]

@@ -130,13 +130,15 @@ def test_a_buffer_that_mps_will_not_make_is_out_of_memory():
     assert not device.is_out_of_memory(RuntimeError("shape '[2, 3]' is invalid for input"))
 
 
-@pytest.mark.parametrize(("free_mb", "pass_tokens"), [(60_000, 16_384), (24, 4096), (1, 768)])
-def test_sizes_follow_free_memory(free_mb, pass_tokens, monkeypatch):
+@pytest.mark.parametrize(
+    ("free_mb", "pass_tokens", "batch"), [(60_000, 16_384, 1024), (24, 4096, 682), (1, 768, 128)]
+)
+def test_sizes_follow_free_memory(free_mb, pass_tokens, batch, monkeypatch):
     monkeypatch.setattr(device, "_free_bytes", lambda _: free_mb << 20)
     engine = tiny.engine()
     assert engine.sizes.pass_tokens == pass_tokens
     assert engine.shared.cache.capacity == min((free_mb << 19) // (2 * 2 * 2 * 8 * 4), 1 << 20)
-    assert engine.full_batch == (128 if pass_tokens == 768 else 1024)
+    assert engine.full_batch == batch
     engine.answer([Request(PROMPT, CHOICES)])
     assert len(engine.shared.cache._stores[0]) < 200
 

@@ -2,7 +2,8 @@
 
     handover-audit run --agent examples/agents/langgraph_agent.py:conversation
 
-Set OPENAI_BASE_URL and AGENT_MODEL. AGENT_COMPACT_AT is in tokens.
+It calls smollm2:360m in Ollama, unless you set OPENAI_BASE_URL and AGENT_MODEL. AGENT_COMPACT_AT
+is in tokens.
 """
 
 import os
@@ -17,8 +18,8 @@ from handover_audit.agents.langgraph import LangGraphConversation
 COMPACT_AT = int(os.getenv("AGENT_COMPACT_AT", "400"))
 
 model = ChatOpenAI(
-    model=os.environ["AGENT_MODEL"],
-    base_url=os.environ["OPENAI_BASE_URL"],
+    model=os.getenv("AGENT_MODEL", "smollm2:360m"),
+    base_url=os.getenv("OPENAI_BASE_URL", "http://localhost:11434/v1"),
     api_key=os.getenv("OPENAI_API_KEY", "none"),
     temperature=0,
     max_tokens=256,

@@ -1,7 +1,6 @@
 """The bench's score, on the screen, the page and summary.md. It has no bar and no verdict."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
 
 from rich.console import RenderableType
 from rich.table import Table as TerminalTable
@@ -53,7 +52,6 @@ def page(results: Results, failures: Sequence[FailingThread]) -> str:
         parts=parts,
         failures=failures,
         private=False,
-        label=partial(sentences.label, results),
     )
 
 

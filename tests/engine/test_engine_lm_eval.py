@@ -18,8 +18,9 @@ def instances(*arguments):
 
 
 def both(name, **options):
-    ours = get_model("handover")(pretrained=name, device="cpu", batch_size="auto", **options)
-    return ours, HFLM(name, device="cpu", dtype="float32", **options)
+    options |= {"device": "cpu", "dtype": "float32"}
+    ours = get_model("handover")(pretrained=name, batch_size="auto", **options)
+    return ours, HFLM(name, **options)
 
 
 def assert_same_scores(ours, stock, pairs):

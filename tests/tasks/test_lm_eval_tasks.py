@@ -26,7 +26,7 @@ both_ways = pytest.mark.parametrize("template", [False, True])
 
 @pytest.fixture(scope="module")
 def engine():
-    return get_model("handover")(pretrained=SMALL_MODEL, device="cpu")
+    return get_model("handover")(pretrained=SMALL_MODEL, device="cpu", dtype="float32")
 
 
 @pytest.fixture
@@ -74,7 +74,10 @@ def test_cache_policies_agree_across_frameworks_and_split_by_survival(engine, tm
     settings = {"apply_chat_template": True}
     metrics, records = in_lm_eval("handover_cache_policy_ranked", engine, settings, **options)
     model = f"handover/{SMALL_MODEL}"
-    _, in_other = in_inspect("handover_cache_policy", model, tmp_path, answer="rank", **options)
+    exact = {"model_args": {"dtype": "float32"}}
+    _, in_other = in_inspect(
+        "handover_cache_policy", model, tmp_path, exact, answer="rank", **options
+    )
     assert by_id(records) == by_id(in_other)
     assert metrics["acc_none_hide_asked_100"] == 0
     survived = {(record["variant"], record["survived"]) for record in records}

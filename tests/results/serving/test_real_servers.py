@@ -46,7 +46,8 @@ def test_llama_server_ranks_as_the_engine_does(llama_server, tmp_path):
     options = ["--scenario", "medicines", "--only", "capacity", "--levels", "4", "--arms", "none"]
     options += ["--threads", "1", "--questions", "3", "--answer", "rank", "--system", "Be brief."]
     replies = []
-    for system in (["--base-url", llama_server], ["--model", f"handover/{real_servers.SMALL}"]):
+    engine = ["--model", f"handover/{real_servers.SMALL}", "-M", "dtype=float32"]
+    for system in (["--base-url", llama_server], engine):
         folder = tmp_path / system[0].strip("-")
         assert command("run", *options, *system, "--out", folder) == 0
         replies.append({r["id"]: (r["value"], r["prompt_tokens"]) for r in records(folder)})

@@ -26,7 +26,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer, LlamaConfig
 from handover_audit.datasets_gen.options import Options
 from handover_audit.datasets_gen.plan import make_plan
 from handover_audit.engine.core import Engine
-from handover_audit.engine.device import GPU_PASS_TOKENS, inference
+from handover_audit.engine.device import GPU_PASS_TOKENS, Sizes, inference
 from handover_audit.engine.hints import Hints
 from handover_audit.engine.matmul import speed_up_products
 from handover_audit.engine.requests import Job, common_length
@@ -64,7 +64,8 @@ def choose_probes(options):
     given |= {"questions": 4, "variants": {"delay": ["neutral", "similar"], "update_depth": depth}}
     threads = {}
     for probe in make_plan(Options.parse(given)).probes(balanced=False):
-        threads.setdefault(probe.thread, []).append(probe)
+        if probe.choices:  # A withdrawn fact has no answer to rank.
+            threads.setdefault(probe.thread, []).append(probe)
     names = [name for name, its in threads.items() if max(p.tokens for p in its) <= options.longest]
     if options.sample:
         names = random.Random(0).sample(names, options.sample)
@@ -259,7 +260,8 @@ def count_operators(tokenizer, probes, judge):
     layers = hf.model.config.num_hidden_layers
 
     def ours(jobs):
-        engine = Engine(random_model("tiny"), tokenizer, pass_tokens=GPU_PASS_TOKENS)
+        engine = Engine(random_model("tiny"), tokenizer)
+        engine.shared.resize(Sizes(GPU_PASS_TOKENS, engine.sizes.cache_bytes))
         with Operators() as seen:
             list(engine.run(jobs))
         return seen.count / layers

@@ -1,6 +1,10 @@
+import gc
 import signal
 
 import pytest
+
+# As the command does for itself.
+gc.set_threshold(50_000)
 
 
 @pytest.fixture(autouse=True, scope="session")

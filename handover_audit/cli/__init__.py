@@ -1,5 +1,6 @@
 """The `handover-audit` command. Heavy imports wait inside the commands, so --help is quick."""
 
+import gc
 import io
 import logging
 import sys
@@ -70,6 +71,8 @@ def main(arguments: list[str] | None = None) -> None:
         arguments = sys.argv[1:]
         # On a full disk, Inspect's trace log would print tracebacks after our one line.
         logging.raiseExceptions, sys.unraisablehook = False, _unless_from_the_disk
+        # The imports make millions of objects, which the collector would go through many times.
+        gc.set_threshold(50_000)
     try:
         app(arguments, prog_name="handover-audit", obj=arguments)
     # An OSError is a full disk, say. Uncaught, it would exit as a failed gate does.

@@ -8,6 +8,7 @@ except `Pass.on`, which runs before the first layer.
 from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from itertools import product
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -18,11 +19,14 @@ from torch.nn.functional import pad, scaled_dot_product_attention
 from transformers import AttentionInterface
 
 from handover_audit.engine.cache import Indices, PrefixCache
+from handover_audit.engine.device import has_slow_attention
 from handover_audit.engine.packing import Block, CausalRun
 from handover_audit.engine.requests import Cancelled
 
 IMPLEMENTATION = "handover"
 UNSUPPORTED_OPTIONS = ("softcap", "s_aux", "position_bias", "alibi", "indices")
+_FEWEST_ROWS_FOR_PRODUCTS = 12
+_LOGITS_AT_ONCE = 1 << 22
 _NOTHING = torch.empty(0, device="cpu")
 
 
@@ -178,7 +182,10 @@ def _read_block(
     keys, values = states.split([width, states.shape[-1] - width], -1)
     bias = call.bias(current.layer, sharers, rows.dtype)
     if call.counted is None:
-        read = scaled_dot_product_attention(rows, keys, values, bias, scale=scale)
+        if bias is not None and height >= _FEWEST_ROWS_FOR_PRODUCTS and has_slow_attention(rows):
+            read = _read_by_products(rows, keys, values, bias, scale)
+        else:
+            read = scaled_dot_product_attention(rows, keys, values, bias, scale=scale)
     else:
         weights = (rows * scale) @ keys.mT
         weights = (weights if bias is None else weights.add_(bias)).softmax(-1, dtype=torch.float32)
@@ -186,6 +193,23 @@ def _read_block(
         current.drawn.setdefault(call.block, []).append(counted @ weights)
         read = weights.to(values.dtype) @ values
     return read.view(groups, kv_heads, sharers, height, -1).permute(0, 3, 1, 2, 4).flatten(0, 1)
+
+
+def _read_by_products(
+    rows: Tensor, keys: Tensor, values: Tensor, bias: Tensor, scale: float
+) -> Tensor:
+    """Attention as two matrix products, on a few heads at a time to bound its memory."""
+    # The logits are rounded here, as a fused kernel's are not. Taking one key from all the others
+    # changes no weight, and keeps the logits small enough for that to do no harm.
+    keys = torch.sub(keys, keys[:, :, :1], out=keys.new_empty(keys.shape))
+    values, bias = values.contiguous(), bias.expand(*rows.shape[:-1], -1)
+    read = rows.new_empty((*rows.shape[:-1], values.shape[-1]))
+    heads = max(_LOGITS_AT_ONCE // bias[0, 0].numel(), 1)
+    for group, head in product(range(len(rows)), range(0, rows.shape[1], heads)):
+        at = group, slice(head, head + heads)
+        logits = torch.baddbmm(bias[at], rows[at], keys[at].mT, alpha=scale)
+        torch.bmm(torch.softmax(logits, -1, out=logits), values[at], out=read[at])
+    return read
 
 
 def _copied(array: np.ndarray[Any, Any], device: torch.device) -> Tensor:

@@ -13,6 +13,7 @@ from handover_audit.engine.copies import CopyingReader
 from handover_audit.engine.device import (
     CPU_PASS_TOKENS,
     FEWEST_PASS_TOKENS,
+    dismiss_helper_threads,
     is_out_of_memory,
     release_memory,
     sizes_for,
@@ -105,6 +106,7 @@ class Engine:
         model, tokenizer = load_model(name, revision, device, dtype, trust_remote_code)
         engine = cls(model, tokenizer, max_length, cache_mb, None, pass_tokens, revision)
         release_memory()  # Of the weights as they were before packing.
+        dismiss_helper_threads()  # Another thread may be the one to run it.
         return engine
 
     def require_policies(self) -> None:

@@ -19,6 +19,7 @@ _CPU_CAUSAL_ROWS = 1024
 _LEAST_CPU_CACHE, _MOST_CPU_CACHE = 256 << 20, 1 << 30
 _PASS_BYTES_A_FEATURE = 48
 """What a pass holds for each token and each feature of the model's width, roughly."""
+_OMP_PAUSE_SOFT = 1
 _OUT_OF_MEMORY = ("MPS backend out of memory", "Invalid buffer size", "can't allocate memory")
 
 
@@ -70,6 +71,12 @@ def has_bfloat16() -> bool:
     return bool(getattr(torch.cpu, "_is_avx512_bf16_supported", bool)())
 
 
+def has_slow_attention(rows: torch.Tensor) -> bool:
+    """torch's fused attention uses a processor's bfloat16 instructions only if they are AMX's."""
+    has_tiles = getattr(torch.cpu, "_is_amx_tile_supported", bool)
+    return rows.is_cpu and rows.dtype == torch.bfloat16 and has_bfloat16() and not has_tiles()
+
+
 def is_out_of_memory(error: Exception) -> bool:
     named = any(words in str(error) for words in _OUT_OF_MEMORY)
     return named or isinstance(error, torch.OutOfMemoryError)
@@ -81,8 +88,18 @@ def release_memory() -> None:
     torch.cuda.empty_cache()
     if torch.mps.is_available():
         torch.mps.empty_cache()
-    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
-        trim(0)
+    _call_if_present("malloc_trim", 0)
+
+
+def dismiss_helper_threads() -> None:
+    """OpenMP keeps helpers for each thread that has used torch. Once they outnumber the cores it
+    lets them all sleep between operators, and waking them slows the thread that is working."""
+    _call_if_present("omp_pause_resource_all", _OMP_PAUSE_SOFT)
+
+
+def _call_if_present(name: str, argument: int) -> None:
+    if sys.platform == "linux" and (function := getattr(ctypes.CDLL(None), name, None)):
+        function(argument)
 
 
 @contextmanager

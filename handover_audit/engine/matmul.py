@@ -5,6 +5,7 @@ fast where there is AVX-512, and a sixth slower where there is not.
 A processor with no bfloat16 instructions is faster if it widens the weights as it goes.
 """
 
+import os
 from collections.abc import Callable
 from functools import cache, partial
 from typing import Any, TypeGuard
@@ -23,6 +24,10 @@ _WEIGHT_ROWS_WIDENED_AT_ONCE = 512
 # Their attention and MLP blocks only call their linear layers, and never read the weights. The
 # MLP computes down(activation(gate(x)) * up(x)) and nothing else, and the norm is the plain one.
 _FAMILIES = ("Llama", "Mistral", "Qwen2", "Qwen3", "SmolLM3")
+
+# oneDNN and torch each keep the code for a thousand shapes, in 500 MB. Ours last only one pass.
+os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "128")
+os.environ.setdefault("LRU_CACHE_CAPACITY", "128")
 
 
 def fuse_norms(model: torch.nn.Module) -> None:

@@ -16,6 +16,7 @@ from handover_audit.text.values import ValueFinder
 _ESCAPE = re.compile(r'\\+(?:u([0-9a-fA-F]{4})|([nt])|(?=["\']))')
 _RECORD_OR_SEMICOLON = re.compile(r"(\{[^{}]{0,300}\})|;\s|\{")
 _CLAUSE_END = re.compile(r",\s| (?:and|but|while|whereas) |\|")
+_LONGEST_REMEMBERED = 500
 _MERE_MENTION = 3
 """A passage of no more words, such as a heading or a call's argument, can hide no value."""
 
@@ -197,7 +198,8 @@ class _VersionFinder:
         return _Found(versions, doubtful, strays, unread)
 
     def _in_order(self, text: str) -> list[str]:
-        return [each.value for each in self._values.find(self._values.spell(text))]
+        find = _remembered_values if len(text) < _LONGEST_REMEMBERED else _values_in
+        return find(self._values, text)
 
     def _about_whom(self, text: str, subjects: ValueFinder) -> Iterator[tuple[str, set[str]]]:
         for passage in _passages(text):
@@ -223,6 +225,14 @@ class _VersionFinder:
 def _within(message: str, passage: str) -> bool:
     """The passage may start with a speaker's label."""
     return passage.rpartition(": ")[2] in message
+
+
+def _values_in(finder: ValueFinder, text: str) -> list[str]:
+    return [each.value for each in finder.find(finder.spell(text))]
+
+
+# The same sentences come back in every request that carries the conversation.
+_remembered_values = lru_cache(maxsize=16_384)(_values_in)
 
 
 @lru_cache(maxsize=64)

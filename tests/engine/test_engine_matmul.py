@@ -1,9 +1,17 @@
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+from unittest.mock import Mock
+
 import pytest
 import torch
 from engine import tiny
+from torch.nn.functional import scaled_dot_product_attention
 
 from handover_audit import run_audit
-from handover_audit.engine import Request, device, matmul
+from handover_audit.engine import Request, attention, device, matmul
 from handover_audit.engine.source import placement
 from handover_audit.errors import InputError
 
@@ -102,3 +110,49 @@ def test_a_run_records_its_type_and_takes_over_no_reply_made_in_another(tmp_path
     assert run("same", False, reuse=[str(tmp_path / "wide")]).taken_over.replies == 1
     with pytest.raises(InputError, match="no run of this model with these settings"):
         run("other", True, reuse=[str(tmp_path / "wide")])
+
+
+@pytest.mark.parametrize("offset", [0, 40])
+def test_attention_by_products_keeps_its_precision_when_all_logits_are_large(offset, monkeypatch):
+    monkeypatch.setattr(attention, "_LOGITS_AT_ONCE", 2 * 24 * 50)
+    torch.manual_seed(0)
+    rows, values = torch.randn(2, 3, 24, 16).bfloat16(), torch.randn(2, 3, 50, 16).bfloat16()
+    keys = (torch.randn(2, 3, 50, 16) + offset).bfloat16()
+    bias = torch.full((2, 1, 24, 50), -torch.inf).triu(27)
+    exact = scaled_dot_product_attention(rows.float(), keys.float(), values.float(), bias)
+    read = attention._read_by_products(rows, keys, values, bias.bfloat16(), 0.25)
+    assert (read - exact).norm() < 0.01 * exact.norm()
+
+
+@pytest.mark.parametrize("hide", [None, (2, 6)])
+def test_attention_by_products_gives_the_fused_kernels_answers(hide, monkeypatch):
+    def scores():
+        engine = tiny.engine()
+        engine.shared.resize(replace(engine.sizes, causal_rows=1024))
+        job = replace(engine.prepare(RANKED), hide=hide, question_at=8)
+        return tiny.logprobs(dict(engine.run([job]))[0])
+
+    expected, products = scores(), Mock(wraps=attention._read_by_products)
+    monkeypatch.setattr(attention, "has_slow_attention", lambda rows: True)
+    monkeypatch.setattr(attention, "_read_by_products", products)
+    assert scores() == pytest.approx(expected, abs=1e-3) and products.called
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it counts threads in /proc")
+def test_a_thread_that_is_done_with_torch_gives_up_its_helpers():
+    tasks = Path("/proc/self/task")
+
+    def helpers_left():
+        before = set(tasks.iterdir())
+        torch.set_num_threads(3)
+        torch.ones(1 << 20).exp()
+        helpers = set(tasks.iterdir()) - before
+        device.dismiss_helper_threads()
+        time.sleep(0.5)  # They leave /proc a moment after they end.
+        return len(helpers), helpers & set(tasks.iterdir())
+
+    threads = torch.get_num_threads()
+    with ThreadPoolExecutor(1) as pool:
+        started, left = pool.submit(helpers_left).result()
+    torch.set_num_threads(threads)
+    assert started >= 2 and len(left) <= started - 2
